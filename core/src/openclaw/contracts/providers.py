@@ -14,12 +14,24 @@ if TYPE_CHECKING:
 ThinkingLevel = Literal["off", "minimal", "low", "medium", "high", "xhigh", "adaptive", "max"]
 
 ModelFault = Literal[
-    "auth", "billing", "rate_limit", "overloaded", "timeout", "network", "overflow", "invalid"
+    "auth",
+    "billing",
+    "rate_limit",
+    "overloaded",
+    "timeout",
+    "network",
+    "overflow",
+    "invalid",
+    "refusal",
 ]
 
 
 class ModelError(ClawError):
-    """A model call failed. `overflow` means that the prompt does not fit the model's window."""
+    """A model call failed.
+
+    `overflow` means that the prompt does not fit the model's window, and `refusal` that the
+    service declined to answer what it says.
+    """
 
     def __init__(self, kind: ModelFault, message: str, *, retry_after: float | None = None) -> None:
         super().__init__(message)
