@@ -18,6 +18,11 @@ class Finding:
     message: str
     fix: str = ""
     """What to do about a warning or an error."""
+    repair: Callable[[], Awaitable[str]] | None = None
+    """What `claw doctor --fix` calls, while no gateway runs. It returns what it did, in a sentence.
+
+    The checks then run again, so a repair may bring another to light. It must destroy nothing.
+    """
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import shlex
 from contextlib import suppress
 
 from openclaw import Check, ClawError, Finding, Host, did_you_mean
+from openclaw_commons.deferred import deferred
 
 
 async def _config(host: Host) -> list[Finding]:
@@ -63,4 +64,9 @@ async def _permissions(host: Host) -> list[Finding]:
     return findings or [Finding("ok", f"{paths.state} is private")]
 
 
-CHECKS = (Check("config", _config), Check("plugins", _plugins), Check("permissions", _permissions))
+CHECKS = (
+    Check("config", _config),
+    Check("plugins", _plugins),
+    Check("permissions", _permissions),
+    Check("stores", deferred("openclaw_admin.stores:check")),
+)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import click
 
@@ -14,6 +15,9 @@ from openclaw_admin.checks import CHECKS
 from openclaw_admin.console import quiet_host
 from openclaw_commons.console import echo_json, inert, json_option
 
+MAX_REPAIR_ROUNDS = 3
+
+_Found = dict[str, Sequence[Finding]]
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 _NOT_RUN = Finding(
     "warning", "the other plugins' checks need a valid config", "Mend it, then run this again."
@@ -28,22 +32,26 @@ _NOT_RUN = Finding(
     show_default=True,
     help="Seconds that a check may take.",
 )
+@click.option("--fix", is_flag=True, help="Repair what can be. A damaged file is kept.")
 @json_option
-def doctor(timeout: float, as_json: bool) -> None:
+def doctor(timeout: float, fix: bool, as_json: bool) -> None:
     """Look for problems, and say how to fix them. The exit status is 1 if there is an error."""
-    sys.exit(0 if asyncio.run(_examine(timeout, as_json=as_json)) else 1)
+    sys.exit(0 if asyncio.run(_examine(timeout, fix=fix, as_json=as_json)) else 1)
 
 
-async def _examine(seconds: float, *, as_json: bool) -> bool:
+async def _examine(seconds: float, *, fix: bool, as_json: bool) -> bool:
     host = quiet_host()
     try:
         try:
             await host.load()
+            checks, is_loaded = tuple(host.registry.checks.values()), True
         except ConfigError:
-            found = await _run_all(host, CHECKS, seconds)
+            checks, is_loaded = CHECKS, False
+        found = await _run_all(host, checks, seconds)
+        if fix:
+            found = await _repair_all(host, checks, seconds, found)
+        if not is_loaded:
             found["config"] = [*found["config"], _NOT_RUN]
-        else:
-            found = await _run_all(host, list(host.registry.checks.values()), seconds)
         rows = [
             {
                 "check": check,
@@ -64,9 +72,50 @@ async def _examine(seconds: float, *, as_json: bool) -> bool:
         await host.stop()
 
 
-async def _run_all(
-    host: Host, checks: Sequence[Check], seconds: float
-) -> dict[str, Sequence[Finding]]:
+async def _repair_all(host: Host, checks: Sequence[Check], seconds: float, found: _Found) -> _Found:
+    """Return what is still found after the repairs, and last what they did."""
+    outcomes: list[Finding] = []
+    tried: set[str] = set()
+    for _ in range(MAX_REPAIR_ROUNDS):
+        due = {
+            each.message: each.repair
+            for findings in found.values()
+            for each in findings
+            if each.repair and each.message not in tried
+        }
+        if not due:
+            break
+        tried |= due.keys()
+        try:
+            with _while_stopped(host):
+                outcomes += [await _outcome(problem, repair) for problem, repair in due.items()]
+        except (ClawError, OSError) as error:
+            outcomes.append(_not_repaired("the repairs cannot begin", error))
+            break
+        found = await _run_all(host, checks, seconds)
+    return found | {"--fix": outcomes}
+
+
+async def _outcome(problem: str, repair: Callable[[], Awaitable[str]]) -> Finding:
+    try:
+        return Finding("ok", str(await repair()))
+    except (Exception, SystemExit) as error:
+        return _not_repaired(f"{problem}, and the repair failed", error)
+
+
+def _not_repaired(what: str, error: BaseException) -> Finding:
+    return Finding("error", f"{what}: {describe_error(error)}", "Then run this again.")
+
+
+def _while_stopped(host: Host) -> AbstractContextManager[None]:
+    try:
+        from openclaw_gateway.api import while_stopped
+    except ImportError:
+        return nullcontext()
+    return while_stopped(host.paths)
+
+
+async def _run_all(host: Host, checks: Sequence[Check], seconds: float) -> _Found:
     def failure(check: Check, what: str) -> list[Finding]:
         owner = host.registry.checks.owners.get(check.name, "admin")
         fix = f"Run it again. If it persists, report it to the author of the {owner} plugin."

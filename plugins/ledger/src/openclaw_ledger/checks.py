@@ -31,7 +31,7 @@ async def check(host: Host) -> list[Finding]:
         async with database:
             today = await database.read(lambda each: spending.report(each, OWNER, 1, settings, now))
     except StorageError as error:
-        fix = "Stop the gateway and move the file away. The stories and the bill then start afresh."
+        fix = "If it is damaged, stop the gateway and run `claw doctor --fix`."
         return [*findings, Finding("error", f"the ledger cannot be read: {error}", fix)]
     when = budgets.until(Calendar(settings), now)
     findings += [
