@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 
 from openclaw import RpcError
-from openclaw_testkit import Answer, eventually
+from openclaw_testkit import Answer, eventually, picture
 
 DISPATCH = "dispatch_multi_node_agent"
 
@@ -100,11 +100,11 @@ async def test_an_inline_attachment_travels_by_address(claw, fleet, brain, model
     office, me = (await fleet.join("office", brain("office"))).claw, await claw.connect()
     files = [
         {"fileName": r"C:\Users\me\a.txt", "content": base64.b64encode(b"abc").decode()},
-        {"fileName": "b.png", "mimeType": "image/png", "content": "AAAA"},
+        {"fileName": "b.png", "mimeType": "image/png", "content": picture()},
     ]
     await reply(me, await send(me, "see", targetNodeId="office", attachments=files))
     assert received(office) == {"1-a.txt": b"abc"}
-    assert model.requests[0].messages[0].images == ["AAAA"]
+    assert model.requests[0].messages[0].images == [picture()]
 
 
 async def test_a_shared_file_is_a_download_that_expires(claw, fleet, brain, do, clock, http):

@@ -7,7 +7,7 @@ import pytest
 
 from openclaw import CONVERSATIONS, SlashCommand
 from openclaw_commons.database import StorageError
-from openclaw_testkit import Answer, plugin
+from openclaw_testkit import Answer, picture, plugin
 from openclaw_testkit.ports import free_port
 from openclaw_testkit.telegram import FakeTelegram
 
@@ -191,7 +191,7 @@ async def test_an_anonymous_admin_is_the_group_and_bots_are_ignored(bot, telegra
 
 async def test_photos_voice_notes_and_places_come_in(bot, telegram, model, claw):
     await bot.start()
-    jpeg = b"\xff\xd8\xff\xe0 the large one"
+    jpeg = base64.b64decode(picture(kind="jpeg"))
     sizes = [telegram.file(jpeg, width=900, height=900), telegram.file(b"s", width=9, height=9)]
     telegram.say(11, "look", photo=sizes)
     telegram.say(11, voice=telegram.file(b"OggS spoken", duration=2, mime_type="audio/ogg"))

@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import io
 import logging
 
@@ -8,7 +9,7 @@ from PIL import Image
 from openclaw import MESSAGING, Address, Upload
 from openclaw_channel_whatsapp.ids import normalise
 from openclaw_channel_whatsapp.library import content, events
-from openclaw_testkit import Answer, eventually
+from openclaw_testkit import Answer, eventually, picture
 
 GROUP = "120363001@g.us"
 
@@ -146,7 +147,8 @@ async def test_voice_notes_pictures_and_odd_names_come_in(account, whatsapp, mod
     await account.start()
     voice = whatsapp.file(b"OggS spoken", mimetype="audio/ogg; codecs=opus", PTT=True)
     whatsapp.say(account.owner, audioMessage=voice)
-    photo = whatsapp.file(b"\xff\xd8\xff", mimetype="image/jpeg", caption="look")
+    jpeg = base64.b64decode(picture(kind="jpeg"))
+    photo = whatsapp.file(jpeg, mimetype="image/jpeg", caption="look")
     whatsapp.say(account.owner, imageMessage=photo)
     named = content.DocumentMessage(**whatsapp.file(b"odd", fileName="XX.pdf")).SerializeToString()
     garbled = content.DocumentMessage.FromString(named.replace(b"XX", b"\xff\xfe"))

@@ -7,10 +7,10 @@ import re
 import pytest
 
 from openclaw import AssistantMessage, Image, Text, Thinking, ToolCall, ToolResult, UserMessage
-from openclaw_testkit import Answer
+from openclaw_testkit import Answer, picture
 
 APIS = ["openai-completions", "anthropic-messages", "ollama"]
-PICTURE = Image(data="cGljdHVyZQ==", mime_type="image/png")
+PICTURE = Image(data=picture(), mime_type="image/png")
 
 
 def user(*content):

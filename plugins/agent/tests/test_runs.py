@@ -5,7 +5,7 @@ import json
 import pytest
 
 from openclaw import Block, Reply, RpcError, tool
-from openclaw_testkit import Answer, Failure, plugin
+from openclaw_testkit import Answer, Failure, picture, plugin
 
 
 def streams(client, run_id):
@@ -298,8 +298,9 @@ async def test_an_image_that_the_provider_refuses_does_not_spoil_the_session(sta
     client = await start()
     model.respond = lambda r: Failure(400, "bad image") if r.messages[0].images else "fine"
 
+    png = base64.b64decode(picture())
     with pytest.raises(RpcError, match="bad image"):
-        await client.ask("see", attachments=attached("a.png", b"junk", "image/png"))
+        await client.ask("see", attachments=attached("a.png", png, "image/png"))
 
     assert await client.ask("never mind") == "fine"
 

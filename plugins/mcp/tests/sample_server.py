@@ -1,6 +1,7 @@
 """A server on the official SDK. Usage: sample_server.py [http|sessions|sse PORT]"""
 
 import asyncio
+import base64
 import os
 import socket
 import sys
@@ -11,6 +12,10 @@ from mcp import MCPError, types
 from mcp.server.mcpserver import Context, Image, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from starlette.responses import Response
+
+PNG = base64.b64decode(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC"
+)
 
 server = MCPServer("sample", log_level="ERROR")
 
@@ -55,7 +60,7 @@ def fail(path: str = "") -> str:
 @server.tool(structured_output=False)
 def picture():
     """Show an image whose type is misstated, and one that no model takes."""
-    return ["Look:", Image(data=b"\x89PNG\r\n", format="jpeg"), Image(data=b"<svg/>", format="svg")]
+    return ["Look:", Image(data=PNG, format="jpeg"), Image(data=b"<svg/>", format="svg")]
 
 
 @server.tool()

@@ -8,7 +8,7 @@ import pytest
 
 from openclaw import RpcError
 from openclaw_gateway.api import ClientInfo, ClientOptions, DeviceIdentity, GatewayClient
-from openclaw_testkit import Answer
+from openclaw_testkit import Answer, picture
 from openclaw_testkit.gateway import Client
 
 COMMANDS = ("system.run", "system.which", "camera.snap", "agent.run")
@@ -164,11 +164,11 @@ async def test_an_agent_is_shown_a_picture_and_keeps_it(claw, device, model):
     run = await me.send("look")
     asked = await me.next_event("exec.approval.requested")
     await me.call("exec.approval.resolve", id=asked["id"], decision="allow-once")
-    await answer(node, payload={"format": "jpg", "base64": (picture := "QUJD")})
+    await answer(node, payload={"format": "jpg", "base64": (photo := picture(kind="jpeg"))})
     await me.final(run)
-    assert [image for each in model.requests[1].messages for image in each.images] == [picture]
+    assert [image for each in model.requests[1].messages for image in each.images] == [photo]
     [saved] = claw.workspace.glob("attachments/*/camera.snap.jpg")
-    assert saved.read_bytes() == base64.b64decode(picture)
+    assert saved.read_bytes() == base64.b64decode(photo)
 
 
 async def test_a_gateway_with_no_nodes_keeps_no_file_for_them(claw, model):

@@ -154,7 +154,7 @@ async def test_usage_is_gathered_from_both_ends_of_the_stream(ask, model):
 
 async def test_a_refusal_is_an_error(ask, model):
     model.add(events(end("refusal")))
-    with pytest.raises(ModelError, match="declined"):
+    with pytest.raises(ModelError, match="gave no reason"):
         await ask()
 
 

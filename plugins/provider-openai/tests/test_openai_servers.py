@@ -284,7 +284,7 @@ async def test_each_servers_usage(ask, model, reported, usage):
 
 
 @pytest.mark.parametrize(
-    ("finish", "kind"), [("error", "overloaded"), ("content_filter", "invalid")]
+    ("finish", "kind"), [("error", "overloaded"), ("content_filter", "refusal")]
 )
 async def test_a_reply_that_the_server_cut_is_an_error(ask, model, finish, kind):
     model.add(deltas({"content": "half"}, finish=finish))

@@ -1,12 +1,13 @@
 """`claw agent`, `claw chat` in a pipe, `claw sessions` and `claw approvals`."""
 
 import asyncio
+import base64
 import os
 import signal
 
 import pytest
 
-from openclaw_testkit import Answer, Failure
+from openclaw_testkit import Answer, Failure, picture
 
 posix = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX signals and commands")
 
@@ -27,7 +28,7 @@ async def test_agent_prints_the_reply_as_text(client, claw, model):
 
 
 async def test_agent_passes_on_its_options_and_files(client, claw, model, tmp_path):
-    (tmp_path / "a.png").write_bytes(b"\x89PNG picture")
+    (tmp_path / "a.png").write_bytes(base64.b64decode(picture()))
     (tmp_path / "b.csv").write_bytes(b"x,y")
     model.add("seen \x9b\u202e")
     options = ["--agent", "work", "--session", "notes", "--model", "scripted/other", "--json"]

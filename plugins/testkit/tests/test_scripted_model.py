@@ -1,7 +1,10 @@
+import io
+import json
+
 import aiohttp
 import pytest
 
-from openclaw_testkit import Failure, ScriptedModel
+from openclaw_testkit import Failure, ScriptedModel, picture
 
 OPENAI, ANTHROPIC, OLLAMA = "/v1/chat/completions", "/v1/messages", "/api/chat"
 HI = {"role": "user", "content": "hi"}
@@ -20,10 +23,21 @@ def saying(*blocks):
     return {"role": "assistant", "content": list(blocks)}
 
 
+def shown(path, data, declared="image/png", count=1):
+    if path == OLLAMA:
+        return {"role": "user", "images": [data] * count}
+    source = {"type": "base64", "media_type": declared, "data": data}
+    part = {"type": "image", "source": source}
+    if path == OPENAI:
+        part = {"type": "image_url", "image_url": {"url": f"data:{declared};base64,{data}"}}
+    return {"role": "user", "content": [part] * count}
+
+
 async def post(server, path, *messages, **fields):
     body = {"model": "test", "stream": True, "max_tokens": 2000, "messages": messages, **fields}
     headers = {"anthropic-version": "2023-06-01"}
-    async with aiohttp.request("POST", server.url + path, json=body, headers=headers) as response:
+    data = io.BytesIO(json.dumps(body).encode())
+    async with aiohttp.request("POST", server.url + path, data=data, headers=headers) as response:
         return response.status, await response.text()
 
 
@@ -69,6 +83,42 @@ async def test_a_malformed_request_is_refused_and_listed(path, messages, fields,
         status, text = await post(server, path, HI, *messages, **fields)
     assert (status, reason in text) == (400, True)
     assert reason in server.violations[0]
+
+
+@pytest.mark.parametrize(
+    ("path", "data", "declared", "count", "reason"),
+    [
+        (ANTHROPIC, picture(8000, 1), "image/png", 20, None),
+        (ANTHROPIC, picture(2000, 1), "image/png", 100, None),
+        (ANTHROPIC, picture(), "image/webp", 1, "appears to be a image/png"),
+        (ANTHROPIC, picture(1, 8001), "image/png", 1, "size: 8000 pixels"),
+        (ANTHROPIC, picture(2001, 1), "image/png", 21, "many-image requests: 2000 pixels"),
+        (ANTHROPIC, picture(), "image/png", 101, "Too much media"),
+        (ANTHROPIC, "AAAA", "image/png", 1, "Could not process image"),
+        (ANTHROPIC, 6, "image/png", 1, "exceeds 5 MB"),
+        (ANTHROPIC, 4, "image/png", 9, "Request exceeds"),
+        (OPENAI, picture(9000, 1), "image/png", 50, None),
+        (OPENAI, picture(kind="bmp"), "image/png", 1, "unsupported image"),
+        (OPENAI, picture(), "text/plain", 1, "unsupported MIME type"),
+        (OPENAI, picture(), "image/png", 51, "maximum number of images"),
+        (OLLAMA, "AAAA", "", 1, "unknown format"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+async def test_pictures_have_their_limits(path, data, declared, count, reason):
+    data = "A" * data * 2**20 if isinstance(data, int) else data
+    async with ScriptedModel() as server:
+        status, text = await post(server, path, shown(path, data, declared, count))
+    assert status == 200 if reason is None else reason in text and server.violations
+
+
+@pytest.mark.parametrize("path", [OPENAI, ANTHROPIC])
+async def test_a_refusal_lasts_while_its_cause_is_in_the_context(model, path):
+    model.refuses = {"café": "Not that."}
+    model.add("queued")
+    cause = {"role": "user", "content": "a café"}
+    assert "Not that." in (await post(model, path, cause, HI))[1]
+    assert "queued" in (await post(model, path, HI))[1]
 
 
 async def test_queued_steps_come_before_respond(model):

@@ -28,6 +28,11 @@ _AUTH = re.compile(
     r"authentication_error|permission_error|invalid[_ ]api[_ ]key|api[_ ]key[_ ](not valid|invalid)"
     r"|api key expired|valid api key|unauthori[sz]ed"
 )
+_REFUSAL = re.compile(
+    r"content_(filter|policy_violation)|content (management|filtering) policy|(cyber|bio)_policy"
+    r"|flagged (as potentially violating|for)|content exists risk|prohibited_content"
+    r"|data_inspection_failed"
+)
 _BAD_REQUEST = re.compile(r"invalid_request|not_found|invalid_argument")
 _RETRY_DELAY = re.compile(r'"retryDelay":"([\d.]+)s"')
 _BY_STATUS: Mapping[int | None, ModelFault] = {
@@ -46,6 +51,8 @@ def classify(status: int | None, text: str) -> ModelFault:
     text = text.lower()
     if _BILLING.search(text):
         return "billing"
+    if _REFUSAL.search(text):  # Before the status: OpenRouter's moderation answers 403.
+        return "refusal"
     # Before overflow: a limit on tokens a minute is worded much like a full window.
     if status in _BY_STATUS:
         return _BY_STATUS[status]
@@ -80,6 +87,11 @@ def stream_error(event: Mapping[str, Any]) -> ModelError:
     code = event["error"].get("code") if isinstance(event["error"], dict) else None
     status = code if isinstance(code, int) and 400 <= code < 600 else None
     return ModelError(classify(status, details), reason)
+
+
+def refusal(explanation: str | None) -> ModelError:
+    """For a reply that the service declined to give, or stopped."""
+    return ModelError("refusal", explanation or "the service gave no reason")
 
 
 def _explain(document: Any) -> tuple[str, str]:

@@ -6,9 +6,9 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from openclaw import AssistantMessage, ModelError, ModelInfo, Text, Thinking, Usage
+from openclaw import AssistantMessage, ModelInfo, Text, Thinking, Usage
 from openclaw_commons.model_api.codec import decode, mend, mend_all
-from openclaw_commons.model_api.faults import stream_error
+from openclaw_commons.model_api.faults import refusal, stream_error
 from openclaw_commons.model_api.reply import CallDraft, Prose, ReplyReader, broke_off
 from openclaw_provider_anthropic.presets import API
 
@@ -28,6 +28,7 @@ class MessagesReader(ReplyReader):
         self._inputs: list[tuple[CallDraft, Any]] = []
         self._usage: dict[str, Any] = {}
         self._stop_reason: str | None = None
+        self._stop_details: dict[str, Any] = {}
 
     def read(self, data: bytes) -> None:
         event = decode(data)
@@ -40,14 +41,15 @@ class MessagesReader(ReplyReader):
                 self._count(event["message"])
             case "message_delta":
                 self._count(event)
-                self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
+                self._stop(event["delta"])
             case "message_stop":
                 self.ended = True
             case "message":  # The server did not stream.
                 for index, block in enumerate(event["content"]):
                     self._start(index, block)
                 self._count(event)
-                self._stop_reason, self.ended = event.get("stop_reason"), True
+                self._stop(event)
+                self.ended = True
             case _ if event.get("error"):
                 raise stream_error(event)
 
@@ -55,7 +57,8 @@ class MessagesReader(ReplyReader):
         if not (self._stop_reason or self.ended):
             raise broke_off()
         if self._stop_reason == "refusal":
-            raise ModelError("invalid", "the model declined to answer (refusal)")
+            details = self._stop_details
+            raise refusal(details.get("explanation") or details.get("category"))
         self.truncated = self._stop_reason in ("max_tokens", "model_context_window_exceeded")
         for call, given in self._inputs:
             call.arguments = call.arguments or [json.dumps(given)]
@@ -92,6 +95,10 @@ class MessagesReader(ReplyReader):
                 block.signature.append(signature)
         elif isinstance(block, CallDraft) and (piece := delta.get("partial_json")):
             block.arguments.append(piece)
+
+    def _stop(self, holder: dict[str, Any]) -> None:
+        self._stop_reason = holder.get("stop_reason") or self._stop_reason
+        self._stop_details = holder.get("stop_details") or self._stop_details
 
     def _count(self, holder: dict[str, Any]) -> None:
         """Counts are running totals, and a later event may leave one out or give it as zero."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from openclaw import AssistantMessage, ModelError, ModelInfo, Text, Thinking, Usage
 from openclaw_commons.model_api.codec import decode, mend_all
-from openclaw_commons.model_api.faults import stream_error
+from openclaw_commons.model_api.faults import refusal, stream_error
 from openclaw_commons.model_api.reply import CallDraft, Prose, ReplyReader, broke_off
 from openclaw_provider_openai.presets import API
 
@@ -22,6 +22,7 @@ class ChatReader(ReplyReader):
         super().__init__(model)
         self._text = Prose()
         self._thinking = Prose()
+        self._refusal: list[str] = []
         self._thinking_field: str | None = None
         self._details: list[tuple[dict[str, Any], list[str]]] = []
         self._open_calls: dict[int | None, CallDraft] = {}
@@ -50,8 +51,10 @@ class ChatReader(ReplyReader):
             raise broke_off()
         if reason in _FAILED:
             raise ModelError("overloaded", f"the server gave up in mid-reply ({reason})")
+        if self._refusal:
+            raise refusal("".join(self._refusal))
         if reason and "content_filter" in reason:
-            raise ModelError("invalid", f"the server's filter stopped the reply ({reason})")
+            raise refusal(f"the server's filter stopped the reply ({reason})")
         self.truncated = reason in ("length", "model_length")
         thinking = Thinking(thinking=str(self._thinking), replay=self._replay())
         usage = _usage(self._usage) if self._usage else None
@@ -65,7 +68,9 @@ class ChatReader(ReplyReader):
                 break  # Some servers send the same text in both.
         for detail in delta.get("reasoning_details") or ():
             self._read_detail(detail)
-        content = delta.get("content") or delta.get("refusal")
+        if piece := delta.get("refusal"):
+            self._refusal.append(piece)
+        content = delta.get("content")
         if isinstance(content, list):  # Mistral's reasoning models.
             for part in content:
                 for thought in part.get("thinking", ()):

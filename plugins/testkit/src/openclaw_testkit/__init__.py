@@ -1,7 +1,7 @@
 """A pytest plugin for testing OpenClaw plugins."""
 
 from openclaw_testkit.clock import FakeClock
-from openclaw_testkit.model import Answer, Failure, Raw, Request, ScriptedModel
+from openclaw_testkit.model import Answer, Failure, Raw, Request, ScriptedModel, picture
 from openclaw_testkit.recorder import HookRecorder
 from openclaw_testkit.scratch import Scratch, plugin
 from openclaw_testkit.waiting import eventually
@@ -16,5 +16,6 @@ __all__ = [
     "Scratch",
     "ScriptedModel",
     "eventually",
+    "picture",
     "plugin",
 ]

@@ -30,7 +30,7 @@ from openclaw import (
     tool,
 )
 from openclaw_testkit.contracts.base import Contract, registered
-from openclaw_testkit.model import Answer, Failure, ScriptedModel
+from openclaw_testkit.model import Answer, Failure, ScriptedModel, picture
 from openclaw_testkit.scratch import Scratch
 
 ABILITIES = ("tools", "argument text", "thinking", "images", "cached tokens", "listing")
@@ -176,10 +176,10 @@ class ProviderContract(Contract):
 
     async def test_an_image_is_sent(self, bench: ProviderBench) -> None:
         bench.needs("images")
-        picture = Image(data="cGljdHVyZQ==", mime_type="image/png")
-        await bench.ask(UserMessage(content=(Text(text="look"), picture)))
+        image = Image(data=picture(), mime_type="image/png")
+        await bench.ask(UserMessage(content=(Text(text="look"), image)))
         [sent] = bench.model.requests[0].messages
-        assert (sent.text, sent.images) == ("look", [picture.data])
+        assert (sent.text, sent.images) == ("look", [image.data])
 
     async def test_a_stream_that_breaks_is_an_error_and_the_next_works(
         self, bench: ProviderBench

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from openclaw_testkit.model.pictures import check_for_anthropic
 from openclaw_testkit.model.script import Call, Failure, Message, Request
 from openclaw_testkit.model.wire import Reply, check_pairs, require
 
@@ -23,13 +24,13 @@ _TYPES = {
     500: "api_error",
     529: "overloaded_error",
 }
-_IMAGE_TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
 
 class AnthropicWire:
     api = "anthropic-messages"
     content_type = "text/event-stream"
     key_header: str | None = "x-api-key"
+    largest_request = 32 * 2**20
 
     def read(self, request: Request) -> None:
         request.model = request.body["model"]
@@ -59,6 +60,7 @@ class AnthropicWire:
             marks <= 4, f"A maximum of 4 blocks with cache_control may be provided. Found {marks}."
         )
         _check_thinking(body)
+        check_for_anthropic([each for one in body["messages"] for each in _sources(one)])
 
     def overflow(self, request: Request, window: int) -> Failure:
         return Failure(400, f"prompt is too long: {request.tokens} tokens > {window} maximum")
@@ -109,7 +111,10 @@ class AnthropicWire:
 
     def end_frames(self, reply: Reply) -> Iterator[str]:
         usual = "tool_use" if reply.calls else "end_turn"
-        delta = {"stop_reason": "max_tokens" if reply.answer.truncated else usual}
+        delta: Block = {"stop_reason": "max_tokens" if reply.answer.truncated else usual}
+        if (explanation := reply.answer.refusal) is not None:
+            details = {"type": "refusal", "category": None, "explanation": explanation or None}
+            delta = {"stop_reason": "refusal", "stop_details": details}
         yield _event("message_delta", delta=delta, usage={"output_tokens": reply.output_tokens})
         yield _event("message_stop")
 
@@ -137,8 +142,6 @@ def _blocks(content: str | list[Block]) -> list[Block]:
     for block in blocks:
         if block["type"] == "text":
             require(block["text"].strip(), "text content blocks must contain non-whitespace text")
-        elif block["type"] == "image":
-            require(block["source"]["media_type"] in _IMAGE_TYPES, "media_type: not an image type")
         elif block["type"] == "tool_use":
             pattern = "^[a-zA-Z0-9_-]+$"
             require(re.match(pattern, block["id"]), f"id: String should match pattern '{pattern}'")
@@ -157,6 +160,15 @@ def _text(blocks: list[Block]) -> str:
 
 def _images(blocks: list[Block]) -> list[str]:
     return [block["source"]["data"] for block in blocks if block["type"] == "image"]
+
+
+def _sources(holder: Block) -> Iterator[dict[str, str]]:
+    """Yield the pictures of a message, and of its tool results."""
+    for block in _blocks(holder.get("content", [])):
+        if block["type"] == "image":
+            yield block["source"]
+        elif block["type"] == "tool_result":
+            yield from _sources(block)
 
 
 def _messages(message: dict[str, Any]) -> Iterator[Message]:

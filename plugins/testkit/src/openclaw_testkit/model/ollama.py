@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from openclaw_testkit.model.pictures import check_for_ollama
 from openclaw_testkit.model.script import Call, Failure, Message, Request
 from openclaw_testkit.model.wire import Reply, check_pairs, require
 
@@ -93,5 +94,6 @@ def _message(message: dict[str, Any]) -> Message:
     for call in calls:
         require(isinstance(call.arguments, dict), "json: cannot unmarshal string into arguments")
     require(text or calls or images, "a message is empty")
+    check_for_ollama(images)
     call_id = message.get("tool_call_id", "") if message["role"] == "tool" else None
     return Message(message["role"], text, calls, call_id, message.get("thinking", ""), images)

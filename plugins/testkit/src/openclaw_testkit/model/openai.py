@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from openclaw_testkit.model.pictures import check_for_openai
 from openclaw_testkit.model.script import Call, Failure, Message, Request
 from openclaw_testkit.model.wire import Malformed, Reply, check_pairs, require
 
@@ -17,6 +18,7 @@ class OpenAIWire:
     api = "openai-completions"
     content_type = "text/event-stream"
     key_header: str | None = None
+    largest_request = 50 * 2**20
 
     def read(self, request: Request) -> None:
         request.model = request.body["model"]
@@ -40,6 +42,7 @@ class OpenAIWire:
         )
         ids = [call.id for each in request.messages for call in each.calls]
         require(len(ids) == len(set(ids)), "Invalid parameter: Duplicate value for 'tool_call_id'.")
+        check_for_openai([url for each in body["messages"] for url in _urls(each.get("content"))])
 
     def overflow(self, request: Request, window: int) -> Failure:
         message = (
@@ -77,7 +80,9 @@ class OpenAIWire:
 
     def end_frames(self, reply: Reply) -> Iterator[str]:
         finish = "length" if reply.answer.truncated else "tool_calls" if reply.calls else "stop"
-        yield _delta(reply, {}, finish)
+        if reply.answer.refusal:
+            yield _delta(reply, {"refusal": reply.answer.refusal})
+        yield _delta(reply, {}, "content_filter" if reply.answer.refusal == "" else finish)
         if reply.request.body.get("stream_options", {}).get("include_usage"):
             usage = {
                 "prompt_tokens": reply.request.tokens,
@@ -104,8 +109,7 @@ def _message(message: dict[str, Any]) -> Message:
     require(message.get("tool_calls") != [], "Invalid 'tool_calls': empty array.")
     calls = [_call(each) for each in message.get("tool_calls", ())]
     require(content or calls, "Invalid value for 'content': expected a string, got null.")
-    parts = content if isinstance(content, list) else []
-    urls = [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
+    urls = _urls(content)
     require(role == "user" or not urls, "Image URLs are only allowed for messages with role 'user'")
     return Message(
         role,
@@ -115,6 +119,11 @@ def _message(message: dict[str, Any]) -> Message:
         thinking=message.get("reasoning_content", ""),
         images=[url.partition(";base64,")[2] for url in urls],
     )
+
+
+def _urls(content: object) -> list[str]:
+    parts = content if isinstance(content, list) else []
+    return [part["image_url"]["url"] for part in parts if part["type"] == "image_url"]
 
 
 def _call(call: dict[str, Any]) -> Call:

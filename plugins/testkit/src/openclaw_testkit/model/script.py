@@ -40,6 +40,8 @@ class Answer:
     """Ids for the calls, in place of fresh ones."""
     cached: int = 0
     """How many of the prompt's tokens are reported as read from the cache."""
+    refusal: str | None = None
+    """End as the API does when the service declines, with this explanation. Ollama never does."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ from openclaw_testkit.model.script import Answer, Failure, Raw, Request, Step
 from openclaw_testkit.model.wire import Malformed, Reply, Wire, require
 
 WINDOW = 200_000
-LARGEST_REQUEST = 32 * 2**20
+LARGEST_REQUEST = 256 * 2**20
+"""Unless the wire has a `largest_request` of its own."""
 
 
 class ScriptedModel:
@@ -38,6 +39,8 @@ class ScriptedModel:
         """What Ollama's API says of a model, where that is not `completion` and `tools`."""
         self.context_window: int | None = None
         self.api_keys: Collection[str] | None = None
+        self.refuses: dict[str, str] = {}
+        """Words, each with an explanation. A request that holds them anywhere is declined."""
         self.wires: dict[str, Wire] = {
             "/v1/chat/completions": OpenAIWire(),
             "/v1/messages": AnthropicWire(),
@@ -106,7 +109,9 @@ class ScriptedModel:
         self.requests.append(request)
         number = len(self.requests)
         # Taken before a waiter wakes, so that a step it adds is for the next request.
-        queued = refusal or (self._steps.popleft() if self._steps else None)
+        queued = refusal or self._declined(request)
+        if queued is None and self._steps:
+            queued = self._steps.popleft()
         async with self._arrived:
             self._arrived.notify_all()
         step = await self._improvise(request) if queued is None else queued
@@ -126,6 +131,9 @@ class ScriptedModel:
         return response
 
     def _read(self, wire: Wire, request: Request) -> Failure | None:
+        if len(request.raw) > getattr(wire, "largest_request", LARGEST_REQUEST):
+            self.violations.append(f"request {len(self.requests) + 1}: {len(request.raw)} bytes")
+            return Failure(413, "Request exceeds the maximum size")
         try:
             request.body = json.loads(request.raw)
             wire.read(request)
@@ -133,6 +141,12 @@ class ScriptedModel:
             reason = str(error) if isinstance(error, Malformed) else f"Invalid body: {error!r}"
             self.violations.append(f"request {len(self.requests) + 1}: {reason}")
             return Failure(400, reason)
+        return None
+
+    def _declined(self, request: Request) -> Answer | None:
+        for words, explanation in self.refuses.items():
+            if json.dumps(words)[1:-1] in json.dumps(request.body):
+                return Answer(refusal=explanation)
         return None
 
     def _check_key(self, wire: Wire, http: web.Request) -> Failure | None:
