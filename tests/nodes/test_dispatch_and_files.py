@@ -171,3 +171,25 @@ async def test_a_file_shared_with_another_node_has_a_whole_address(claw, fleet, 
     url = re.search(r"\[a.txt\]\((.*)\)", answer)[1]
     async with aiohttp.ClientSession() as http, http.get(url) as response:
         assert await response.text() == "abc"
+
+
+async def test_runs_that_wait_on_a_dead_node_hold_up_no_other(claw, fleet, brain, model):
+    await claw.start(brain("hub"))
+    cable = await fleet.cable()
+    await fleet.join("office", brain("office"), gateway=cable.url)
+    me, never = await claw.connect(), asyncio.Event()
+
+    def respond(request):
+        if request.model == "office":
+            return Answer("Never ends", hold=never)
+        if "delegate" in request.last:
+            return Answer(calls=[(DISPATCH, {"nodeId": "office", "task": "x"})])
+        return "Here."
+
+    model.respond = respond
+    for key in "abcd":
+        await me.send("delegate", sessionKey=key)
+    await model.wait_for(8)
+    cable.cut()
+
+    assert await me.ask("hello") == "Here."

@@ -256,3 +256,10 @@ async def test_sessions_steer_replaces_the_run_and_a_retry_stops_nothing(start, 
         "final",
     ]
     assert said(model.requests[1]) == ["first", "instead"]
+
+
+async def test_a_run_that_waits_for_a_tool_holds_up_no_other(start, busy, latch):
+    client = await start({"agents": {"defaults": {"maxConcurrent": 1}}})
+    await busy(client)
+
+    assert await client.ask("hi", sessionKey="other") == "ok"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from openclaw import TRACES, Host, Trace
 from openclaw_agent.gate.approvals import Clearance
@@ -13,6 +15,9 @@ from openclaw_agent.sessions.scribe import Scribe
 from openclaw_agent.sessions.store import Store
 from openclaw_commons.database import Database
 from openclaw_models.api import MODELS
+
+QUICK_TOOL_SECONDS = 0.5
+"""A run keeps its slot through a quicker call, so that it need not queue again after each."""
 
 
 class Parts:
@@ -34,6 +39,15 @@ class Parts:
         """Let others work while this run waits for someone. Its next model call queues again."""
         self.slots.give_back(run_id)
         self.subagent_slots.give_back(run_id)
+
+    @contextmanager
+    def waiting_for_tool(self, run_id: str) -> Iterator[None]:
+        """Step aside if the call is slow, whatever it waits for: a node, a program or a server."""
+        timer = asyncio.get_running_loop().call_later(QUICK_TOOL_SECONDS, self.step_aside, run_id)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
     def trace(self, message_id: str, stage: str, text: str) -> None:
         text = self.host.secrets.redact(text)

@@ -109,7 +109,8 @@ class Gate:
 
     async def _execute(self, tool: Tool, call: ToolCall, context: ToolContext) -> ToolResult:
         try:
-            output = await self._bounded(tool.run(call.arguments, context), tool.timeout)
+            with self._parts.waiting_for_tool(self._run.id):
+                output = await self._bounded(tool.run(call.arguments, context), tool.timeout)
             result = result_of(call, "").replace(content=_blocks(output))
         except Exception as error:
             result = self._failure(call, error)
