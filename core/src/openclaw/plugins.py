@@ -151,9 +151,8 @@ class Plugins:
         return float(limit or usual) / 1000
 
     def _takes_part(self, name: str, hook: str) -> bool:
-        if name in self.failures:
-            # A guard that the owner insists on must not vanish because its plugin broke later.
-            return _SPECS[hook].kind == "guard" and self.is_required(name)
+        if name in self.failures and _SPECS[hook].kind != "guard":
+            return False  # A guard stays, or a failure would allow what it forbids.
         return name not in self.switched_off
 
     def _rank(self, each: pluggy.HookImpl, hook: str) -> tuple[int, int, bool, str]:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
+from openclaw.contracts.rpc import RpcError
 from openclaw.errors import ClawError
 
 if TYPE_CHECKING:
@@ -59,9 +60,11 @@ class Services:
         self._host = host
         self._values: dict[str, object] = {}
         self._holders: dict[str, _Holder] = {}
+        self._owners: Mapping[str, str] = {}
 
     def __getitem__(self, key: ServiceKey[T]) -> T:
         if key.name not in self._values:
+            self.optional(key)
             raise ClawError(
                 f"the {key.name} service is not running; `claw plugins list` shows what is off"
             )
@@ -70,9 +73,25 @@ class Services:
     def get(self, key: ServiceKey[T]) -> T | None:
         return cast(T | None, self._values.get(key.name))
 
+    def optional(self, key: ServiceKey[T], plugin: str = "") -> T | None:
+        """As `get`, but raise if its plugin has failed. Use it where absence changes what is done.
+
+        `plugin` names who usually offers it, since one that failed to load has registered nothing.
+        """
+        plugins, owner = self._host.plugins, self._owners.get(key.name, plugin)
+        has_failed = owner in plugins.failures and owner not in plugins.switched_off
+        if has_failed and key.name not in self._values:
+            # Without the cause, which may name the owner's files to a stranger.
+            raise RpcError(
+                f"the {owner} plugin has failed; `claw doctor` on its machine says why",
+                code="UNAVAILABLE",
+                details={"code": "PLUGIN_FAILED", "plugin": owner},
+            )
+        return self.get(key)
+
     async def start(self, services: Mapping[str, Service[Any]], owners: Mapping[str, str]) -> None:
         """Start services side by side. One that fails or overruns disables its plugin alone."""
-        waiting = dict(services)
+        waiting, self._owners = dict(services), owners
         while True:
             graph = {name: [key.name for key in each.after] for name, each in waiting.items()}
             try:

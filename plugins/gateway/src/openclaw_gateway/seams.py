@@ -77,7 +77,7 @@ ACCOUNTS_CHANGED: Topic[None] = Topic("accounts.changed", type(None))
 
 
 def conversations_for(call: MethodCall) -> Conversations:
-    if switchboard := call.host.services.get(SWITCHBOARD):
+    if switchboard := call.host.services.optional(SWITCHBOARD, "nodes"):
         return switchboard(call.caller)
     if call.caller.has_account:
         message = "this gateway's nodes plugin is off, so an account has nowhere to run"

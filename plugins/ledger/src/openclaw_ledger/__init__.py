@@ -106,5 +106,5 @@ async def register_checks() -> Iterable[Check]:
 async def before_model_call(host: Host, use: ModelUse) -> Block | None:
     from openclaw_ledger.service import LEDGER
 
-    ledger = host.services.get(LEDGER)
+    ledger = host.services.optional(LEDGER, "ledger")
     return await ledger.judge(use) if ledger else None

@@ -42,7 +42,9 @@ class Catalogue:
         self._listings = listings
         self.usable = [s for s in servers.values() if not s.problem and s.id in with_credential]
         # A configured server that is down must not hand private chats to a key that lies about.
-        preferred = [each for each in self.usable if each.is_configured] or self.usable
+        preferred = [each for each in self.usable if each.is_configured]
+        if not (preferred or any(s.is_configured and s.problem for s in servers.values())):
+            preferred = self.usable
         self.deciding = list(takewhile(lambda server: not server.models, preferred))
         """The servers that must be asked before the default model is known."""
         self._offered = {name: self._offer(server) for name, server in servers.items()}

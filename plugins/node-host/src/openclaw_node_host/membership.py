@@ -71,7 +71,7 @@ class Membership:
         """Join, and rejoin after each lost link. It ends only by raising why it gave up."""
         host, client = self._host, self._client
         commands = await working_commands(host)
-        has_agent = host.services.get(CONVERSATIONS) is not None
+        has_agent = host.services.optional(CONVERSATIONS, "agent") is not None
         errands = Errands(host, self._uplink, self._reporter) if has_agent else None
         requests = Requests(host, client, commands, errands)
         caps = {name.partition(".")[0] for name in commands} - {AGENT}

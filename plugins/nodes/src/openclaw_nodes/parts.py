@@ -31,13 +31,13 @@ class Parts:
         self.directory = Directory(host)
         self.exchange = Exchange(host, self.directory, self.depot)
         self.retries = Retries(host)
-        self.nodes: Nodes = host.services.get(UPLINK) or self.exchange
+        self.nodes: Nodes = host.services.optional(UPLINK) or self.exchange
         placements, tickets = Placements(records), Tickets(records, host.clock)
         self.runs = runs = Runs(host, self.nodes, tickets)
         sender = Sender(host, self.nodes, self.directory, self.depot, placements, tickets, runs)
         self.owners, self.accounts = (
-            Switchboard(host, local, self.nodes, placements, tickets, runs, sender)
-            for local in (host.services.get(CONVERSATIONS), None)
+            Switchboard(host, self.nodes, placements, tickets, runs, sender, is_owners=is_owners)
+            for is_owners in (True, False)
         )
 
     def switchboard_for(self, caller: Caller) -> Switchboard:

@@ -77,7 +77,7 @@ def digest_of(jwt: str) -> str:
 
 
 async def _judge_account(host: Host, jwt: str | None, held: Grant | None) -> Shown:
-    if (accounts := host.services.get(ACCOUNTS)) is None:
+    if (accounts := host.services.optional(ACCOUNTS, "accounts")) is None:
         raise unauthorized("AUTH_JWT_NOT_CONFIGURED", "this gateway's accounts plugin is off")
     await accounts.refresh()
     if jwt:

@@ -46,17 +46,23 @@ class Switchboard:
     def __init__(
         self,
         host: Host,
-        local: Conversations | None,
         nodes: Nodes,
         placements: Placements,
         tickets: Tickets,
         runs: Runs,
         sender: Sender,
+        *,
+        is_owners: bool,
     ) -> None:
-        self.local = local
+        self._is_owners = is_owners
         self._host, self._nodes, self._sender = host, nodes, sender
         self._placements, self._tickets, self._runs = placements, tickets, runs
         self._doors: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    @property
+    def local(self) -> Conversations | None:
+        """An agent that has failed is an error: its conversations must not be routed as new."""
+        return self._host.services.optional(CONVERSATIONS, "agent") if self._is_owners else None
 
     def agents(self) -> Sequence[AgentInfo]:
         return self.local.agents() if self.local else ()
