@@ -165,3 +165,58 @@ def test_what_cannot_be_set_alone_is_refused(claw, config_of, before, key):
     with pytest.raises(ConfigError):
         config_of(before).set({key: 9})
     assert claw.paths.config.read_text() == before
+
+
+def removed(data, key):
+    rest = copy.copy(data)
+    if key[1:]:
+        rest[key[0]] = removed(data[key[0]], key[1:])
+    else:
+        del rest[key[0]]
+    return rest
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_only_the_key_is_removed(claw, config_of, seed):
+    rng = random.Random(seed)
+    for _ in range(40):
+        text, data = Author(rng).block(2, "")
+        key, _ = choose_key(rng, data)
+        try:
+            wanted = removed(data, key)
+        except (LookupError, TypeError):
+            continue
+        dotted = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)[1:]
+
+        try:
+            config_of(text.replace("\n", rng.choice(["\n", "\r\n"]))).unset(dotted)
+        except ConfigError as error:
+            pytest.fail(f"{error}\n{text}")
+
+        after = claw.paths.config.read_text(encoding="utf-8")
+        assert YAML(typ="safe", pure=True).load(after) == wanted, f"{dotted} in\n{text}"
+
+
+@pytest.mark.parametrize(
+    ("before", "key", "after"),
+    [
+        ("# one\na: 1  # of a\n# two\nb: 2\n", "a", "# one\n# two\nb: 2\n"),
+        ("# mine\na: 1\n", "a", "# mine\n{}\n"),
+        ("a: [1, 2, 3]  # ids\n", "a[1]", "a: [1, 3]  # ids\n"),
+        ("a: {b: 1, c: 2}\n", "a.c", "a: {b: 1}\n"),
+        ("a:\n  - 1\n", "a[0]", "a: []\n"),
+        ("a:\n  - b: 1\n    c: 2\n", "a[0].b", "a:\n  - c: 2\n"),
+        ("a: &x [1]\nb: *x\nc: 1\n", "b", "a: &x [1]\nc: 1\n"),
+    ],
+)
+def test_the_exact_text_after_a_removal(claw, config_of, before, key, after):
+    config_of(before).unset(key)
+    assert claw.paths.config.read_text() == after
+
+
+@pytest.mark.parametrize("key", ["a", "c.b", "d.b", "missing", "a.b.c", ""])
+def test_what_cannot_be_removed_alone_is_refused(claw, config_of, key):
+    before = "a: &x {b: 1}\nc: *x\nd: {<<: *x}\n"
+    with pytest.raises(ConfigError):
+        config_of(before).unset(key)
+    assert claw.paths.config.read_text() == before

@@ -128,5 +128,6 @@ from openclaw.paths import write_atomically as write_atomically
 from openclaw.plugin import Command as Command
 from openclaw.plugin import hookimpl as hookimpl
 from openclaw.plugins import PluginInfo as PluginInfo
+from openclaw.secrets import MASK as MASK
 from openclaw.services import Service as Service
 from openclaw.services import ServiceKey as ServiceKey

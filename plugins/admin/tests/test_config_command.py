@@ -109,3 +109,78 @@ absent: {{botToken: hush}}
     assert whole["door"]["extra"]["maxTokens"] == 5
     assert await get(claw, "door.locks[0].pin") == "hush"
     assert await get(claw, "door.locks[1].pin") == "hush-env"
+
+
+SECRETS = """
+door:
+  locks: [{name: front, pin: hush-1}, {name: back, pin: hush-2}, {name: side, pin: "${PIN}"}]
+  extra: {url: "http://me:hush-3@host/", headers: {X-Mine: hush-4}}
+"""
+
+
+async def test_a_section_that_is_given_back_keeps_its_secrets(claw, write):
+    claw.env["PIN"] = "hush-env"
+    write(SECRETS)
+    door = await get(claw, "door")
+    door |= {"port": 81, "locks": door["locks"][::-1]}
+
+    assert (await claw.run("config", "set", "door", json.dumps(door))).code == 0
+
+    saved = Config(claw.paths, claw.env).value("door", resolved=False)
+    assert [lock["pin"] for lock in saved["locks"]] == ["${PIN}", "hush-2", "hush-1"]
+    assert saved["extra"] == {"url": "http://me:hush-3@host/", "headers": {"X-Mine": "hush-4"}}
+    assert saved["port"] == 81
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("door.locks[0].pin", "[redacted]"),
+        ("door.locks", '[{name: new, pin: "[redacted]"}]'),
+        ("door.extra", '{url: "http://[redacted]@another/"}'),
+        ("door.label", "Bearer [redacted]"),
+    ],
+)
+async def test_a_mask_that_stands_for_nothing_is_refused(claw, write, key, value):
+    before = write(SECRETS)
+    result = await claw.run("config", "set", key, value)
+    assert result.code == 1 and "in place of a secret" in result.stderr
+    assert claw.paths.config.read_text() == before
+
+
+async def test_a_mask_that_is_in_the_file_already_is_reported(claw, write):
+    write('door: {locks: [{pin: "[redacted]"}]}')
+    assert "door.locks[0].pin: [redacted] is only" in (await claw.run("doctor")).stdout
+
+
+async def test_unset_brings_back_the_default_and_names_a_misspelt_key(claw, write):
+    before = write("door:\n  port: 1\n  label: mine  # stays\n")
+    wrong = await claw.run("config", "unset", "door.prot")
+    assert wrong.code == 1 and "Did you mean 'port'?" in wrong.stderr
+
+    assert (await claw.run("config", "unset", "door.port")).code == 0
+
+    assert claw.paths.config.read_text() == before.replace("  port: 1\n", "")
+    assert await get(claw, "door.port") == 80
+
+
+@pytest.mark.parametrize(("command", "left"), [(("set", "[1]"), [1]), (("unset",), None)])
+async def test_a_running_gateway_has_applied_the_change(claw, monkeypatch, command, left):
+    monkeypatch.setattr("openclaw.host.CONFIG_POLL_SECONDS", 3600)
+    host = await claw.start({"door": {"allowFrom": [1, 2]}})
+
+    assert (await claw.run("config", command[0], "door.allowFrom", *command[1:])).code == 0
+
+    assert host.config.value("door.allowFrom") == left
+    assert "config_changed" in claw.hooks.names
+
+
+async def test_set_says_what_the_running_gateway_does_not_apply(claw):
+    await claw.start()
+    denied = await claw.run("config", "set", "plugins.deny", "[canvas]")
+    assert denied.code == 0 and "when the gateway is restarted" in denied.stderr
+
+    claw.env = claw.env | {"ONLY_IN_THIS_SHELL": "Asia/Tokyo"}
+    key = "agents.defaults.userTimezone"
+    refused = await claw.run("config", "set", key, "${ONLY_IN_THIS_SHELL}")
+    assert refused.code == 1 and "ONLY_IN_THIS_SHELL is not set" in refused.stderr

@@ -26,7 +26,6 @@ LINGER_SECONDS = 0.1
 LARGEST_REPLY = 128 * 2**20
 LARGEST_ERROR = 64 * 2**10
 LONGEST_REASON = 1000
-SHORTEST_SECRET = 8  # Shorter keys are placeholders such as "none".
 
 _HUNG_UP = (
     aiohttp.ClientOSError,
@@ -161,10 +160,8 @@ class HttpPool:
 
     def _presentable(self, text: str, endpoint: Endpoint) -> str:
         values = (value.removeprefix("Bearer ") for value in endpoint.headers.values())
-        for secret in (endpoint.credential or "", *values):
-            if len(secret) >= SHORTEST_SECRET:
-                text = text.replace(secret, "[redacted]")
-        text = " ".join(mend(self._host.secrets.redact(text)).split())[:LONGEST_REASON]
+        text = self._host.secrets.redact(text, endpoint.credential or "", *values)
+        text = " ".join(mend(text).split())[:LONGEST_REASON]
         return "".join(filter(str.isprintable, text))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
@@ -21,6 +21,7 @@ Key = tuple[str | int, ...]
 MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
+MAX_CHARS = 8 * MAX_BYTES
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _KEY_PART = re.compile(r"""\[(\d+)\]|\["([^"]*)"\]|([^.\[\]]+)""")
@@ -49,6 +50,12 @@ class Spelt(float):
         return self.text
 
 
+class _Size(NamedTuple):
+    levels: int
+    values: int
+    chars: int
+
+
 class Document:
     """With `env`, each `${VAR}` is replaced. A key with no value counts as absent."""
 
@@ -56,7 +63,9 @@ class Document:
         self.file, self.raw, self._env = file, raw, env
         self.lines: dict[Key, int] = {}
         self.variables: dict[Key, set[str]] = {}
-        self._values = 0
+        self._sizes: dict[Node, _Size] = {}
+        self._scalars: dict[Node, tuple[Any, set[str]]] = {}
+        self._checked_names: set[Node] = set()
         if len(raw) > MAX_BYTES:
             raise ConfigError(f"{file}: the file is larger than 1 MiB")
         try:
@@ -65,6 +74,8 @@ class Document:
             line = raw.count(b"\n", 0, error.start) + 1
             raise ConfigError(f"{file}:{line}: this is not UTF-8; save the file as UTF-8") from None
         self.root = self._compose()
+        if self.root:
+            self._measure(self.root, 0)
         self.data = self._convert(self.root, ()) if self.root else None
 
     def at(self, key: Key) -> Any:
@@ -125,18 +136,42 @@ class Document:
                 cause = _QUOTE_IT.format(sign)
         return ConfigError(f"{self.file}:{last + 1}: {cause}")
 
+    def _measure(self, node: Node, depth: int) -> _Size:
+        """Refuse what aliases would make too large, without expanding any of them."""
+        if node in self._sizes:
+            size = self._sizes[node]
+        elif isinstance(node.value, str) or depth > MAX_DEPTH:
+            size = _Size(0, 1, len(node.value))
+        else:
+            is_mapping = isinstance(node, MappingNode)
+            children = [value for _, value in node.value] if is_mapping else node.value
+            parts = [self._measure(child, depth + 1) for child in children]
+            names = sum(len(name.value) for name, _ in node.value) if is_mapping else 0
+            size = self._sizes[node] = _Size(
+                max((part.levels + 1 for part in parts), default=0),
+                1 + sum(part.values for part in parts),
+                names + sum(part.chars for part in parts),
+            )
+        if depth + size.levels > MAX_DEPTH or size.values > MAX_VALUES or size.chars > MAX_CHARS:
+            limits = f"{MAX_DEPTH} levels, {MAX_VALUES} values or {MAX_CHARS >> 20} MiB"
+            line = node.start_mark.line + 1
+            raise ConfigError(f"{self.file}:{line}: its values and aliases expand past {limits}")
+        return size
+
     def _convert(self, node: Node, key: Key) -> Any:
-        self._values += 1
-        if len(key) > MAX_DEPTH or self._values > MAX_VALUES:
-            limits = f"{MAX_DEPTH} levels or {MAX_VALUES} values"
-            raise ConfigError(self.remark(key[:1], f"its aliases expand past {limits}"))
         if isinstance(node, MappingNode):
             return self._mapping(node, key)
         if isinstance(node, SequenceNode):
             for index, item in enumerate(node.value):
                 self.lines[*key, index] = item.start_mark.line + 1
             return [self._convert(item, (*key, index)) for index, item in enumerate(node.value)]
-        return self._scalar(node, key)
+        if node not in self._scalars:  # An alias repeats the node, which is read only once.
+            names = {name for escaped, name in _VARIABLE.findall(node.value) if not escaped}
+            self._scalars[node] = self._scalar(node, names), names
+        value, names = self._scalars[node]
+        if names:
+            self.variables[key] = names
+        return value
 
     def _mapping(self, node: MappingNode, key: Key) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -157,7 +192,9 @@ class Document:
                 continue
             earlier = self.lines.get((*key, name))
             self.lines[*key, name] = line
-            self._refuse_lookalikes(name_node, line)
+            if name_node not in self._checked_names:
+                self._refuse_lookalikes(name_node, line)
+                self._checked_names.add(name_node)
             if name in own:
                 raise ConfigError(self.remark((*key, name), f"already set on line {earlier}"))
             own[name] = self._convert(value_node, (*key, name))
@@ -166,7 +203,7 @@ class Document:
     def _has_colon_after(self, node: Node) -> bool:
         return bool(_COLON.match(self.text, node.end_mark.index))
 
-    def _scalar(self, node: Node, key: Key) -> Any:
+    def _scalar(self, node: Node, variables: set[str]) -> Any:
         text: str = node.value
         kind = str(node.tag).rpartition(":")[2]
         self._refuse_lookalikes(node, node.start_mark.line + 1)
@@ -178,7 +215,7 @@ class Document:
                 return number
         if kind == "bool":
             return text.lower() in ("true", "yes", "y", "on")
-        return None if kind == "null" else self._substitute(text, key)
+        return None if kind == "null" else self._substitute(text, variables)
 
     def _refuse_lookalikes(self, node: Node, line: int) -> None:
         """YAML would take these pasted forms for ordinary text, and misread them in silence."""
@@ -195,10 +232,7 @@ class Document:
         if node.value != node.value.strip() or _has_no_break_syntax(node.value):
             raise ConfigError(f"{self.file}:{line}: {_USE_SPACES}")
 
-    def _substitute(self, text: str, key: Key) -> str | Unset:
-        names = {name for escaped, name in _VARIABLE.findall(text) if not escaped}
-        if names:
-            self.variables[key] = names
+    def _substitute(self, text: str, names: set[str]) -> str | Unset:
         if (env := self._env) is None:
             return text
         if missing := sorted(name for name in names if not env.get(name)):

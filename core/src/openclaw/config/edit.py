@@ -1,4 +1,4 @@
-"""Change one value in YAML text and leave every other character as it was.
+"""Change or remove one value in YAML text and leave every other character as it was.
 
 A round trip through the library would keep comments but reflow the rest, so we splice.
 """
@@ -8,12 +8,13 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from openclaw.config.document import Document, Key, Spelt, format_key
-from openclaw.errors import ConfigError
+from openclaw.errors import ConfigError, did_you_mean
 
 _Splice = tuple[int, int, str]
 """The start and end of the text to take out, and what to put in its place."""
@@ -26,10 +27,7 @@ def with_value(document: Document, key: Key, value: Any) -> bytes:
     """Return the file with `key` set. The index just past a list's end appends to it."""
     if not key:
         raise ConfigError("name the key to set, such as gateway.port")
-    newline = "\r\n" if "\r\n" in document.text else "\n"
-    start, end, inserted = _splice(document, key, value)
-    text = document.text[:start] + inserted.replace("\n", newline) + document.text[end:]
-    raw = (_BOM if document.raw.startswith(_BOM) else b"") + text.encode()
+    raw = _spliced(document, *_splice(document, key, value))
     try:
         edited = Document(document.file, raw, None)
         wanted = Document(document.file, flow(value).encode(), None).data
@@ -40,6 +38,67 @@ def with_value(document: Document, key: Key, value: Any) -> bytes:
         reason = "it cannot be set without disturbing other values; edit the file by hand"
         raise ConfigError(document.remark(key, reason))
     return raw
+
+
+def without(document: Document, key: Key) -> bytes:
+    """Return the file with `key` taken out. A section or list that it leaves empty stays."""
+    holder, member = None, (None, document.root) if document.root else None
+    for part in key:
+        holder = member and member[1]
+        member = holder and _child(holder, part)
+    wanted = Document(document.file, document.raw, None)
+    if not key or (not member and wanted.at(key) is None):
+        siblings = wanted.at(key[:-1])
+        hint = did_you_mean(str(key[-1]), siblings) if key and isinstance(siblings, dict) else ""
+        raise ConfigError(f"{format_key(key) or 'that key'} is not set in {document.file}.{hint}")
+    if holder and member:
+        if isinstance(rest := wanted.at(key[:-1]), dict):
+            rest.pop(str(key[-1]), None)
+        else:
+            del rest[int(key[-1])]
+        with suppress(ConfigError):
+            if len(holder.value) == 1 and len(key) > 1:
+                raw = with_value(document, key[:-1], type(rest)())
+            else:
+                raw = _spliced(document, *_cut(document.text, holder, *member))
+            if Document(document.file, raw, None).data == wanted.data:
+                return raw
+    reason = "it cannot be removed without disturbing other values; edit the file by hand"
+    raise ConfigError(document.remark(key, reason))
+
+
+def _spliced(document: Document, start: int, end: int, inserted: str) -> bytes:
+    newline = "\r\n" if "\r\n" in document.text else "\n"
+    text = document.text[:start] + inserted.replace("\n", newline) + document.text[end:]
+    return (_BOM if document.raw.startswith(_BOM) else b"") + text.encode()
+
+
+def _cut(text: str, holder: Node, name: Node | None, node: Node) -> _Splice:
+    start = (name or node).start_mark.index
+    if name and _is_blank(node):
+        end = text.find(":", name.end_mark.index) + 1
+    elif name and node.start_mark.index < start:  # An alias is marked at its anchor.
+        end = _past(r"\s*:\s*\*[^\s,\]}]+", text, name.end_mark.index)
+    else:
+        end = max(start, _end(text, node))
+    if holder.flow_style:  # type: ignore[attr-defined]
+        if (after := _past(r"\s*,[ \t]*", text, end)) > end:
+            return start, after, ""
+        return len(text[:start].rstrip(" ").removesuffix(",")), end, ""
+    if len(holder.value) == 1:  # A running gateway takes an empty file for one that is being saved.
+        return start, end, "{}"
+    if name is None:
+        dashes = re.finditer(rf"(?m)^[ -]{{{holder.start_mark.column}}}-(?=\s)", text[: start + 1])
+        start = max((dash.end() - 1 for dash in dashes), default=start)
+    line = text.rfind("\n", 0, start) + 1
+    if text[line:start].strip():  # The next one takes its place behind the outer item's dash.
+        return start, _past(r"(\s|#.*)*", text, end), ""
+    return line, _past(r".*\n?", text, end), ""
+
+
+def _past(pattern: str, text: str, index: int) -> int:
+    found = re.compile(pattern).match(text, index)
+    return found.end() if found else index
 
 
 def _splice(document: Document, key: Key, value: Any) -> _Splice:
@@ -157,14 +216,14 @@ def _deserves_block(value: Any) -> bool:
 
 def _others(document: Document, key: Key) -> dict[tuple[str, ...], Any]:
     """Return every leaf outside `key`, as the file spells it."""
-
-    def leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-        if isinstance(value, dict | list):
-            for name, child in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from leaves(child, (*path, str(name)))
-        elif value is not None:
-            yield path, value
-
     edited = tuple(map(str, key))
     data = Document(document.file, document.raw, None).data
     return {path: leaf for path, leaf in leaves(data, ()) if path[: len(key)] != edited}
+
+
+def leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(value, dict | list | tuple):
+        for name, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(child, (*path, str(name)))
+    elif value is not None:
+        yield path, value

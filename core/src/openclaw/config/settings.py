@@ -10,7 +10,9 @@ from openclaw.config.document import Document, Key, Unset, parse_key
 from openclaw.contracts.base import Value
 from openclaw.errors import ConfigError, did_you_mean
 from openclaw.paths import Paths
+from openclaw.secrets import MASK
 
+IS_MASK = f"{MASK} is only what claw shows in place of a secret. Give the real value."
 _WANTS_KEYS = "expected keys and values here, as in `key: value` (with the space)"
 
 
@@ -114,6 +116,8 @@ class Review:
                     self.warnings[*key, name] = f"no enabled plugin reads this key.{hint}"
         elif all(isinstance(shape, dict) for shape in shapes):
             self.errors[key] = _WANTS_KEYS
+        elif is_masked(value):
+            self.warnings[key] = IS_MASK
         elif isinstance(value, list):
             items = [(get_args(shape) or [Any])[0] for shape in shapes]
             for index, item in enumerate(value):
@@ -125,6 +129,11 @@ class Review:
             if (*key, part) in self.document.lines or (missing and position == len(location)):
                 key = (*key, part)
         return key
+
+
+def is_masked(value: object) -> bool:
+    """Whether it is a secret, or a URL with a login, as `claw config get` shows them."""
+    return isinstance(value, str) and (value == MASK or f"://{MASK}@" in value)
 
 
 def is_left_at_defaults(shape: Any, value: Any) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -12,10 +12,10 @@ from typing import Any, Self
 from pydantic import BaseModel, SecretStr
 
 from openclaw.config.document import Document, Key, Unset, parse_key
-from openclaw.config.settings import Review, S, Settings
+from openclaw.config.settings import IS_MASK, Review, S, Settings, is_masked
 from openclaw.errors import ConfigError
 from openclaw.paths import Paths, write_atomically
-from openclaw.secrets import Secrets
+from openclaw.secrets import MASK, Secrets
 
 
 class Config:
@@ -49,7 +49,8 @@ class Config:
     @staticmethod
     def parse_value(text: str) -> Any:
         """Read a value as people type one: a list, mapping, number, flag or null, or else text."""
-        if not re.fullmatch(r"""[\[{].*|".*"|'.*'|[-+]?\.?\w[\w.+-]*""", text, re.DOTALL):
+        is_yaml = re.fullmatch(r"""[\[{].*|".*"|'.*'|[-+]?\.?\w[\w.+-]*""", text, re.DOTALL)
+        if not is_yaml or text == MASK:
             return text
         return Document(Path("value"), text.encode(errors="surrogateescape"), None).data
 
@@ -94,9 +95,33 @@ class Config:
         The file is replaced atomically, and its former text is kept beside it as `.bak`.
         One that holds a secret is left readable by its owner alone.
         """
-        from filelock import FileLock
+        from openclaw.config.edit import leaves, with_value
 
-        from openclaw.config.edit import with_value
+        def edit(document: Document) -> Document:
+            held = {
+                leaf for _, leaf in leaves(Document(document.file, document.raw, None).data, ())
+            }
+            for key, value in changes.items():
+                for path, leaf in leaves(value, (key,)):
+                    if is_masked(leaf) or (MASK in str(leaf) and leaf not in held):
+                        raise ConfigError(f"{'.'.join(path)}: {IS_MASK}\nNothing was changed.")
+                raw = with_value(document, parse_key(key), value)
+                document = Document(document.file, raw, self.env)
+            return document
+
+        return self._rewrite(edit, map(parse_key, changes))
+
+    def unset(self, key: str) -> list[str]:
+        """Take a key, or a list's item, out of the file. Otherwise it is as `set`. This blocks."""
+        from openclaw.config.edit import without
+
+        return self._rewrite(
+            lambda document: Document(document.file, without(document, parse_key(key)), self.env),
+            (),
+        )
+
+    def _rewrite(self, edit: Callable[[Document], Document], keys: Iterable[Key]) -> list[str]:
+        from filelock import FileLock
 
         file = self._paths.config
         self._paths.create()
@@ -104,10 +129,9 @@ class Config:
             with FileLock(self._paths.data / "config.lock"):
                 document = Document(file, _read(file), self.env)
                 before = self._review(document)
-                for key, value in changes.items():
-                    document = Document(file, with_value(document, parse_key(key), value), self.env)
+                document = edit(document)
                 after = self._review(document)
-                if faults := _brought_in(before, after, map(parse_key, changes)):
+                if faults := _brought_in(before, after, keys):
                     raise ConfigError(
                         "\n".join([*document.remarks(faults), "Nothing was changed."])
                     )

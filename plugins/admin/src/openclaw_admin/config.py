@@ -8,9 +8,10 @@ import sys
 import click
 from ruamel.yaml import YAML
 
-from openclaw import ClawError, Config, ConfigError, Paths
+from openclaw import ClawError, Config, ConfigError, Host, Paths
+from openclaw_admin.applying import apply_in_gateway
 from openclaw_admin.console import configured_host, warn
-from openclaw_admin.values import look_up
+from openclaw_admin.values import look_up, with_secrets_kept
 from openclaw_commons.console import echo_json, json_option
 
 
@@ -48,8 +49,8 @@ def get(key: str, as_json: bool) -> None:
 def set_value(key: str, value: str, as_json: bool) -> None:
     """Change one value and leave the rest of the file as it is.
 
-    VALUE is a number, true, false, a [list] or a {mapping} as in YAML, or else text. Use null to
-    go back to the default, and - to read a secret from standard input.
+    VALUE is a number, true, false, a [list] or a {mapping} as in YAML, or else text. Use - to read
+    a secret from standard input. A running gateway has applied the change when this returns.
     """
     try:
         if value == "-":
@@ -61,15 +62,29 @@ def set_value(key: str, value: str, as_json: bool) -> None:
     except ConfigError as error:
         raise ClawError(f"{error}\nIf it is meant as text, quote it twice: '\"...\"'") from None
     host = configured_host()
-    remarks = host.config.set({key: parsed})
+    remarks = host.config.set({key: with_secrets_kept(host, key, parsed)})
+    _conclude(host, "Set", key, remarks, as_json=as_json)
+
+
+@config.command()
+@click.argument("key")
+@json_option
+def unset(key: str, as_json: bool) -> None:
+    """Remove a key, so that its default applies, or remove an item from a list."""
+    host = configured_host()
+    _conclude(host, "Unset", key, host.config.unset(key), as_json=as_json)
+
+
+def _conclude(host: Host, verb: str, key: str, remarks: list[str], *, as_json: bool) -> None:
     if remarks and host.plugins.failures:  # The new value may be what a failed plugin lacked.
         after = configured_host().config
         still = [*after.warnings, *str(after.error).splitlines()]
         remarks = [remark for remark in remarks if remark in still]
+    remarks += apply_in_gateway(host, key, known=remarks)
     if as_json:
         echo_json({"key": key, "path": str(host.paths.config), "warnings": remarks})
         return
-    click.echo(f"Set {key} in {host.paths.config}")
+    click.echo(f"{verb} {key} in {host.paths.config}")
     warn("\n".join(remarks))
 
 

@@ -9,9 +9,7 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, SecretStr
 
-from openclaw import ClawError, Config, ConfigError, Host, did_you_mean
-
-MASK = "[redacted]"
+from openclaw import MASK, ClawError, Config, ConfigError, Host, did_you_mean
 
 # For the keys of plugins that are off, whose models cannot say which of them are secret.
 _SECRET_NAME = re.compile(
@@ -69,6 +67,42 @@ def look_up(host: Host, dotted: str) -> Any:
     if "${" in str(value):
         return typed if isinstance(typed, _Scalar) else config.value(dotted)
     return value
+
+
+def with_secrets_kept(host: Host, dotted: str, value: Any) -> Any:
+    """Undo the masks in a section that came from `look_up`. `Config.set` refuses any other."""
+    if MASK not in str(value):
+        return value
+    try:
+        shown = look_up(host, dotted)
+    except ClawError:
+        return value
+    return _unmasked(value, shown, Config(host.paths, host.env).value(dotted, resolved=False))
+
+
+def _unmasked(value: Any, shown: Any, written: Any) -> Any:
+    if isinstance(value, dict) and isinstance(shown, dict):
+        own = _children(written)
+        return {k: _unmasked(v, shown.get(k), own.get(k)) for k, v in value.items()}
+    if isinstance(value, list) and isinstance(shown, list):
+        own = _children(written)
+        # Items may have moved, and one's secret must not go to another.
+        places = range(len(value)) if value == shown else [_place(each, shown) for each in value]
+        return [
+            item if place is None else _unmasked(item, shown[place], own.get(str(place)))
+            for item, place in zip(value, places, strict=True)
+        ]
+    return written if value == shown and MASK in str(value) else value
+
+
+def _place(item: Any, shown: list[Any]) -> int | None:
+    """Return which one of the former items this is, by its id or name or else its whole value."""
+
+    def identity(each: Any) -> Any:
+        return each.get("id") or each.get("name") or each if isinstance(each, dict) else each
+
+    places = [index for index, each in enumerate(shown) if identity(each) == identity(item)]
+    return places[0] if len(places) == 1 else None
 
 
 def _children(value: Any) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from openclaw import hookimpl
+from openclaw import MASK, hookimpl
 
 if TYPE_CHECKING:
-    from openclaw import Host, Service, SessionInfo, Settings, Tool
+    from openclaw import Block, Host, Run, Service, SessionInfo, Settings, Tool, ToolCall
 
 
 @hookimpl
@@ -31,6 +31,15 @@ async def register_services() -> list[Service[Any]]:
     from openclaw_tools.jobs import JOBS, open_jobs
 
     return [Service(JOBS, open_jobs)]
+
+
+@hookimpl
+async def before_tool_call(host: Host, call: ToolCall, run: Run) -> Block | None:
+    if MASK not in str(call.arguments):
+        return None
+    from openclaw_tools.masks import judge
+
+    return await judge(host, call, run)
 
 
 @hookimpl
