@@ -46,6 +46,7 @@ class FakeHoncho:
                 web.post(f"{W}/sessions", self._session),
                 web.delete(f"{W}/sessions/{{s}}", self._delete),
                 web.post(f"{W}/sessions/{{s}}/messages", self._add),
+                web.post(f"{W}/sessions/{{s}}/messages/list", self._list),
                 web.get(f"{W}/sessions/{{s}}/context", self._session_context),
                 web.post(f"{W}/search", self._search),
                 web.get(f"{W}/peers/{{p}}/context", self._peer_context),
@@ -109,7 +110,7 @@ class FakeHoncho:
 
     async def _peer(self, call):
         place, body, _ = call
-        peer = self.peers.setdefault(self._id(body["id"]), {"created_at": WHEN})
+        peer = self.peers.setdefault((place["w"], self._id(body["id"])), {"created_at": WHEN})
         peer.update(body, workspace_id=place["w"])
         return peer
 
@@ -124,7 +125,8 @@ class FakeHoncho:
 
     async def _delete(self, call):
         self._live(call[0])["is_active"] = False
-        self.messages = [each for each in self.messages if each["session_id"] != call[0]["s"]]
+        gone = self._messages_in(call[0])
+        self.messages = [each for each in self.messages if each not in gone]
         return {"message": "Session deleted successfully"}
 
     async def _add(self, call):
@@ -143,8 +145,18 @@ class FakeHoncho:
         return added
 
     async def _session_context(self, call):
-        name = self._live(call[0])["id"]
-        return {"id": name, "messages": [m for m in self.messages if m["session_id"] == name]}
+        return {"id": self._live(call[0])["id"], "messages": self._messages_in(call[0])}
+
+    async def _list(self, call):
+        place, _, query = call
+        page, size, found = int(query["page"]), int(query["size"]), self._messages_in(place)
+        self._insist(page >= 1 and 1 <= size <= 100, "the size of a page")
+        counts = {"total": len(found), "page": page, "size": size, "pages": -(-len(found) // size)}
+        return {"items": found[(page - 1) * size :][:size], **counts}
+
+    def _messages_in(self, place):
+        where = (place["w"], place["s"])
+        return [m for m in self.messages if (m["workspace_id"], m["session_id"]) == where]
 
     async def _search(self, call):
         place, body, _ = call
@@ -169,11 +181,11 @@ class FakeHoncho:
     def _concluded(self, place):
         """Honcho reasons about a peer's own messages unless it has been told not to."""
         name, facts = place["p"], []
-        if name not in self.peers:
+        if not (peer := self.peers.get((place["w"], name))):
             raise web.HTTPNotFound
-        for each in self.messages:
+        for each in (m for m in self.messages if m["workspace_id"] == place["w"]):
             session = self.sessions[each["workspace_id"], each["session_id"]]
-            settings = self.peers[name].get("configuration", {}) | session["peers"].get(name, {})
+            settings = peer.get("configuration", {}) | session["peers"].get(name, {})
             if each["peer_id"] == name and settings.get("observe_me") is not False:
                 facts.append(f"concluded: {each['content']}")
         return "\n".join(facts)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 from openclaw import Host, MemoryIndex, MemorySpace
 from openclaw_memory_honcho.client import Client
@@ -12,14 +12,10 @@ from openclaw_memory_honcho.store import open_store
 
 @asynccontextmanager
 async def open_index(host: Host, space: MemorySpace) -> AsyncIterator[MemoryIndex]:
-    client = Client(host)
-    try:
+    async with open_store(host) as store, aclosing(Client(host, store)) as client:
         await client.prepare()
         from openclaw_memory_honcho.index import HonchoIndex
 
-        async with open_store(host) as store:
-            index = HonchoIndex(space, store, client)
-            await index.open()
-            yield index
-    finally:
-        await client.close()
+        index = HonchoIndex(space, store, client)
+        await index.open()
+        yield index

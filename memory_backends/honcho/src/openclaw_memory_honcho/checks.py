@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+from contextlib import aclosing
+
 from openclaw import Finding, Host
 from openclaw_memory_honcho.client import NOT_SET_UP, Client, HonchoFailure
+from openclaw_memory_honcho.settings import HonchoSettings
+from openclaw_memory_honcho.store import open_store
 
 
 async def check(host: Host) -> list[Finding]:
-    client = Client(host)
-    settings = client.settings
+    settings = host.config.get(HonchoSettings)
     chosen = host.config.value("memory.backend") or host.config.value("plugins.slots.memory")
     has_notes = str(chosen).lower().endswith("honcho")
     if not settings.is_on:
         lacking = Finding("error", "memory.backend is honcho, but SQLite stands in", NOT_SET_UP)
         return [lacking] if has_notes else []
     try:
-        async with client.use() as sdk:
+        async with (
+            open_store(host) as store,
+            aclosing(Client(host, store)) as client,
+            client.use() as sdk,
+        ):
             await sdk.aio.queue_status()
     except HonchoFailure as failure:
         fix = f"Start the server, or mend baseUrl and apiKey under {settings.at}."
         return [Finding("error", str(failure), fix)]
-    finally:
-        await client.close()
     sent = ["owners' conversations"] * settings.conversations + ["notes"] * has_notes
-    return [Finding("ok", f"Honcho at {settings.url} is sent {' and '.join(sent) or 'nothing'}")]
+    where = f"Honcho at {settings.url}, workspace {client.workspace},"
+    return [Finding("ok", f"{where} is sent {' and '.join(sent) or 'nothing'}")]

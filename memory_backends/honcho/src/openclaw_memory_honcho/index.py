@@ -101,7 +101,7 @@ class HonchoIndex:
         unsent, undeleted = (await self._store.query(counts))[0]
         return {
             "server": settings.url,
-            "workspace": settings.workspace_id,
+            "workspace": self._client.workspace,
             "unsentMessages": unsent,
             "pendingDeletions": undeleted,
             "pendingOnServer": queue.pending_work_units,
@@ -147,7 +147,7 @@ class HonchoIndex:
         return str(stamp), stamp.stem
 
     def _current_target(self) -> str:
-        return safe_id(f"{self._client.settings.workspace_id} {self._client.settings.url}")
+        return safe_id(f"{self._client.workspace} {self._client.settings.url}")
 
     def _check_target(self) -> None:
         if self._current_target() != self._target:

@@ -12,8 +12,15 @@ from typing import NamedTuple
 
 from openclaw import ClawError, Host
 from openclaw_commons.database import Database
-from openclaw_memory_honcho.client import MAX_BATCH, Client, HonchoFailure
+from openclaw_memory_honcho.client import (
+    MAX_BATCH,
+    NEVER_ACCEPTED,
+    Client,
+    HonchoFailure,
+    open_chat,
+)
 from openclaw_memory_honcho.store import delete_unwanted, give_up, give_up_lost_indexes
+from openclaw_memory_honcho.upgrading import leave_shared_workspace
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +28,6 @@ MAX_WAITING = 10_000
 FIRST_RETRY_SECONDS = 5.0
 LONGEST_RETRY_SECONDS = 300.0
 IDLE_SECONDS = 600.0
-
-_NEVER_ACCEPTED = (400, 404, 409, 413, 422)
 
 
 class Said(NamedTuple):
@@ -66,6 +71,7 @@ class Outbox:
             self._news.clear()
             try:
                 await give_up_lost_indexes(self._store)
+                await leave_shared_workspace(self._store, self._client)
                 while self._client.settings.shares_conversations and await self._send_batch():
                     delay = FIRST_RETRY_SECONDS
                 while self._client.settings.is_on and await delete_unwanted(
@@ -100,21 +106,19 @@ class Outbox:
         try:
             await self._deliver(batch, positions)
         except HonchoFailure as failure:
-            if failure.status not in _NEVER_ACCEPTED:
+            if failure.status not in NEVER_ACCEPTED:
                 raise
             log.warning("%s; %d messages are given up", failure, len(batch))
         await self._store.execute(f"DELETE FROM outbox WHERE position IN ({positions})")
         return True
 
     async def _deliver(self, batch: Sequence[sqlite3.Row], positions: str) -> None:
-        from honcho.api_types import MessageCreateParams, SessionPeerConfig  # type: ignore[import-untyped]
+        from honcho.api_types import MessageCreateParams  # type: ignore[import-untyped]
 
-        first, unseen = batch[0], SessionPeerConfig(observe_me=False)
-        others = {row["speaker"] for row in batch} - {first["user"]}
+        first = batch[0]
+        peers = {row["speaker"]: False for row in batch} | {first["user"]: True}
         async with self._client.use() as sdk:
-            session = await sdk.aio.session(
-                first["session"], peers=[first["user"], *((each, unseen) for each in others)]
-            )
+            session = await open_chat(sdk, first["session"], peers)
             # Honcho has no idempotency key, but stores a batch whole or not at all.
             if first["was_tried"]:
                 latest = (await session.aio.context(summary=False)).messages

@@ -38,7 +38,7 @@ PROMPT_REST_SECONDS = 60.0
 
 class Link:
     def __init__(self, host: Host, store: Database) -> None:
-        self.client = Client(host)
+        self.client = Client(host, store)
         self.outbox = Outbox(host, store, self.client)
         self._host = host
         self._rest_until = 0.0
@@ -107,7 +107,7 @@ async def _open(host: Host) -> AsyncIterator[Link]:
         finally:
             task.cancel()
             await asyncio.wait([task])
-            await link.client.close()
+            await link.client.aclose()
 
 
 async def _build(host: Host, run: Run) -> list[PromptPart]:

@@ -12,7 +12,8 @@ class HonchoSettings(Settings):
 
     api_key: SecretStr | None = None
     base_url: str | None = Field(default=None, pattern=r"^https?://[^/\s@]+(/\S*)?$")
-    workspace_id: str = Field(default="openclaw", pattern=r"^[a-zA-Z0-9_-]{1,100}$")
+    workspace_id: str | None = Field(default=None, pattern=r"^[a-zA-Z0-9_-]{1,100}$")
+    """Unset, the install has a workspace of its own."""
     conversations: bool = True
     aliases: dict[str, str] = Field(default_factory=dict)
     """Callers who are one person: `{"telegram:1234": owner}`."""

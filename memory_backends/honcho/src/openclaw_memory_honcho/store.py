@@ -9,7 +9,7 @@ from pathlib import Path
 
 from openclaw import Host
 from openclaw_commons.database import Database
-from openclaw_memory_honcho.client import Client, HonchoFailure
+from openclaw_memory_honcho.client import SHARED_WORKSPACE, Client, HonchoFailure
 
 _MIGRATIONS = [
     """
@@ -30,7 +30,16 @@ _MIGRATIONS = [
         was_tried INTEGER NOT NULL DEFAULT 0
     );
     CREATE TABLE unwanted (session TEXT PRIMARY KEY)
+    """,
     """
+    CREATE TABLE identity (workspace TEXT NOT NULL);
+    INSERT INTO identity VALUES ('openclaw-' || lower(hex(randomblob(12))));
+
+    -- Sessions from when all installs had one workspace by default.
+    CREATE TABLE shared (session TEXT PRIMARY KEY, is_copied INTEGER NOT NULL DEFAULT 0);
+    INSERT INTO shared (session)
+        SELECT session FROM chats UNION SELECT session FROM notes UNION SELECT * FROM unwanted
+    """,
 ]
 
 
@@ -61,13 +70,21 @@ async def delete_unwanted(store: Database, client: Client, limit: int) -> bool:
     """Return whether there were any."""
     rows = await store.query("SELECT session FROM unwanted ORDER BY rowid DESC LIMIT ?", limit)
     for (session,) in rows:
-        try:
-            async with client.use() as sdk:
-                from honcho import Session  # type: ignore[import-untyped]
-
-                await Session(session, sdk).aio.delete()
-        except HonchoFailure as failure:
-            if failure.status != 404:
-                raise
+        await _delete(client, session)
+        if await store.query("SELECT 1 FROM shared WHERE session = ?", session):
+            if not client.settings.workspace_id:
+                await _delete(client, session, SHARED_WORKSPACE)
+            await store.execute("DELETE FROM shared WHERE session = ?", session)
         await store.execute("DELETE FROM unwanted WHERE session = ?", session)
     return bool(rows)
+
+
+async def _delete(client: Client, session: str, workspace: str | None = None) -> None:
+    try:
+        async with client.use(workspace=workspace) as sdk:
+            from honcho import Session  # type: ignore[import-untyped]
+
+            await Session(session, sdk).aio.delete()
+    except HonchoFailure as failure:
+        if failure.status != 404:
+            raise
