@@ -66,6 +66,51 @@ async def test_a_stored_key_serves_its_own_agent_alone(claw):
     assert not await embedder_of(claw, "--agent", "home")
 
 
+LOCAL = {"baseUrl": "http://127.0.0.1:1/v1", "apiKey": "none", "models": [{"id": "m"}]}
+
+
+def chat(model, **providers):
+    return {"agents": {"defaults": {"model": model}}, "models": {"providers": providers}}
+
+
+@pytest.mark.parametrize("is_in_env", [False, True])
+async def test_notes_go_only_to_the_service_that_the_agent_chats_with(claw, service, is_in_env):
+    if is_in_env:
+        claw.env["ACME_KEY"] = KEY
+    else:
+        claw.configure(acme())
+    host = await claw.start(chat({"primary": "home/m", "fallbacks": ["acme/m"]}, home=LOCAL))
+    client = await claw.connect()
+    assert "car is red" in str(await client.call("memory.search", query="car"))
+    assert not service.keys_given and not service.requests
+
+    claw.configure(chat({"primary": "acme/m"}))
+    await host.refresh_config()
+    await client.call("memory.search", query="car")
+    assert service.keys_given == [KEY]
+
+
+@pytest.mark.parametrize(
+    ("variables", "config", "embedder"),
+    [
+        ("OPENAI", chat("anthropic/claude"), None),
+        ("OPENAI", chat("openai/m", openai=LOCAL), None),
+        ("OPENAI", {"models": {"providers": {"home": LOCAL}}}, None),
+        ("GOOGLE MISTRAL", chat("openai/m"), None),
+        ("OPENAI", {}, "openai"),
+        ("OPENAI MISTRAL", chat("mistral/m"), "mistral"),
+        ("OPENAI VOYAGE", chat("anthropic/claude"), "voyage"),
+    ],
+)
+async def test_a_key_that_can_chat_embeds_only_for_an_agent_that_chats_with_it(
+    claw, variables, config, embedder
+):
+    claw.env |= {f"{name}_API_KEY": KEY for name in variables.split()}
+    host = await claw.start(config)
+    findings = await host.registry.checks["memory"].run(host)  # It sends nothing.
+    assert (f"by keywords and {embedder}/" if embedder else "by keywords alone") in str(findings)
+
+
 async def test_a_proxys_key_does_not_go_to_the_service(claw, service):
     await claw.start(acme(baseUrl="http://127.0.0.1:1/v1"))
 

@@ -39,6 +39,7 @@ class EmbedderSource:
     """`create` does no I/O. With none named in the config, the first by `detect` order is used.
 
     One is detected if it has a `detect` order, and either no `env_keys` or one that is set.
+    If a chat provider has its name or one of those keys, the agent's model must be there too.
     """
 
     name: str

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from openclaw import ClawError, Embedder, EmbedderOptions, EmbedderSource, Host, did_you_mean
@@ -25,9 +25,7 @@ async def choose(host: Host, agent: Agent) -> Choice | None:
     # The agent's keys go to their own services, and never to an address that is named here.
     held = {} if search.remote.base_url else await api_keys(host, agent.home.id)
     if name == "auto":
-        usable = (s for s in sources.values() if s.detect is not None)
-        usable = (s for s in usable if not s.env_keys or _env_key(host, s) or s.name in held)
-        source = min(usable, key=lambda s: (s.detect, s.name), default=None)
+        source = await _detect(host, agent, held)
         # A key must not go to whichever service happens to be detected.
         if search.remote.api_key or (search.remote.base_url and not source):
             raise ClawError("memorySearch.remote is set, so memorySearch.provider must say whose")
@@ -46,6 +44,23 @@ async def choose(host: Host, agent: Agent) -> Choice | None:
         model=search.model, base_url=search.remote.base_url, credential=credential
     )
     return Choice(source, options)
+
+
+async def _detect(host: Host, agent: Agent, held: Container[str]) -> EmbedderSource | None:
+    """A key that can also chat is no consent to send notes, unless the agent does chat with it."""
+    from openclaw_models.api import chat_presets
+
+    presets = [each for api in host.registry.providers.values() for each in api.presets]
+    sources = (each for each in host.registry.embedders.values() if each.detect is not None)
+    for source in sorted(sources, key=lambda each: (each.detect, each.name)):
+        if not source.env_keys:
+            return source
+        if _env_key(host, source) or source.name in held:
+            keys = set(source.env_keys)
+            uses = {p.id for p in presets if p.id == source.name or keys & set(p.env_keys)}
+            if not uses or uses & await chat_presets(host, agent.home.id):
+                return source
+    return None
 
 
 def guard_keys(host: Host) -> None:

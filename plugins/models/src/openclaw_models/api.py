@@ -70,3 +70,13 @@ async def api_keys(host: Host, agent_id: str) -> dict[str, str]:
     from openclaw_models.keys import find_keys
 
     return await find_keys(host, agent_id)
+
+
+async def chat_presets(host: Host, agent_id: str) -> set[str]:
+    """Return the ids of the presets at whose usual address the agent's primary model is.
+
+    For a model behind a proxy there is none. The host need only be loaded.
+    """
+    from openclaw_models.keys import find_chat_presets
+
+    return await find_chat_presets(host, agent_id)

@@ -54,7 +54,7 @@ def _references(host: Host, service: ModelService, agent_id: str) -> Iterator[Fi
         yield Finding("error", registry.problem, "Mend or remove that file.")
         return
     view, keyring = service.view(agent_id), service.keyring(agent_id)
-    key, primary, fallbacks = _chosen(host, agent_id)
+    key, primary, fallbacks = chosen_models(host, agent_id)
     for position, ref in enumerate([primary, *fallbacks]):
         try:
             named = view.lookup(ref) if ref else None
@@ -89,7 +89,7 @@ def _credentials(host: Host, service: ModelService, agent_id: str) -> Iterator[F
             yield Finding("warning", f"{each.id} is {each.state}: {each.detail}.", each.fix)
 
 
-def _chosen(host: Host, agent_id: str) -> tuple[str, str | None, list[str]]:
+def chosen_models(host: Host, agent_id: str) -> tuple[str, str | None, list[str]]:
     """Return the key that chooses the agent's model, and its primary and fallback references."""
     ids = [entry.id for entry in host.config.get(Roster).list]
     key = f"agents.list[{ids.index(agent_id)}].model" if agent_id in ids else ""
