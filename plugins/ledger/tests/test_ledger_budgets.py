@@ -242,7 +242,7 @@ async def test_a_damaged_ledger_stops_no_conversation_and_lifts_no_budget(claw, 
 
     assert [(await run(host)).status for _ in range(2)] == ["ok", "error"]
     typo, damage = await host.registry.checks["budgets"].run(host)
-    assert "main" in typo.fix and "move the file away" in damage.fix
+    assert "main" in typo.fix and "claw doctor --fix" in damage.fix
 
 
 @pytest.mark.parametrize("usd", ["$5", "inf"])

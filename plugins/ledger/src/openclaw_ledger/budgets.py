@@ -82,10 +82,9 @@ def standings(
                 )
 
 
-def until(calendar: Calendar, now: float) -> str:
-    midnight = calendar.next_midnight(now)
-    wait = words.duration(max(midnight - now, 120) * 1000)
-    return f"It starts afresh at {calendar.local(midnight):%H:%M %Z on %a %d %b}, in {wait}."
+def until(calendar: Calendar, now: float, end: float) -> str:
+    wait = words.duration(max(end - now, 120) * 1000)
+    return f"It starts afresh at {calendar.local(end):%H:%M %Z on %a %d %b}, in {wait}."
 
 
 def explain(spent: Standing, when: str) -> str:

@@ -33,7 +33,7 @@ async def check(host: Host) -> list[Finding]:
     except StorageError as error:
         fix = "If it is damaged, stop the gateway and run `claw doctor --fix`."
         return [*findings, Finding("error", f"the ledger cannot be read: {error}", fix)]
-    when = budgets.until(Calendar(settings), now)
+    when = budgets.until(Calendar(settings), now, today.resets_at / 1000)
     findings += [
         Finding("warning", budgets.explain(each, when), "See what spent it: claw usage --days 1")
         for each in today.budgets

@@ -10,6 +10,7 @@ from functools import partial
 from openclaw import Host
 from openclaw_commons.database import Database, StorageError
 from openclaw_ledger import store
+from openclaw_ledger.days import Calendar
 from openclaw_ledger.notes import Amount, Item, Note
 from openclaw_ledger.settings import LedgerSettings
 from openclaw_ledger.tally import Tally
@@ -20,6 +21,7 @@ GATHER_SECONDS = 0.25
 RETRY_SECONDS = 30
 MAX_WAITING = 10_000
 PRUNE_MS = 3_600_000
+QUARTER_HOUR = 900
 
 
 class Journal:
@@ -41,6 +43,10 @@ class Journal:
             self._write_soon()
 
     def spend(self, item: Item, amount: Amount) -> None:
+        now, calendar = self._host.clock.now(), Calendar(self._host.config.get(LedgerSettings))
+        item = item._replace(
+            until=int(calendar.next_midnight(now)), at=int(now - now % QUARTER_HOUR)
+        )
         self.tally.add(item, amount)
         if item in self._batch.spend or len(self._batch.spend) < MAX_WAITING:
             self._batch.spend[item].add(amount)

@@ -42,6 +42,10 @@ class Item(NamedTuple):
     node: str
     """Empty for a call that this host made."""
     unattended: bool
+    until: int = 0
+    """When `day` was to end, in epoch seconds, by the time zone of the moment. 0 is not known."""
+    at: int = 0
+    """The quarter of an hour of the latest call, which lies within one day in every zone."""
 
 
 @dataclass

@@ -57,13 +57,14 @@ class Ledger:
         if not any(budgets.limits(limits, scope) for scope in scopes):
             return None
         await self.journal.load()
-        standings = budgets.standings(limits, scopes, self.journal.tally.on(self.today()))
+        today = self.journal.tally.today(Calendar(self.settings), self.host.clock.now())
+        standings = budgets.standings(limits, scopes, today.spent)
         spent = next((each for each in standings if each.is_spent), None)
-        return self._refuse(use, spent) if spent else None
+        return self._refuse(use, spent, today.ends_at) if spent else None
 
-    def _refuse(self, use: ModelUse, spent: Standing) -> Block:
+    def _refuse(self, use: ModelUse, spent: Standing, ends_at: float) -> Block:
         caller = use.caller
-        when = budgets.until(Calendar(self.settings), self.host.clock.now())
+        when = budgets.until(Calendar(self.settings), self.host.clock.now(), ends_at)
         full, bare = budgets.explain(spent, when), f"Today's budget is spent. {when}"
         self._tell_owner(use, spent, full)
         if caller is None:

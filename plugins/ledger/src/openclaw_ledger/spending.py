@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from openclaw_ledger import store
@@ -24,10 +24,19 @@ def report(
     """The owner sets every budget, and so sees every account's figures."""
     calendar = Calendar(settings)
     dates = [(calendar.day(now) - timedelta(back)).isoformat() for back in reversed(range(days))]
+    earliest = (calendar.day(now) - timedelta(days + 1)).isoformat()
+    rows = [
+        row for row in store.spend_since(connection, earliest) if account in (OWNER, row[0].account)
+    ]
+    tally = Tally()
+    tally.load(store.latest_spend(connection, round(now * 1000))[0], ())
+    today, yesterday = tally.today(calendar, now), (calendar.day(now) - timedelta(1)).isoformat()
     by_day: dict[str, list[tuple[Item, Amount]]] = {day: [] for day in dates}
-    for item, amount in store.spend_since(connection, dates[0]):
-        if item.day in by_day and account in (OWNER, item.account):
-            by_day[item.day].append((item, amount))
+    for item, amount in rows:
+        # After a change of zone, a day's name may be ahead of this calendar or behind it.
+        day = dates[-1] if (item.day, item.until) in today.days else min(item.day, yesterday)
+        if day in by_day:
+            by_day[day].append((item, amount))
     spend = [each for items in by_day.values() for each in items]
     return Report(
         time_zone=calendar.zone_name or calendar.local(now).tzname() or "",
@@ -39,21 +48,19 @@ def report(
         models=_by("model", spend),
         accounts=_by("account", spend),
         nodes=_by("node", [each for each in spend if each[0].node]),
-        budgets=_budgets(settings.budgets, account, dates[-1], by_day[dates[-1]]),
-        resets_at=round(calendar.next_midnight(now) * 1000),
+        budgets=_budgets(settings.budgets, account, today.spent),
+        resets_at=round(today.ends_at * 1000),
     )
 
 
-def _budgets(budgets: Budgets, account: str, day: str, spend: Spend) -> list[Standing]:
-    tally = Tally()
-    tally.load(spend, ())
+def _budgets(budgets: Budgets, account: str, spent: Mapping[Scope, Amount]) -> list[Standing]:
     scopes = [Scope("accounts", account)]
     if account == OWNER:
         scopes = [Scope("unattended"), Scope("gateway")]
         scopes += [Scope("agents", name) for name in budgets.agents if name != "*"]
         scopes += [Scope("accounts", name) for name in budgets.accounts if name != "*"]
-        scopes += sorted(tally.on(day).keys() - set(scopes))
-    return list(standings(budgets, scopes, tally.on(day)))
+        scopes += sorted(spent.keys() - set(scopes))
+    return list(standings(budgets, scopes, spent))
 
 
 def _day(day: str, spend: Spend) -> Day:

@@ -61,6 +61,25 @@ MIGRATIONS = (
     ) WITHOUT ROWID;
     CREATE TABLE notices (day TEXT, about TEXT, PRIMARY KEY (day, about)) WITHOUT ROWID;
     """,
+    # Only of the latest day can a time be recovered: that of the last call that a story has.
+    """
+    ALTER TABLE spend RENAME TO by_name;
+    CREATE TABLE spend (
+        day TEXT, account TEXT, agent TEXT, channel TEXT, model TEXT, node TEXT, unattended INTEGER,
+        until INTEGER, at INTEGER,
+        calls INTEGER, input INTEGER, output INTEGER, cache_read INTEGER, cache_write INTEGER,
+        cost REAL, unpriced INTEGER,
+        PRIMARY KEY (day, account, agent, channel, model, node, unattended, until)
+    ) WITHOUT ROWID;
+    INSERT INTO spend SELECT
+        day, account, agent, channel, model, node, unattended,
+        coalesce(day < last_day, 0), coalesce(iif(day = last_day, last_call / 1000, 0), 0),
+        calls, input, output, cache_read, cache_write, cost, unpriced
+    FROM by_name,
+        (SELECT max(day) AS last_day FROM by_name WHERE agent != '' OR node != ''),
+        (SELECT max(at) AS last_call FROM steps WHERE stage = 'model' AND data LIKE '%"input":%');
+    DROP TABLE by_name;
+    """,
 )
 
 _UPSERT_STORY = f"""
@@ -74,7 +93,8 @@ _INSERT_STEP = """
     INSERT INTO steps SELECT seq, steps - ?, ?, ?, ?, ? FROM stories WHERE account = ? AND id = ?
 """
 _UPSERT_SPEND = f"""
-    INSERT INTO spend VALUES ({",".join("?" * 14)}) ON CONFLICT DO UPDATE SET
+    INSERT INTO spend VALUES ({",".join("?" * 16)}) ON CONFLICT DO UPDATE SET
+    at = max(at, excluded.at),
     {", ".join(f"{name} = {name} + excluded.{name}" for name in vars(Amount()))}
 """
 _TAKEN = ("accepted", "started")
@@ -116,8 +136,8 @@ def write(connection: sqlite3.Connection, batch: Batch, keeping: Keeping, redact
             count = "SELECT count(*) FROM spend WHERE day = ? AND account = ?"
             if connection.execute(count, item[:2]).fetchone()[0] >= MAX_ITEMS_A_DAY:
                 item = item._replace(model=OTHER, node=OTHER)
-        names = [encodable(each) for each in item[:-1]]
-        connection.execute(_UPSERT_SPEND, (*names, item.unattended, *vars(amount).values()))
+        fields = (encodable(each) if isinstance(each, str) else each for each in item)
+        connection.execute(_UPSERT_SPEND, (*fields, *vars(amount).values()))
     connection.executemany("INSERT OR IGNORE INTO notices VALUES (?,?)", batch.notices)
     forget = "UPDATE stories SET text = '' WHERE account = ? AND session = ? AND at < ?"
     for key, at in batch.deleted.items():
@@ -140,7 +160,7 @@ def prune(connection: sqlite3.Connection, keeping: Keeping, now: int) -> None:
 
 def spend_since(connection: sqlite3.Connection, day: str) -> list[tuple[Item, Amount]]:
     rows = connection.execute("SELECT * FROM spend WHERE day >= ?", (day,))
-    return [(Item(*row[:7]), Amount(*row[7:])) for row in rows]
+    return [(Item(*row[:9]), Amount(*row[9:])) for row in rows]
 
 
 def latest_spend(
@@ -148,7 +168,7 @@ def latest_spend(
 ) -> tuple[list[tuple[Item, Amount]], list[tuple[str, str]]]:
     """Return the spend and the notices of whatever day it is in any time zone."""
     notices = connection.execute("SELECT * FROM notices")
-    return spend_since(connection, _day_before(now, 1)), [(day, about) for day, about in notices]
+    return spend_since(connection, _day_before(now, 2)), [(day, about) for day, about in notices]
 
 
 def _day_before(now: int, days: int) -> str:
