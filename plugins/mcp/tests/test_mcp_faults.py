@@ -154,3 +154,8 @@ async def test_the_command_and_the_doctor_say_what_is_wrong(claw, sample):
     findings = await host.registry.checks["mcp"].run(host)
     assert [each.level for each in findings[1:]] == ["warning"] * 4
     assert "was not found" in findings[2].message
+
+
+async def test_the_doctor_reports_a_misspelt_tool_that_would_never_ask(claw, sample):
+    claw.configure({"mcp": {"servers": {"s": sample.stdio | {"ask": ["no-such-tool"]}}}})
+    assert "'no-such-tool', which matches none of its tools" in (await claw.run("doctor")).stdout

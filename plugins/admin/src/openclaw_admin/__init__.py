@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from openclaw import Command, hookimpl
 
 if TYPE_CHECKING:
-    from openclaw import Check
+    from openclaw import Check, Host
 
 
 @hookimpl
@@ -26,3 +26,18 @@ async def register_checks() -> tuple[Check, ...]:
     from openclaw_admin.checks import CHECKS
 
     return CHECKS
+
+
+@hookimpl
+async def gateway_start(host: Host) -> None:
+    import logging
+
+    from openclaw_admin.names import unknown
+
+    for warning in unknown(host):
+        logging.getLogger(__name__).warning("%s: %s", host.paths.config, warning)
+
+
+@hookimpl
+async def config_changed(host: Host) -> None:
+    await gateway_start(host)

@@ -7,6 +7,7 @@ import shlex
 from contextlib import suppress
 
 from openclaw import Check, ClawError, Finding, Host, did_you_mean
+from openclaw_admin import names
 from openclaw_commons.deferred import deferred
 
 
@@ -16,6 +17,8 @@ async def _config(host: Host) -> list[Finding]:
         return [Finding("error", line, fix) for line in str(error).splitlines()]
     fix = "Correct or remove the key, or install the plugin that reads it."
     warnings = [Finding("warning", warning, fix) for warning in host.config.warnings]
+    fix = "Correct the name, or install the plugin that has it."
+    warnings += [Finding("warning", warning, fix) for warning in names.unknown(host)]
     return warnings or [Finding("ok", "the config is valid")]
 
 
@@ -41,6 +44,13 @@ async def _plugins(host: Host) -> list[Finding]:
                 message = f"plugins.{key} names {name!r}, which is not installed."
                 fix = "Correct or remove the name, or install the plugin."
                 findings.append(Finding("warning", message + did_you_mean(name, installed), fix))
+    for info in () if host.config.error else host.plugins:
+        key, hooks = f'plugins.entries["{info.id}"].hooks.timeouts', ("import", *info.hooks)
+        for name in (info.state == "enabled" and host.config.value(key)) or ():
+            if name not in hooks:
+                message = f"plugins.entries.{info.id}.hooks.timeouts: it has no hook {name!r}."
+                fix = f"Choose from: {', '.join(hooks)}."
+                findings.append(Finding("warning", message + did_you_mean(name, hooks), fix))
     enabled = sum(info.state == "enabled" for info in host.plugins)
     return findings or [Finding("ok", f"{enabled} plugins are enabled")]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import sys
 
@@ -9,8 +10,9 @@ import click
 from ruamel.yaml import YAML
 
 from openclaw import ClawError, Config, ConfigError, Host, Paths
+from openclaw_admin import names
 from openclaw_admin.applying import apply_in_gateway
-from openclaw_admin.console import configured_host, warn
+from openclaw_admin.console import configured_host, quiet_host, warn
 from openclaw_admin.values import look_up, with_secrets_kept
 from openclaw_commons.console import echo_json, json_option
 
@@ -80,6 +82,7 @@ def _conclude(host: Host, verb: str, key: str, remarks: list[str], *, as_json: b
         after = configured_host().config
         still = [*after.warnings, *str(after.error).splitlines()]
         remarks = [remark for remark in remarks if remark in still]
+    remarks += _unknown_names(host)
     remarks += apply_in_gateway(host, key, known=remarks)
     if as_json:
         echo_json({"key": key, "path": str(host.paths.config), "warnings": remarks})
@@ -105,7 +108,7 @@ def validate(as_json: bool) -> None:
     """Check the file against every enabled plugin. The exit status is 1 if it is invalid."""
     host = configured_host()
     error = host.config.error
-    warnings = [] if error else host.config.warnings
+    warnings = [] if error else [*host.config.warnings, *_unknown_names(host)]
     if as_json:
         errors = str(error or "").splitlines()
         echo_json({"valid": not error, "errors": errors, "warnings": warnings})
@@ -115,3 +118,19 @@ def validate(as_json: bool) -> None:
     warn("\n".join(warnings))
     file = host.paths.config
     click.echo(f"{file} is valid." if file.exists() else f"There is no {file}: the defaults apply.")
+
+
+def _unknown_names(host: Host) -> list[str]:
+    """Loading all that the plugins offer takes a while, so only a config with names pays for it."""
+
+    async def look() -> list[str]:
+        loaded = quiet_host()
+        try:
+            await loaded.load()
+            return names.unknown(loaded)
+        except ConfigError:
+            return []
+        finally:
+            await loaded.stop()
+
+    return asyncio.run(look()) if names.uses(host) else []

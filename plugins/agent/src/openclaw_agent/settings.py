@@ -1,10 +1,11 @@
 """The config keys that this plugin reads."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from openclaw import QueueMode, Settings, ThinkingLevel, Verbosity
+from openclaw_commons.names import Names, SourceName, agents
 from openclaw_commons.roster import RosterDefaults, RosterEntry, RosterSection
 from openclaw_commons.zones import ZoneName
 
@@ -31,7 +32,7 @@ class SubagentOptions(Settings):
     max_concurrent: PositiveInt = 8
     max_children_per_agent: PositiveInt = 5
     model: str | None = None
-    allow_agents: tuple[str, ...] = ()
+    allow_agents: tuple[Annotated[str, Names("agent", agents, ("*",), any_case=True)], ...] = ()
 
 
 class ToolPolicy(Settings):
@@ -87,7 +88,7 @@ class SessionRules(Settings):
     reset_by_type: dict[Literal["direct", "group", "thread"], ResetRule] = Field(
         default_factory=dict
     )
-    reset_by_channel: dict[str, ResetRule] = Field(default_factory=dict)
+    reset_by_channel: dict[SourceName, ResetRule] = Field(default_factory=dict)
 
 
 class QueueRules(Settings):
@@ -95,8 +96,8 @@ class QueueRules(Settings):
     debounce_ms: NonNegativeInt = 500
     cap: int = Field(default=20, ge=1, le=1000)
     drop: Literal["summarize", "old", "new"] = "summarize"
-    by_channel: dict[str, QueueMode] = Field(default_factory=dict)
-    debounce_ms_by_channel: dict[str, NonNegativeInt] = Field(default_factory=dict)
+    by_channel: dict[SourceName, QueueMode] = Field(default_factory=dict)
+    debounce_ms_by_channel: dict[SourceName, NonNegativeInt] = Field(default_factory=dict)
 
 
 class Messages(Settings):

@@ -30,9 +30,18 @@ async def check(host: Host) -> list[Finding]:
     try:
         async with database:
             today = await database.read(lambda each: spending.report(each, OWNER, 1, settings, now))
+            payers = {row[0] for row in await database.query("SELECT DISTINCT account FROM spend")}
     except StorageError as error:
         fix = "If it is damaged, stop the gateway and run `claw doctor --fix`."
         return [*findings, Finding("error", f"the ledger cannot be read: {error}", fix)]
+    # An account that has spent nothing yet may well exist, so only a near miss is reported.
+    findings += [
+        Finding(
+            "warning", f"budgets.accounts.{name} is for an account that has spent nothing", hint
+        )
+        for name in sorted(settings.budgets.accounts.keys() - payers)
+        if (hint := did_you_mean(name, payers - settings.budgets.accounts.keys()).strip())
+    ]
     when = budgets.until(Calendar(settings), now, today.resets_at / 1000)
     findings += [
         Finding("warning", budgets.explain(each, when), "See what spent it: claw usage --days 1")

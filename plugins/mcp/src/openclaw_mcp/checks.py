@@ -5,9 +5,9 @@ from __future__ import annotations
 import asyncio
 from contextlib import suppress
 
-from openclaw import Finding, Host
+from openclaw import Finding, Host, did_you_mean
 from openclaw_mcp.server import Server
-from openclaw_mcp.settings import McpSettings
+from openclaw_mcp.settings import McpSettings, any_match
 
 DOCTOR_SECONDS = 15  # Within the doctor's own patience, so one server hides no other's finding.
 MOST_THAT_PROVIDERS_TAKE = 100  # OpenAI's limit is 128, and the built-in tools count too.
@@ -50,4 +50,12 @@ def _finding(server: Server) -> Finding:
     if names := ", ".join(filter(server.settings.tool_filter.admits, left_out)):
         message = f"{server.name}: the schemas of these tools are invalid or too big: {names}"
         return Finding("warning", message, f"Update the server, or use {key}.toolFilter.exclude.")
+    tools = [*left_out, *(each.name for each in server.catalogue.tools)] if server.catalogue else []
+    rules = server.settings.tool_filter
+    for pattern in (*server.settings.ask, *rules.include, *rules.exclude):
+        if not any(any_match(name, (pattern,)) for name in tools):
+            message = f"{key} names {pattern!r}, which matches none of its tools."
+            return Finding(
+                "warning", message + did_you_mean(pattern, tools), "Correct or remove it."
+            )
     return Finding("ok", f"{server.name} offers {len(server.tools)} tools")

@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from openclaw import Settings
+from openclaw_commons.names import Names, channels
 from openclaw_commons.roster import AgentId
 from openclaw_commons.sections import on_demand
 
@@ -31,7 +32,9 @@ def _identity(text: str) -> str:
     return text.strip()
 
 
-Identity = Annotated[str, AfterValidator(_identity)]
+Identity = Annotated[
+    str, AfterValidator(_identity), Names("channel", channels, before=":", any_case=True)
+]
 
 
 class Peer(Settings):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from openclaw import Finding, Host
+from openclaw import Finding, Host, did_you_mean
 from openclaw_commons.roster import Roster
 from openclaw_models.api import NoModel
 from openclaw_models.service import ModelService
@@ -19,7 +20,7 @@ _MEND_REF = "Write it as provider/model (`claw models list` shows them), or run 
 async def check_models(host: Host) -> list[Finding]:
     service = ModelService(host)
     await service.catch_up()
-    findings = list(_providers(host, service))
+    findings = [*_providers(host, service), *_other_names(host, service)]
     for name in service.homes:
         prefix = f"Agent {name}: " if len(service.homes) > 1 else ""
         for found in (*_references(host, service, name), *_credentials(host, service, name)):
@@ -47,6 +48,27 @@ def _providers(host: Host, service: ModelService) -> Iterator[Finding]:
         provider = ref.partition("/")[0].lower()
         if "/" not in ref or all(provider not in service.servers_of(n) for n in service.homes):
             yield Finding("warning", f"agents.defaults.models: {ref!r} names no model.", _MEND_REF)
+
+
+def _other_names(host: Host, service: ModelService) -> Iterator[Finding]:
+    """The keys beside an agent's own `model` that name a model or a provider."""
+    auth = host.config.get(ModelSettings).auth
+    providers = {name for agent in service.homes for name in service.servers_of(agent)}
+    for name in sorted(
+        {*auth.order, *auth.cooldowns.billing_backoff_hours_by_provider} - providers
+    ):
+        message = f"auth names the provider {name!r}, which does not exist."
+        yield Finding("warning", message + did_you_mean(name, providers), "Correct or remove it.")
+    sections = ["agents.defaults", *(f"agents.list[{n}]" for n in range(len(service.homes)))]
+    keys = [f"{each}.{part}.model" for each in sections for part in ("heartbeat", "subagents")]
+    for key in (*keys, "nodes.routing.model"):
+        if ref := host.config.value(key):
+            for agent in service.homes:
+                with suppress(NoModel):
+                    if service.view(agent).lookup(str(ref)):
+                        break
+            else:
+                yield Finding("warning", f"{key}: {ref!r} names no model.", _MEND_REF)
 
 
 def _references(host: Host, service: ModelService, agent_id: str) -> Iterator[Finding]:

@@ -14,6 +14,9 @@ from pydantic import (
 )
 
 from openclaw import Settings
+from openclaw_commons.names import Names
+
+_Input = Annotated[str, Names("kind of input", lambda _: ("text", "image", "audio", "video"))]
 
 
 def http_url(text: str) -> str:
@@ -51,7 +54,7 @@ class ModelEntry(Settings):
     context_window: PositiveInt | None = None
     max_tokens: PositiveInt | None = None
     reasoning: bool | None = None
-    input: tuple[str, ...] | None = None
+    input: tuple[_Input, ...] | None = None
     cost: Cost | None = None
     compat: dict[str, Any] = Field(default_factory=dict)
 

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from openclaw import Settings
+from openclaw_commons.names import CommandName
 from openclaw_node_host.commands.settings import DeviceSettings
 
 
@@ -18,7 +19,7 @@ class NodeHostSettings(DeviceSettings):
     name: str | None = Field(default=None, max_length=256)
     description: str = Field(default="", max_length=2000)
     scope: Literal["account", "enterprise"] = "account"
-    deny_commands: tuple[str, ...] = ()
+    deny_commands: tuple[CommandName, ...] = ()
 
 
 class ExecSwitch(Settings):

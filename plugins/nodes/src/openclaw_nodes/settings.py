@@ -1,12 +1,15 @@
 """`nodes` and `gateway.nodes` in the config."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from openclaw import Settings
+from openclaw_commons.names import CommandName, Names
 
 
 class AttachmentRules(Settings):
-    store: str = "disk"
+    store: Annotated[str, Names("store", lambda host: host.registry.blob_stores)] = "disk"
     expires_hours: float = Field(default=24, gt=0, le=168)
     max_total_mb: int = Field(default=1024, gt=0)
     public_url: str | None = Field(default=None, pattern=r"^https?://")
@@ -18,8 +21,8 @@ class NodeRules(Settings):
 
 
 class CommandRules(Settings):
-    allow_commands: tuple[str, ...] = ()
-    deny_commands: tuple[str, ...] = ()
+    allow_commands: tuple[CommandName, ...] = ()
+    deny_commands: tuple[CommandName, ...] = ()
 
 
 class _Gateway(Settings):

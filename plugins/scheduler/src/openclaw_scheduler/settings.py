@@ -4,7 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from openclaw import Settings
+from openclaw import Host, Settings
+from openclaw_commons.names import Names, channels
 from openclaw_commons.roster import AgentId
 from openclaw_commons.zones import ZoneName, known_zone
 from openclaw_scheduler.durations import parse_duration
@@ -24,7 +25,15 @@ def _time_of_day(text: str) -> str:
     return f"{int(hours):02}:{int(minutes):02}"
 
 
+def _accounts(host: Host) -> list[str]:
+    tables = (host.config.value(f"channels.{name}.accounts") for name in channels(host))
+    return [id for table in tables for id in table or ()]
+
+
 TimeOfDay = Annotated[str, AfterValidator(_time_of_day)]
+_ToolName = Annotated[
+    str, Names("tool", lambda host: host.registry.tools, is_pattern=True, is_open=True)
+]
 
 
 class ActiveHours(Settings):
@@ -37,13 +46,13 @@ class ActiveHours(Settings):
 
 class HeartbeatOptions(Settings):
     every: Annotated[str, AfterValidator(_interval)] = "30m"
-    target: str = "last"
+    target: Annotated[str, Names("channel", channels, ("last", "owner", "none"))] = "last"
     """`last` for the owner's chat, `none`, or a channel."""
     to: str | None = None
-    account_id: str | None = None
+    account_id: Annotated[str, Names("channel account", _accounts, ("default",))] | None = None
     prompt: str | None = None
     model: str | None = None
-    tools_allow: tuple[str, ...] | None = None
+    tools_allow: tuple[_ToolName, ...] | None = None
     timeout_seconds: PositiveFloat = 600
     active_hours: ActiveHours | None = None
     ack_max_chars: NonNegativeInt = 300

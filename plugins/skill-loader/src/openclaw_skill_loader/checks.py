@@ -44,6 +44,9 @@ def _troubles(host: Host, state: SkillsReport) -> Iterator[tuple[str, str]]:
     for name in sorted(wanted - names):
         message = f"agent {state.agent_id} lists {name!r}, which is no skill."
         yield message + did_you_mean(name, names), "install it, or take it off the list"
+    for name in sorted(set(settings.skills.allow_bundled or ()) - names):
+        message = f"skills.allowBundled lists {name!r}, which is no skill."
+        yield message + did_you_mean(name, names), "correct the name, or take it off the list"
     for skill in state.skills:
         for caution in skill.cautions:
             yield f"skill {skill.name}: {caution.reason}", caution.fix

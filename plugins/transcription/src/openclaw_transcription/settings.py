@@ -1,8 +1,13 @@
 """`tools.media`, as far as it concerns audio."""
 
+from typing import Annotated
+
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
 from openclaw import Settings
+from openclaw_commons.names import Names
+
+_Capability = Annotated[str, Names("capability", lambda _: ("audio", "image", "video"))]
 
 
 class ModelEntry(Settings):
@@ -12,7 +17,7 @@ class ModelEntry(Settings):
     api_key: SecretStr | None = None
     language: str | None = None
     timeout_seconds: PositiveFloat | None = None
-    capabilities: tuple[str, ...] = ()
+    capabilities: tuple[_Capability, ...] = ()
 
     @property
     def label(self) -> str:
