@@ -19,6 +19,8 @@ class Paths:
         self.plugins = self.state / "plugins"
         # The state directory may be upstream's too, so our own stores share one folder in it.
         self.data = self.state / "claw"
+        self.restoring = self.state / ".restoring"
+        """While this folder is there, the directory holds only a part of a backup."""
         self.last_good = self.data / "openclaw.last-good.yaml"
 
     @property
@@ -40,11 +42,23 @@ class Paths:
 
     def create(self) -> None:
         """Create the state directory, for its owner's eyes only."""
+        self.check_whole()
         for folder in (self.state, self.data):
             try:
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError as error:
                 raise ClawError(f"cannot create the folder {folder}: {error.strerror}") from None
+
+    def check_whole(self) -> None:
+        """Refuse to take the half of a restored backup for a new install. This blocks."""
+        # Release 0.1.0 gave the folder a random suffix, and may have been started beside it.
+        if self.restoring.exists() or (
+            not self.data.exists() and any(self.state.glob(f"{self.restoring.name}-*"))
+        ):
+            raise ClawError(
+                f"a restore into {self.state} is under way or was cut off. "
+                "To finish it, run `claw backup restore` again"
+            )
 
     def _expand(self, text: str) -> Path:
         path = Path(text)

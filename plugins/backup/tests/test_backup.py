@@ -314,3 +314,78 @@ def test_a_damaged_backup_is_restored_whole_or_not_at_all(file, tmp_path):
             assert not list(target.glob("*"))
         else:
             assert {f"state/{e.name}": e.read_text() for e in target.iterdir()} == texts
+
+
+DIES = """
+import os, pathlib, shutil
+
+def dying(function):
+    def wrapper(*arguments, **options):
+        dying.calls += 1
+        if dying.calls == int(os.environ["DIE_AT"]):
+            os._exit(9)
+        return function(*arguments, **options)
+    return wrapper
+
+dying.calls = 0
+os.fsync, shutil.rmtree = dying(os.fsync), dying(shutil.rmtree)
+pathlib.Path.rename = dying(pathlib.Path.rename)
+"""
+
+
+@pytest.fixture
+def killed(tmp_path):
+    """Run a command that dies at its nth sync, rename or removal, and return whether it did."""
+    put(tmp_path / "site/sitecustomize.py", DIES)
+
+    async def killed(claw, step, *arguments):
+        usual = claw.env
+        claw.env = usual | {"PYTHONPATH": str(tmp_path / "site"), "DIE_AT": str(step)}
+        result = await claw.run(*arguments)
+        claw.env = usual
+        assert result.code in (0, 9), result.stderr
+        return result.code == 9
+
+    return killed
+
+
+async def test_a_restore_killed_at_any_step_can_be_run_again(elsewhere, file, killed):
+    members = {"state/claw/notes": "mine", "state/openclaw.yaml": "{}"}
+    forged(file, members)
+    state, step = elsewhere.paths.state, 0
+    while await killed(elsewhere, step := step + 1, "backup", "restore", str(file)):
+        if (state / ".restoring").exists():
+            with pytest.raises(ClawError, match="claw backup restore"):
+                await elsewhere.start()
+            restore(file, state)
+        found = {f"state/{path.relative_to(state).as_posix()}": path for path in state.rglob("*")}
+        assert {name: found[name].read_text() for name in members} == members
+        shutil.rmtree(state)
+    assert step > 5 and sorted(path.name for path in state.iterdir()) == ["claw", "openclaw.yaml"]
+
+
+async def test_what_a_killed_restore_of_the_first_release_left_is_no_obstacle(elsewhere, file):
+    put(elsewhere.paths.state / ".restoring-k3j9x2/claw/notes", "half")
+    for command in ("up", "doctor"):
+        result = await elsewhere.run(command)
+        assert result.code == 1 and "claw backup restore" in result.stdout + result.stderr
+
+    restore(forged(file, {"state/claw/notes": "mine"}), elsewhere.paths.state)
+
+    assert [path.name for path in elsewhere.paths.state.iterdir()] == ["claw"]
+
+
+async def test_a_killed_backups_pieces_are_removed_by_the_next_and_copied_by_none(
+    claw, file, killed
+):
+    put(claw.paths.data / "notes", "mine")
+    folder = claw.workspace / "backups"
+    assert await killed(claw, 1, "backup", "create", str(folder))
+    assert list(folder.glob(".claw-backup-*/draft"))
+    mine = put(folder / ".claw-backup-notes/mine.txt")
+
+    await claw.run("backup", "create", str(file))
+    assert not [name for name in files_in(file) if "draft" in name]
+
+    made = (await claw.run("backup", "create", str(folder), "--json")).json()["path"]
+    assert set(folder.iterdir()) == {Path(made), mine.parent}

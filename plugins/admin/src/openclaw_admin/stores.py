@@ -28,6 +28,7 @@ async def check(host: Host) -> list[Finding]:
 
 
 def _findings(paths: Paths) -> Iterator[Finding]:
+    paths.check_whole()
     caches = _named(paths.cache.rglob("*"), *_DATABASES)
     stores = _named(paths.data.rglob("*"), *_DATABASES, ".json")
     stores += _named(paths.state.glob("agents/*/agent/claw-*"), ".json")

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import signal
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -18,6 +20,7 @@ MAX_LISTED = 20
 @click.group()
 def backup() -> None:
     """Make or restore a copy of everything."""
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that we tidy up.
 
 
 @backup.command()

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +17,7 @@ DATABASES = (".sqlite", ".db")
 TRANSCRIPTS = "agents/*/sessions/*.jsonl"
 IN_AGENT_DIR = "claw-*.json"
 EARLIER_BACKUPS = "claw-backup-*.zip"
+SCRATCH_PREFIX = ".claw-backup-"
 MAX_HEADER_BYTES = 16_384
 
 # They mean something only to a running process, or are part of a database's own copy.
@@ -26,16 +28,14 @@ _RUNNING_GATEWAY = "gateway.json"
 class Contents:
     """Files and folders by their names in the backup. Transcripts are found later, apart."""
 
-    def __init__(
-        self, paths: Paths, roster: Roster, *, with_workspaces: bool, avoid: Collection[Path]
-    ) -> None:
+    def __init__(self, paths: Paths, roster: Roster, *, with_workspaces: bool) -> None:
         self.files: dict[str, Path] = {}
         self.databases: dict[str, Path] = {}
         self.moved: dict[str, str] = {}
         self.left_out: dict[Path, str] = {}
         self._paths = paths
         # A workspace may hold any of these, as a home folder would.
-        self._avoid = {each.resolve() for each in (paths.state, paths.cache, *avoid)}
+        self._avoid = {each.resolve() for each in (paths.state, paths.cache)}
         self._add_own_stores()
         self._add_hand_made_files()
         self._add_agents(roster, with_workspaces)
@@ -117,9 +117,20 @@ class Contents:
                         self.left_out[path] = "an earlier backup"
                     elif path.is_file():
                         yield path
-                    elif path.is_dir() and path.resolve() not in self._avoid:
+                    elif (
+                        path.is_dir() and path.resolve() not in self._avoid and not is_scratch(path)
+                    ):
                         folders.append(path)
                         yield path
+
+
+def is_scratch(folder: Path) -> bool:
+    """Whether a backup is being made in it, or was when it was killed."""
+    with suppress(OSError):
+        return folder.name.startswith(SCRATCH_PREFIX) and all(
+            re.fullmatch(r"draft|lock|\d+(-\w+)?", path.name) for path in folder.iterdir()
+        )
+    return False
 
 
 def transcript_sizes(state: Path) -> dict[Path, int]:

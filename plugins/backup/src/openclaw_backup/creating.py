@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+import shutil
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
+from filelock import FileLock
+
 from openclaw import ClawError, Paths
 from openclaw_backup import instant, manifest
-from openclaw_backup.contents import Contents, is_our_transcript
+from openclaw_backup.contents import SCRATCH_PREFIX, Contents, is_our_transcript, is_scratch
+from openclaw_commons.private import make_folder
 from openclaw_commons.roster import Roster
 
 PIECE_BYTES = 2**20
-SCRATCH_PREFIX = ".claw-backup-"
 
 
 def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool) -> dict[Path, str]:
@@ -24,10 +27,14 @@ def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool)
         raise ClawError(f"there is nothing to back up in {paths.state}")
     _refuse_to_replace(target)
     try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=target.parent) as name:
+        make_folder(target.parent)
+        _remove_leftovers(target.parent)
+        with (
+            TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=target.parent) as name,
+            FileLock(Path(name, "lock"), mode=0o600),
+        ):
             scratch = Path(name)
-            contents = Contents(paths, roster, with_workspaces=with_workspaces, avoid=[scratch])
+            contents = Contents(paths, roster, with_workspaces=with_workspaces)
             draft = scratch / "draft"
             draft.touch(mode=0o600)
             with draft.open("wb") as file:
@@ -42,6 +49,14 @@ def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool)
         place = target if is_draft or not error.filename else error.filename
         raise ClawError(f"{place}: {error.strerror}. No backup was made") from None
     return contents.left_out
+
+
+def _remove_leftovers(folder: Path) -> None:
+    """A backup that was killed leaves copies of the stores. One under way holds its lock."""
+    for scratch in filter(is_scratch, folder.glob(f"{SCRATCH_PREFIX}*")):
+        with suppress(OSError):  # The lock's timeout is one.
+            FileLock(scratch / "lock", timeout=0, mode=0o600).acquire().lock.release()
+            shutil.rmtree(scratch)
 
 
 def _refuse_to_replace(target: Path) -> None:

@@ -7,45 +7,52 @@ import shutil
 import stat
 import time
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from openclaw import ClawError, Config, ConfigError, Paths, explain_invalid
+from openclaw import ClawError, Config, ConfigError, Paths, Value, explain_invalid, write_atomically
 from openclaw_backup import manifest
 from openclaw_backup.manifest import Manifest
+from openclaw_commons.private import make_folder
 
 MAX_MANIFEST_BYTES = 2**20
 
 # The last is how zipfile refuses encryption and unknown kinds of compression.
 _DAMAGE = (BadZipFile, EOFError, ValueError, zlib.error, RuntimeError)
+_DRAFT, _WHOLE = "state", "whole.json"
+
+
+class _Unpacked(Value):
+    about: Manifest
+    is_config_set: bool
 
 
 def restore(source: Path, target: Path) -> tuple[Manifest, bool]:
     """Return what the backup says of itself, and whether its config names the new folders."""
-    if os.path.lexists(target) and (not target.is_dir() or any(target.iterdir())):
-        raise ClawError(
-            f"{target} is not empty, and nothing is ever overwritten. "
-            "Move it aside, or name a new folder with --to"
-        )
     try:
         with ZipFile(source) as archive:
             about = _manifest(archive)
             members = [each for each in archive.infolist() if each.filename != manifest.NAME]
             _check(members, about)
-            target.mkdir(mode=0o700, parents=True, exist_ok=True)
-            target.chmod(0o700)
-            _check_room(members, target)
-            # Inside, since the target may be a mount point, which cannot be renamed onto.
-            with TemporaryDirectory(prefix=".restoring-", dir=target) as name:
-                draft = Path(name)
+            with _scratch_in(target) as scratch:
+                if earlier := _unpacked(scratch):
+                    _move_in(scratch, target)
+                    if earlier.about == about:
+                        return about, earlier.is_config_set
+                _clear_for_restore(scratch, target)
+                _check_room(members, target)
+                make_folder(scratch / _DRAFT)
                 for member in members:
-                    _unpack(archive, member, draft)
-                is_config_set = _point_at_new_places(draft, about)
-                for path in list(draft.iterdir()):
-                    path.rename(target / path.name)
+                    _unpack(archive, member, scratch / _DRAFT)
+                is_config_set = _point_at_new_places(scratch / _DRAFT, about)
+                whole = _Unpacked(about=about, is_config_set=is_config_set)
+                write_atomically(scratch / _WHOLE, whole.model_dump_json().encode())
+                _move_in(scratch, target)
     except _DAMAGE as error:
         raise ClawError(
             f"{source} is damaged or is no backup of claw's: {error}. Nothing was restored"
@@ -55,6 +62,65 @@ def restore(source: Path, target: Path) -> tuple[Manifest, bool]:
             f"{error.filename or target}: {error.strerror or error}. Nothing was restored"
         ) from None
     return about, is_config_set
+
+
+@contextmanager
+def _scratch_in(target: Path) -> Iterator[Path]:
+    """Lend the folder that keeps a gateway from starting. It outlasts a kill, and a half move.
+
+    It is inside, since the target may be a mount point, which cannot be renamed onto.
+    """
+    if os.path.lexists(target) and not target.is_dir():
+        raise _not_empty(target)
+    scratch = Paths({**os.environ, "OPENCLAW_STATE_DIR": str(target)}).restoring
+    if target.is_dir() and not scratch.exists() and _holds_more(scratch, target):
+        raise _not_empty(target)
+    make_folder(scratch)
+    try:
+        lock = FileLock(scratch / "lock", timeout=0, mode=0o600).acquire()
+    except Timeout:
+        raise ClawError(f"another restore into {target} is under way") from None
+    try:
+        with lock:
+            yield scratch
+    finally:
+        if not ((scratch / _WHOLE).exists() and (scratch / _DRAFT).exists()):
+            shutil.rmtree(scratch)
+
+
+def _unpacked(scratch: Path) -> _Unpacked | None:
+    """Return what an earlier restore had unpacked whole when it was cut off."""
+    with suppress(FileNotFoundError):
+        return _Unpacked.model_validate_json((scratch / _WHOLE).read_bytes())
+    return None
+
+
+def _move_in(scratch: Path, target: Path) -> None:
+    if (draft := scratch / _DRAFT).exists():
+        for path in sorted(draft.iterdir()):
+            if os.path.lexists(target / path.name):
+                raise ClawError(f"{target / path.name} is in the way. Move it, and restore again")
+            path.rename(target / path.name)
+        draft.rmdir()
+
+
+def _clear_for_restore(scratch: Path, target: Path) -> None:
+    if _holds_more(scratch, target):
+        raise _not_empty(target)
+    target.chmod(0o700)
+    for piece in filter(Path.exists, (scratch / _DRAFT, *target.glob(f"{scratch.name}-*"))):
+        shutil.rmtree(piece)
+
+
+def _holds_more(scratch: Path, target: Path) -> bool:
+    return any(not path.name.startswith(scratch.name) for path in target.iterdir())
+
+
+def _not_empty(target: Path) -> ClawError:
+    return ClawError(
+        f"{target} is not empty, and nothing is ever overwritten. "
+        "Move it aside, or name a new folder with --to"
+    )
 
 
 def _manifest(archive: ZipFile) -> Manifest:
@@ -99,7 +165,7 @@ def _check_room(members: list[ZipInfo], target: Path) -> None:
 
 def _unpack(archive: ZipFile, member: ZipInfo, root: Path) -> None:
     path = root / member.filename.removeprefix(manifest.STATE)
-    (path if member.is_dir() else path.parent).mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(path if member.is_dir() else path.parent)
     if member.is_dir():
         return
     path.touch(mode=0o600 | (member.external_attr >> 16 & stat.S_IXUSR), exist_ok=False)
