@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from openclaw import ClawError
 from openclaw_commons.batches import BatchThread
+from openclaw_commons.private import make_folder
 
 T = TypeVar("T")
 
@@ -75,7 +76,7 @@ class Database:
 
     def _connect(self) -> sqlite3.Connection:
         try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self.path.parent)
             # Two processes may find the file new or outdated at the same moment.
             with FileLock(f"{self.path}.lock", mode=0o600), ExitStack() as on_failure:
                 if not self.path.exists():  # Closing a handle would drop this process's locks.

@@ -126,7 +126,7 @@ class Config:
         file = self._paths.config
         self._paths.create()
         try:
-            with FileLock(self._paths.data / "config.lock"):
+            with FileLock(self._paths.data / "config.lock", mode=0o600):
                 document = Document(file, _read(file), self.env)
                 before = self._review(document)
                 document = edit(document)

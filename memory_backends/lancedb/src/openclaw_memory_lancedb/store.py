@@ -89,7 +89,7 @@ class Store:
 
     def _locked(self, work: Callable[[], T]) -> T:
         def alone() -> T:
-            with FileLock(self._cache / "write.lock", timeout=LOCK_SECONDS):
+            with FileLock(self._cache / "write.lock", timeout=LOCK_SECONDS, mode=0o600):
                 return work()
 
         return self._guarded(alone)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from openclaw import ClawError, Host, write_atomically
+from openclaw_commons.private import make_folder
 from openclaw_commons.processes import OWN_GROUP, lifeline, signal_group
 from openclaw_commons.text import one_line
 from openclaw_memory_qmd.settings import Qmd, QmdSettings
@@ -109,7 +110,7 @@ class Program:
             "NO_COLOR": "1",
         }
         chunks = self._folder / CHUNKS
-        chunks.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(chunks)
         collections = {CHUNKS: {"path": str(chunks), "pattern": "*.md"}}
         config = json.dumps({"collections": collections, "models": self.models}).encode()
         file = self._folder / "index.yml"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from openclaw import Paths, SessionInfo
+from openclaw_commons.private import make_folder
 
 VERSION = 1
 MAX_HEADER_BYTES = 4096
@@ -48,7 +49,7 @@ def mark_deleted(paths: Paths, session: SessionInfo, until: float) -> None:
         with suppress(FileNotFoundError):
             is_former = file.stem == session.session_id or file.stat().st_mtime <= until
             if is_former and header_of(file) == Header(session.key, is_owners=True):
-                _marks(paths).mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_folder(_marks(paths))
                 (_marks(paths) / file.stem).touch()
 
 

@@ -30,14 +30,19 @@ async def register_checks() -> tuple[Check, ...]:
 
 @hookimpl
 async def gateway_start(host: Host) -> None:
+    import asyncio
+
+    from openclaw_admin import privacy
+
+    await config_changed(host)
+    await asyncio.to_thread(privacy.close, host.paths)
+
+
+@hookimpl
+async def config_changed(host: Host) -> None:
     import logging
 
     from openclaw_admin.names import unknown
 
     for warning in unknown(host):
         logging.getLogger(__name__).warning("%s: %s", host.paths.config, warning)
-
-
-@hookimpl
-async def config_changed(host: Host) -> None:
-    await gateway_start(host)

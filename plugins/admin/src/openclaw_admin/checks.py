@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
 import shlex
 from contextlib import suppress
 
 from openclaw import Check, ClawError, Finding, Host, did_you_mean
-from openclaw_admin import names
+from openclaw_admin import names, privacy
 from openclaw_commons.deferred import deferred
 
 
@@ -68,6 +69,15 @@ async def _permissions(host: Host) -> list[Finding]:
                 findings.append(Finding("error", f"any user may change {path}", fix))
             elif mode & 0o077:
                 findings.append(Finding("warning", f"{path} is open to other users", fix))
+
+    async def close() -> str:
+        await asyncio.to_thread(privacy.close, paths)
+        return "claw's own files are closed to other users"
+
+    for number, path in enumerate(await asyncio.to_thread(privacy.open_places, paths)):
+        fix = "Run `claw doctor --fix`, or start the gateway."
+        repair = None if number else close
+        findings.append(Finding("warning", f"{path} is open to other users", fix, repair))
     if paths.state.exists() and not (paths.state.is_dir() and os.access(paths.state, os.W_OK)):
         fix = "Make it a folder of your own, or choose another with OPENCLAW_STATE_DIR."
         findings.append(Finding("error", f"nothing can be saved in {paths.state}", fix))

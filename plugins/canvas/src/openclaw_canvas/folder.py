@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from openclaw import ClawError, write_atomically
 from openclaw_canvas.addresses import is_servable
+from openclaw_commons.private import make_folder
 
 MAX_BYTES = 32 * 1024 * 1024
 MAX_WATCHED = 256
@@ -61,7 +62,7 @@ class Folder:
         if not (path := self._locate(name)):
             raise ClawError(f"{name} is a link out of the canvas folder, or the folder is a link")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(path.parent)
             write_atomically(path, text.encode(errors="replace"))
         except OSError as error:
             raise ClawError(f"cannot write {name}: {error.strerror}") from None

@@ -30,7 +30,7 @@ class Record(Value):
 def claim(paths: Paths, name: str = _LOCK) -> BaseFileLock:
     """Take a lock that the system lets go of when this process ends, however it ends."""
     paths.create()
-    lock = FileLock(paths.data / name, thread_local=False)
+    lock = FileLock(paths.data / name, mode=0o600, thread_local=False)
     try:
         lock.acquire(timeout=_PATIENCE_SECONDS)
     except Timeout:
@@ -57,7 +57,7 @@ def find(paths: Paths) -> Record | None:
     except (FileNotFoundError, ValidationError):
         return None
     try:
-        with FileLock(paths.data / _LOCK, timeout=0):
+        with FileLock(paths.data / _LOCK, timeout=0, mode=0o600):
             return None
     except Timeout:
         return record

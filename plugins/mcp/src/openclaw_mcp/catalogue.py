@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from openclaw import Paths, Value, write_atomically
+from openclaw_commons.private import make_folder
 from openclaw_commons.text import abridge
 from openclaw_mcp.settings import ServerSettings
 
@@ -73,7 +74,7 @@ class Remembered:
 
     def save(self, catalogue: Catalogue) -> None:
         try:
-            self._file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self._file.parent)
             write_atomically(self._file, catalogue.model_dump_json().encode())
         except OSError as error:
             log.warning("an MCP server's list of tools cannot be kept: %s", error)

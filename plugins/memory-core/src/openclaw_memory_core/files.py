@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from openclaw import ClawError, write_atomically
+from openclaw_commons.private import make_folder
 
 MAX_BYTES = 16 * 1024 * 1024
 LOCK_SECONDS = 30
@@ -25,8 +26,8 @@ def rewrite(file: Path, name: str, lock: Path, change: Callable[[str], str]) -> 
     from filelock import FileLock, Timeout
 
     try:
-        lock.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with FileLock(lock, timeout=LOCK_SECONDS):
+        make_folder(lock.parent)
+        with FileLock(lock, timeout=LOCK_SECONDS, mode=0o600):
             raw = _read_bytes(file, name) or b""
             old = _decode(raw, name)
             if (new := change(old)) != old:
@@ -55,7 +56,7 @@ def _write(file: Path, name: str, raw: bytes, old: str, new: str) -> None:
     data = (text.replace("\n", "\r\n") if b"\r\n" in raw else text).encode(errors="replace")
     if len(data) + (len(raw) if only_adds else 0) > MAX_BYTES:
         raise ClawError(f"{name} would be larger than 16 MiB; move some of it to another file")
-    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(file.parent)
     if only_adds and raw:  # An editor that takes no lock then loses nothing either.
         _append(file, data)
     else:

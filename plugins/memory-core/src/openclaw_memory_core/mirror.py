@@ -12,6 +12,7 @@ from pathlib import Path
 from zlib import crc32
 
 from openclaw import ClawError, Host, MemoryBackend, MemoryIndex, MemoryNote, MemorySpace
+from openclaw_commons.private import make_folder
 from openclaw_memory_core import chunking, files
 from openclaw_memory_core.scopes import Area
 from openclaw_memory_core.settings import Chunking
@@ -136,7 +137,8 @@ class Mirror:
     def _mark(self) -> bytes:
         revision = os.urandom(8).hex().encode()
         try:
-            self._space.cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self._space.cache)
+            self._marker.touch(mode=0o600)
             self._marker.write_bytes(revision)
         except OSError as error:
             raise ClawError(f"{self._space.cache} cannot be written: {error.strerror}") from None

@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, Literal
 
 from openclaw import ChannelError, ChannelMessage, Host, Transport, describe_error
+from openclaw_commons.private import make_folder
 from openclaw_messaging.accounts import Account
 
 log = logging.getLogger(__name__)
@@ -183,7 +184,7 @@ class Connection:
             await clock.sleep(left)
 
     def _prepare(self) -> type[Transport]:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.folder)
         named = self.account.channel.transport
         if not isinstance(named, str):
             return named

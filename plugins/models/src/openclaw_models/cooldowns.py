@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from openclaw import Host, ModelError, ModelFault, ModelInfo, Value, write_atomically
+from openclaw_commons.private import make_folder
 from openclaw_models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
@@ -119,7 +120,7 @@ class Cooldowns:
 
     def _write(self, data: bytes) -> None:
         try:
-            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            make_folder(self._file.parent)
             write_atomically(self._file, data)
         except OSError as error:
             log.warning("%s cannot be written: %s", self._file, error.strerror)

@@ -11,6 +11,7 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from openclaw import ClawError, Host, Value, explain_invalid, write_atomically
+from openclaw_commons.private import make_folder
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +76,7 @@ class ProfileStore:
         from filelock import AsyncFileLock, Timeout
 
         try:
-            await asyncio.to_thread(self.file.parent.mkdir, 0o700, parents=True, exist_ok=True)
+            await asyncio.to_thread(make_folder, self.file.parent)
             async with AsyncFileLock(self.file.with_suffix(".lock"), LOCK_SECONDS, mode=0o600):
                 before = await asyncio.to_thread(self._read)
                 profiles = dict(before)

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from openclaw import ToolContext, ToolError, write_atomically
 from openclaw_commons.confinement import confine
+from openclaw_commons.private import make_folder
 from openclaw_nodes.paths import file_name
 from openclaw_nodes.reach import NODES
 from openclaw_nodes.wire import MAX_FILE_BYTES, Parcel
@@ -36,7 +37,7 @@ async def keep_file(context: ToolContext, name: str, data: bytes) -> str:
 
     def write() -> None:
         file = confine(relative, context, writing=True)
-        file.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(file.parent)
         write_atomically(file, data)
 
     await asyncio.to_thread(write)

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from openclaw import Image, Text, Tool, ToolContext, ToolError, Value, write_atomically
 from openclaw_commons.confinement import confine
+from openclaw_commons.private import make_folder
 from openclaw_tools.editing import apply_edits
 from openclaw_tools.reading import PAGE_LINES, read_file, read_folder
 
@@ -58,6 +59,9 @@ class FileTools:
             if target.exists():
                 _regular_size(target, path)
                 _replace(target, data)
+            elif _would_be_exposed(target, context):
+                make_folder(target.parent)
+                write_atomically(target, data)
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(target, data, mode=_usual_mode(target.parent))
@@ -102,6 +106,15 @@ def _replace(file: Path, data: bytes) -> None:
     if not file.stat().st_mode & stat.S_IWUSR:  # A rename would take no notice of it.
         raise PermissionError(errno.EACCES, "the file is marked read-only")
     write_atomically(file, data)
+
+
+def _would_be_exposed(file: Path, context: ToolContext) -> bool:
+    """Whether it is the agent's own, in a workspace that others may enter. A project's is not."""
+    workspace = context.run.workspace.resolve()
+    is_own = file.is_relative_to(context.host.paths.state.resolve()) or any(
+        file.is_relative_to(workspace / name) for name in ("MEMORY.md", "USER.md", "memory")
+    )
+    return is_own and not (workspace.exists() and workspace.stat().st_mode & 0o077 == 0)
 
 
 def _usual_mode(folder: Path) -> int:

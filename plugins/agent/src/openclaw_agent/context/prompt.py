@@ -12,6 +12,7 @@ from openclaw_agent.gate.policy import GUEST_FILES, is_subagent
 from openclaw_agent.gate.sourced import offers_of, sourced_tools
 from openclaw_agent.profiles import Profile, Profiles
 from openclaw_agent.sessions.entries import Snapshot
+from openclaw_commons.private import make_folder
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,7 @@ def _read_workspace(profile: Profile, run: Run) -> list[PromptPart]:
     workspace.prepare(profile)
     workspace.finish_ritual(profile.home.workspace)
     if run.caller.is_guest:
-        run.workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(run.workspace)
         return workspace.read_parts(profile, GUEST_FILES)
     may_meet_owner = not (is_subagent(run) or run.caller.in_group)
     names = [name for name in workspace.FILES if may_meet_owner or name != workspace.RITUAL]

@@ -25,6 +25,7 @@ def prepare(profile: Profile) -> None:
     if is_new and not profile.options.skip_bootstrap:
         for name in FILES:
             with suppress(FileExistsError), (workspace / name).open("xb") as file:
+                (workspace / name).chmod(0o600)
                 file.write((_TEMPLATES / name).read_bytes())
 
 

@@ -25,6 +25,7 @@ from openclaw_agent.sessions.entries import (
 from openclaw_agent.sessions.rulings import as_ruled
 from openclaw_agent.sessions.view import View, user_says, without_images
 from openclaw_commons.database import StorageError
+from openclaw_commons.private import make_folder
 
 MAX_HISTORY_BYTES = 6 * 1024 * 1024
 
@@ -117,7 +118,7 @@ class Transcript:
             try:
                 self._size = _append(self.path, data, self._size)
             except FileNotFoundError:
-                self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                make_folder(self.path.parent)
                 write_atomically(self.path, _line(self._header) + data)
             for _ in lines:
                 self._unwritten.popleft()

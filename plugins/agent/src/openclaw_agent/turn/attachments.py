@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from openclaw import Attachment, ClawError, Image, Inbound, Text, write_atomically
+from openclaw_commons.private import make_folder
 
 MAX_ATTACHMENTS = 20
 MAX_TOTAL_BYTES = 25 * 1024 * 1024
@@ -44,7 +45,7 @@ def unpack(message: Inbound, workspace: Path) -> list[Text | Image]:
         target = (workspace / relative).resolve()
         if not target.is_relative_to(workspace.resolve()):
             raise ClawError("the workspace's attachments folder leads out of the workspace")
-        target.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(target.parent)
         write_atomically(target, base64.b64decode(each.data))
         blocks.append(Text(text=f"[An attached file is saved at {relative.as_posix()}]"))
     return blocks

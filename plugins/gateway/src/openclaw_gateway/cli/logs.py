@@ -8,11 +8,13 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import TextIOWrapper
 from logging.handlers import QueueHandler, QueueListener, RotatingFileHandler
 from pathlib import Path
 
 from openclaw import Host, describe_error
 from openclaw_commons.console import inert
+from openclaw_commons.private import make_folder
 
 MAX_FILE_BYTES = 5 * 1024 * 1024
 OLD_FILES = 2
@@ -49,6 +51,10 @@ class _Courier(QueueHandler):
 class _LogFile(RotatingFileHandler):
     """On a full disk the console still has the warnings, and needs no traceback for each."""
 
+    def _open(self) -> TextIOWrapper:
+        Path(self.baseFilename).touch(mode=0o600)
+        return super()._open()
+
     def handleError(self, record: logging.LogRecord) -> None:
         if not isinstance(sys.exception(), OSError):
             super().handleError(record)
@@ -69,7 +75,7 @@ def logging_for(host: Host, *, verbose: bool) -> Iterator[Path | None]:
     handlers: list[logging.Handler] = [console]
     path = None
     with suppress(OSError):
-        host.paths.logs.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(host.paths.logs)
         wanted = host.paths.logs / "gateway.log"
         file = _LogFile(wanted, "a", MAX_FILE_BYTES, OLD_FILES, encoding="utf-8")
         layout = "%(asctime)s %(levelname)s %(name)s: %(message)s"

@@ -136,7 +136,7 @@ def _keyring(paths: Paths, new_tokens: Mapping[str, str]) -> _Keyring:
     # A gateway pins a device's platform, so a state directory that moves needs a new key.
     file = paths.data / f"device-{sys.platform}.json"
     paths.create()
-    with FileLock(paths.data / "device.lock"):
+    with FileLock(paths.data / "device.lock", mode=0o600):
         try:
             keyring = _Keyring.model_validate_json(file.read_bytes())
             if not new_tokens:
