@@ -103,7 +103,7 @@ async def test_an_inline_attachment_travels_by_address(claw, fleet, brain, model
         {"fileName": "b.png", "mimeType": "image/png", "content": picture()},
     ]
     await reply(me, await send(me, "see", targetNodeId="office", attachments=files))
-    assert received(office) == {"1-a.txt": b"abc"}
+    assert received(office) == {"1-a.txt": b"abc", "2-b.png": base64.b64decode(picture())}
     assert model.requests[0].messages[0].images == [picture()]
 
 

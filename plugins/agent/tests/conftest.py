@@ -1,6 +1,10 @@
 import asyncio
-import itertools
+import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -17,12 +21,11 @@ class Say(Value):
 
 def stand_in_channel():
     """A method that speaks as any caller, as a channel would after admitting them."""
-    ids = itertools.count()
 
     async def say(call, params):
         conversations = call.host.services[CONVERSATIONS]
         message = Inbound(
-            id=f"said-{next(ids)}", caller=params.caller, text=params.text, session_key=params.key
+            id=uuid4().hex, caller=params.caller, text=params.text, session_key=params.key
         )
         await conversations.submit(message)
         if not params.wait:
@@ -84,3 +87,15 @@ def said():
 @pytest.fixture
 def text_of():
     return lambda final: "".join(block["text"] for block in final["message"]["content"])
+
+
+@pytest.fixture
+def released_state(claw):
+    """Fill the state directory with what release 0.1.0 wrote. Its database is kept as SQL."""
+    source = Path(__file__).parent / "fixtures" / "state-0.1.0"
+    shutil.copytree(
+        source, claw.paths.state, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*.sql")
+    )
+    with closing(sqlite3.connect(claw.paths.data / "agent.sqlite")) as database:
+        database.executescript((source / "claw" / "agent.sql").read_text())
+    return {"session": {"reset": {"mode": "off"}}}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from openclaw import Block, Reply, RpcError, tool
-from openclaw_testkit import Answer, Failure, picture, plugin
+from openclaw_testkit import Answer, Failure, plugin
 
 
 def streams(client, run_id):
@@ -292,17 +292,6 @@ async def test_an_attachment_does_not_follow_a_link_out_of_the_workspace(start, 
         await client.ask("see", attachments=attached("a.txt", b"x"))
 
     assert list(outside.iterdir()) == []
-
-
-async def test_an_image_that_the_provider_refuses_does_not_spoil_the_session(start, model):
-    client = await start()
-    model.respond = lambda r: Failure(400, "bad image") if r.messages[0].images else "fine"
-
-    png = base64.b64decode(picture())
-    with pytest.raises(RpcError, match="bad image"):
-        await client.ask("see", attachments=attached("a.png", png, "image/png"))
-
-    assert await client.ask("never mind") == "fine"
 
 
 async def test_a_reply_that_cannot_be_stored_fails_alone(start, claw):

@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import re
 import sys
 import tracemalloc
@@ -8,6 +9,7 @@ import pytest
 from aiohttp import web
 
 from openclaw import Caller
+from openclaw_testkit.model.pictures import picture
 from openclaw_tools_web import tools
 
 PROSE = "<p>The tide turns twice a day, and the harbour, being shallow, empties with it.</p>" * 6
@@ -56,6 +58,20 @@ async def test_a_page_with_no_article_keeps_its_links(agent, site):
 async def test_text_is_read_in_its_own_encoding(agent, site, body, kind):
     await agent.start()
     assert "潮汐 é" in await agent.fetch(site.page("/", body, kind))
+
+
+async def test_a_picture_is_shown_whole_or_not_at_all(agent, site, model, claw):
+    data = base64.b64decode(picture(900, 900, "bmp"))  # More than a page may have.
+    await agent.start()
+
+    await agent.fetch(site.page("/a", data, "image/png"))
+
+    assert len(model.requests[-1].messages[-1].images) == 1
+    assert [each.read_bytes() for each in claw.workspace.glob("attachments/*/*")] == [data]
+    assert "no picture format" in await agent.fetch(site.page("/b", b"junk", "image/png"))
+    await agent.host.stop()
+    await agent.start({"maxResponseBytes": 1000})
+    assert "over the limit" in await agent.fetch(site.url("/a"))
 
 
 async def test_a_long_page_is_read_in_parts(agent, site):

@@ -100,9 +100,10 @@ async def test_files_are_pasted_dropped_and_chosen(chat, model, claw):
     await chat.page.locator("input[type=file]").set_input_files(picture)
     await chat.button("Remove mistake.txt").click()
     await chat.ask("See these", "ok")
-    await expect(chat.log.locator(".chip bdi")).to_have_text(["pasted.txt", "落.txt", "Image"])
-    saved = {file.name: file.read_text() for file in claw.workspace.glob("attachments/*/*")}
-    assert saved == {"1-pasted.txt": "one", "2-落.txt": "two"}
+    await expect(chat.log.locator(".chip bdi")).to_have_text(["pasted.txt", "落.txt", "dot.png"])
+    saved = {file.name: file.read_bytes() for file in claw.workspace.glob("attachments/*/*")}
+    assert saved == {"1-pasted.txt": b"one", "2-落.txt": b"two", "3-dot.png": picture["buffer"]}
+    await expect(chat.log.locator(".bubble")).to_have_text("See these")
     assert model.requests[0].messages[-1].images == [PNG]
 
 

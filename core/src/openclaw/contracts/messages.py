@@ -23,6 +23,8 @@ class Image(Value):
     data: str
     """Base64."""
     mime_type: str
+    path: str | None = None
+    """For a tool to say that the picture is a file already, so that no copy is saved."""
 
 
 class Thinking(Value):

@@ -107,7 +107,10 @@ class Outcome(Value):
     """The reply, ready to be shown. An `ok` run with none chose silence."""
     error: str | None = None
     is_refused: bool = False
-    """The error is a `ModelRefused`, such as a spent budget. Trying again at once will not help."""
+    """The error is a refusal that its sender may read, such as a spent budget (`ModelRefused`).
+
+    Trying again at once will not help.
+    """
     merged_into: str | None = None
     """The run that this message was steered or collected into, and whose reply it shares."""
     session_id: str = ""

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from openclaw import TRACES, Host, Trace
 from openclaw_agent.gate.approvals import Clearance
+from openclaw_agent.pictures.fitting import PictureFitter
 from openclaw_agent.profiles import Profiles
 from openclaw_agent.queueing.endings import Endings
 from openclaw_agent.queueing.slots import Slots
@@ -27,6 +28,7 @@ class Parts:
         self.profiles = profiles = Profiles(host)
         self.store = Store(database)
         self.scribe = Scribe()
+        self.pictures = PictureFitter(host)
         self.endings = Endings(host, self.store)
         self.clearance = Clearance(host, database)
         self.slots = Slots(lambda: profiles.settings.agents.defaults.max_concurrent)

@@ -13,6 +13,7 @@ from openclaw_canvas.addresses import file_name, inside, is_web_address
 from openclaw_canvas.links import Link
 from openclaw_canvas.screen import Screen
 from openclaw_canvas.service import CANVAS, SHOWN, CanvasEvent
+from openclaw_commons.pictures import picture_type
 from openclaw_nodes.api import NODES, NodeInfo
 
 if TYPE_CHECKING:
@@ -202,10 +203,9 @@ async def _find_node(context: ToolContext, name: str) -> tuple[NodeInfo, Link]:
 
 def _image(payload: Any) -> Image:
     try:
-        start = base64.b64decode(payload["base64"][:16], validate=True)
+        start = base64.b64decode(payload["base64"][:64], validate=True)
     except (ValueError, LookupError, TypeError):
         start = b""
-    for magic, kind in ((b"\x89PNG", "image/png"), (b"\xff\xd8", "image/jpeg")):
-        if start.startswith(magic):
-            return Image(data=payload["base64"], mime_type=kind)
-    raise ClawError("The node's snapshot is neither a PNG nor a JPEG.")
+    if kind := picture_type(start):
+        return Image(data=payload["base64"], mime_type=kind)
+    raise ClawError("The node's snapshot is not a picture.")

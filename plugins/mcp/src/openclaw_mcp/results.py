@@ -4,21 +4,12 @@ from __future__ import annotations
 
 import base64
 import json
-import re
+from contextlib import suppress
 
 from mcp import types
 
 from openclaw import Image, Text, ToolError
-
-MAX_IMAGES = 8
-LARGEST_IMAGE = 5 * 2**20  # Of base64, as the providers count.
-
-_SIGNATURES = {
-    "image/png": rb"\x89PNG",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8",
-    "image/webp": rb"RIFF....WEBP",
-}
+from openclaw_commons.pictures import as_image
 
 
 def blocks_of(result: types.CallToolResult) -> list[Text | Image]:
@@ -30,10 +21,8 @@ def blocks_of(result: types.CallToolResult) -> list[Text | Image]:
     images = [each for each in blocks if isinstance(each, Image)]
     if result.is_error:
         raise ToolError("\n".join(texts) or "The tool failed, and did not say why.")
-    if len(images) > MAX_IMAGES:
-        texts.append(f"[Only the first {MAX_IMAGES} of {len(images)} images are shown.]")
     words = [Text(text="\n".join(texts))] if texts or not images else []
-    return [*words, *images[:MAX_IMAGES]]
+    return [*words, *images]
 
 
 def _block(content: types.ContentBlock) -> Text | Image:
@@ -51,12 +40,7 @@ def _block(content: types.ContentBlock) -> Text | Image:
 
 
 def _binary(data: str, stated: str | None) -> Text | Image:
-    """An image goes by what it is, since a provider refuses one whose stated type is wrong."""
-    try:
-        raw = base64.b64decode(data) if len(data) <= LARGEST_IMAGE else b""
-    except ValueError:
-        raw = b""
-    for kind, signature in _SIGNATURES.items():
-        if re.match(signature, raw, re.DOTALL):
-            return Image(data=base64.b64encode(raw).decode(), mime_type=kind)
+    with suppress(ValueError):
+        if image := as_image(base64.b64decode(data)):
+            return image
     return Text(text=f"[{len(data) * 3 // 4} bytes of {stated or 'data'} cannot be shown.]")

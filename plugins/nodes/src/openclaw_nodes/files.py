@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import mimetypes
-from pathlib import Path
 from uuid import uuid4
 
-from openclaw import ToolContext, ToolError, write_atomically
+from openclaw import ToolContext, ToolError
+from openclaw_commons.attachments import save_attachment
 from openclaw_commons.confinement import confine
-from openclaw_commons.private import make_folder
 from openclaw_nodes.paths import file_name
 from openclaw_nodes.reach import NODES
 from openclaw_nodes.wire import MAX_FILE_BYTES, Parcel
@@ -33,12 +32,4 @@ async def hoist_file(context: ToolContext, path: str) -> Parcel:
 
 async def keep_file(context: ToolContext, name: str, data: bytes) -> str:
     """Save what a node sent, and return its path within the workspace."""
-    relative = Path("attachments", uuid4().hex[:8], file_name(name)).as_posix()
-
-    def write() -> None:
-        file = confine(relative, context, writing=True)
-        make_folder(file.parent)
-        write_atomically(file, data)
-
-    await asyncio.to_thread(write)
-    return relative
+    return await asyncio.to_thread(save_attachment, context.run, uuid4().hex, file_name(name), data)

@@ -12,6 +12,7 @@ from uuid import uuid4
 from pydantic import Field
 
 from openclaw import Ask, Block, ClawError, Image, Text, ToolContext, ToolError, tool
+from openclaw_commons.pictures import picture_type
 from openclaw_commons.text import one_line
 from openclaw_nodes import spending
 from openclaw_nodes.files import hoist_file, keep_file
@@ -21,10 +22,8 @@ from openclaw_nodes.remote.following import Following
 from openclaw_nodes.wire import AGENT, MAX_FILES, Errand, Parcel, RemoteMessage
 
 MAX_LISTED = 100
-MAX_SHOWN_IMAGE = 5 * 1024 * 1024
 
 _HARMLESS = ("system.which", "system.notify", "camera.list")
-_IMAGES = {"jpg": "image/jpeg", "jpeg": "image/jpeg", "png": "image/png"}
 
 
 async def _review(arguments: Mapping[str, Any], context: ToolContext) -> Ask | Block | None:
@@ -132,6 +131,6 @@ async def _unpacked(context: ToolContext, command: str, payload: Any) -> Any:
     path = await keep_file(context, f"{command}.{kind}", data)
     facts = {name: value for name, value in payload.items() if name != "base64"}
     blocks: list[Text | Image] = [Text(text=json.dumps({**facts, "savedAt": path}))]
-    if kind in _IMAGES and len(encoded) <= MAX_SHOWN_IMAGE:
-        blocks.append(Image(data=encoded, mime_type=_IMAGES[kind]))
+    if mime_type := picture_type(data):
+        blocks.append(Image(data=encoded, mime_type=mime_type, path=path))
     return blocks

@@ -18,6 +18,7 @@ from openclaw_tools_web.guard import Guard, Refused
 from openclaw_tools_web.settings import FetchSettings
 
 MAX_URL_CHARS = 8000
+PICTURE_BYTES = 25 * 2**20  # Unlike a page, a picture that is cut is of no use.
 ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.5"
 
 _REDIRECTS = (301, 302, 303, 307, 308)
@@ -86,9 +87,12 @@ async def _hop(url: URL, settings: FetchSettings, env: Mapping[str, str]) -> Dow
         if response.status >= 300:
             raise ToolError(f"The server answered with HTTP {response.status}.")
         kind = response.content_type
-        if not (kind.startswith("text/") or kind.endswith(_TEXTUAL)):
-            raise ToolError(f"It is {one_line(kind, 40)!r}, and only text can be read.")
-        body, is_cut = await read_at_most(response, settings.max_response_bytes)
+        if not (kind.startswith(("text/", "image/")) or kind.endswith(_TEXTUAL)):
+            raise ToolError(f"It is {one_line(kind, 40)!r}; only text and pictures can be read.")
+        limit = settings.max_response_bytes
+        if kind.startswith("image/") and "max_response_bytes" not in settings.model_fields_set:
+            limit = PICTURE_BYTES
+        body, is_cut = await read_at_most(response, limit)
         return Download(str(url), response.headers.get("Content-Type", ""), body, is_cut)
 
 

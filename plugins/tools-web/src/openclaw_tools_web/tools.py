@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from openclaw import Finding, Host, Tool, ToolContext, ToolError, did_you_mean
+from openclaw import Finding, Host, Image, Text, Tool, ToolContext, ToolError, did_you_mean
+from openclaw_commons.pictures import as_image
 from openclaw_commons.text import one_line
 from openclaw_tools_web.api import Freshness, SearchEngine, SearchQuery
 from openclaw_tools_web.settings import WebSettings
@@ -36,8 +38,8 @@ class WebTools:
         extractMode: Literal["markdown", "text", "full"] | None = None,
         maxChars: Annotated[int, Field(ge=1)] | None = None,
         offset: Annotated[int, Field(ge=0)] | None = None,
-    ) -> str:
-        """Read a web page's main text, or with extractMode full all of it."""
+    ) -> str | Sequence[Text | Image]:
+        """Read a picture, or a web page's main text; with extractMode full, all of it."""
         from openclaw_commons.workers import run_worker
         from openclaw_tools_web.download import download
 
@@ -48,6 +50,12 @@ class WebTools:
                 page = await download(url, settings, host.env)
         except TimeoutError:
             raise ToolError(f"It did not arrive within {settings.timeout_seconds:g} s.") from None
+        if image := await asyncio.to_thread(as_image, page.body):
+            if page.is_cut:
+                raise ToolError(f"The picture is over the limit of {len(page.body)} bytes.")
+            return [Text(text=fenced(f"URL: {page.url}\n(It is the picture below.)")), image]
+        if page.content_type.startswith("image/") and "svg" not in page.content_type:
+            raise ToolError("It is in no picture format that can be shown.")
         start = offset or 0
         end = start + min(maxChars or settings.max_chars, settings.max_chars_cap)
         options = {"content_type": page.content_type, "url": page.url, "mode": extractMode}

@@ -49,7 +49,7 @@ class FileTools:
             if target.is_dir():
                 return read_folder(target, offset or 1, limit or PAGE_LINES)
             _regular_size(target, path)
-            return read_file(target, offset or 1, limit or PAGE_LINES)
+            return read_file(target, path, offset or 1, limit or PAGE_LINES)
 
     def write(self, context: ToolContext, path: str, content: str) -> str:
         """Create a file, with its folders, or replace all that it holds."""

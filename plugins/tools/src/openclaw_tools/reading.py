@@ -2,36 +2,26 @@
 
 from __future__ import annotations
 
-import base64
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from openclaw import Image, Text, ToolError
+from openclaw_commons.pictures import MAX_PICTURE_BYTES, as_image, picture_type
 
 PAGE_LINES = 2000
 PAGE_CHARS = 50_000
 MAX_SKIPPED_CHARS = 64_000_000
 MAX_FOLDER_ENTRIES = 50_000
-MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, which is the least that a model API allows.
-
-_IMAGE_SIGNATURES = {
-    "image/png": rb"\x89PNG\r\n\x1a\n",
-    "image/jpeg": rb"\xff\xd8\xff",
-    "image/gif": rb"GIF8[79]a",
-    "image/webp": rb"(?s)RIFF.{4}WEBP",
-}
 
 
-def read_file(file: Path, offset: int, limit: int) -> str | list[Text | Image]:
+def read_file(file: Path, path: str, offset: int, limit: int) -> str | list[Text | Image]:
     with file.open("rb") as stream:
         start = stream.read(4096)
-    for mime_type, signature in _IMAGE_SIGNATURES.items():
-        if re.match(signature, start):
-            return _image(file, mime_type)
+    if picture_type(start):
+        return _image(file, path)
     if b"\0" in start:
         raise ToolError(f"{file.name} is binary or UTF-16. Convert it to UTF-8 text to read it.")
     with file.open(encoding="utf-8-sig", errors="replace") as text:
@@ -55,11 +45,11 @@ def _entry_name(entry: os.DirEntry[str]) -> str:
     return f"{name}/\n" if entry.is_dir(follow_symlinks=False) else f"{name}\n"
 
 
-def _image(file: Path, mime_type: str) -> list[Text | Image]:
-    if file.stat().st_size > MAX_IMAGE_BYTES:
-        raise ToolError(f"The image is over {MAX_IMAGE_BYTES} bytes. Read a smaller copy of it.")
-    data = base64.b64encode(file.read_bytes()).decode()
-    return [Text(text=f"[{mime_type}]"), Image(data=data, mime_type=mime_type)]
+def _image(file: Path, path: str) -> list[Text | Image]:
+    if file.stat().st_size > MAX_PICTURE_BYTES:
+        raise ToolError(f"The image is over {MAX_PICTURE_BYTES >> 20} MiB. Read a smaller copy.")
+    image = as_image(file.read_bytes(), path)
+    return [image] if image else []
 
 
 def _page(lines: Iterable[str], offset: int, limit: int) -> str:

@@ -36,6 +36,7 @@ FOLDERS = {
 
 SHORT_NAMES = {folder.rpartition("/")[2]: name for name, folder in FOLDERS.items() if folder}
 SHORT_NAMES |= {"s3": "openclaw-blobs-s3", "local-embeddings": "openclaw-embeddings-local"}
+SHORT_NAMES["heic"] = "openclaw-agent[heic]"
 
 STRANGERS = ("openclaw", "openclaw-memory")
 

@@ -65,7 +65,7 @@ def read(text: str) -> Source:
         path = path.resolve()
         return Source(path.as_uri(), _name_of(path), bracket + extras, path)
     try:
-        wanted = Requirement(text)
+        wanted = Requirement(SHORT_NAMES.get(text, text))  # It may stand for an extra.
     except InvalidRequirement:
         raise ClawError(f"{text!r} is not a path, a wheel, a git URL or a package's name") from None
     name = SHORT_NAMES.get(canonicalize_name(wanted.name), canonicalize_name(wanted.name))

@@ -67,9 +67,10 @@ class Gate:
                 result = self._failure(call, error)
             else:
                 result = await self._execute(tool, final, context)
+        content = await self._parts.pictures.fit_blocks(result.content, self._run)
         # Whatever a hook returned, this is the answer to this call.
         return result.replace(
-            content=tuple(map(self._fit, result.content)) or (Text(text="(no output)"),),
+            content=tuple(map(self._fit, content)) or (Text(text="(no output)"),),
             tool_call_id=call.id,
             tool_name=call.name,
             timestamp=self._host.clock.now_ms(),

@@ -38,6 +38,8 @@ class Said(Value):
     """What the model was shown before the sender's words."""
     is_held: Literal[True] | None = None
     """A history shows these words only as the run's `Ruling` allows."""
+    is_fit: Literal[True] | None = None
+    """Its pictures were made fit for models. Imported ones, and release 0.1.0's, were not."""
 
 
 class Ruling(Value):
@@ -82,14 +84,31 @@ class Summary(Value):
 
 
 class ImagesDropped(Value):
-    """A provider refused a request. Lest one bad image spoil every later one, none is resent."""
+    """No earlier picture is sent again. Only release 0.1.0 wrote this."""
 
     type: Literal["imagesDropped"] = "imagesDropped"
     seq: int = 0
 
 
+class Revision(Value):
+    """From here on the model sees these in place of the messages with the same `seq`."""
+
+    type: Literal["revision"] = "revision"
+    seq: int = 0
+    messages: tuple[Said, ...]
+
+
+class Refusal(Value):
+    """The model's service refused the messages from `first` to here, and is not sent them again."""
+
+    type: Literal["refusal"] = "refusal"
+    seq: int = 0
+    first: int
+
+
 Entry = Annotated[
-    Header | Said | Ruling | Snapshot | Summary | ImagesDropped, Field(discriminator="type")
+    Header | Said | Ruling | Snapshot | Summary | ImagesDropped | Revision | Refusal,
+    Field(discriminator="type"),
 ]
 
 

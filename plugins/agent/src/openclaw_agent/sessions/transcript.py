@@ -13,17 +13,20 @@ from pathlib import Path
 from typing import Self
 
 from openclaw import Message, write_atomically
+from openclaw_agent.sessions import pictures
 from openclaw_agent.sessions.entries import (
     Entry,
     Header,
     ImagesDropped,
+    Revision,
     Said,
     Snapshot,
     Summary,
     newest_first,
 )
+from openclaw_agent.sessions.refusals import without_refused
 from openclaw_agent.sessions.rulings import as_ruled
-from openclaw_agent.sessions.view import View, user_says, without_images
+from openclaw_agent.sessions.view import View, has_images, user_says, without_images
 from openclaw_commons.database import StorageError
 from openclaw_commons.private import make_folder
 
@@ -43,6 +46,8 @@ class Transcript:
         self.view = View()
         self.snapshot: Snapshot | None = None
         self.summary: Summary | None = None
+        self.hidden: frozenset[pictures.Place] = frozenset()
+        """The pictures that `view` leaves out for now."""
         self.next_seq = 1
         self._header, self._off_loop = header, off_loop
         self._size: int | None = None
@@ -57,7 +62,7 @@ class Transcript:
         entries: list[Entry] = []
         oldest_needed = 0
         with closing(newest_first(path)) as lines:
-            for entry, _ in lines:
+            for entry in without_refused(entry for entry, _ in lines):
                 if entry.seq < oldest_needed:
                     break
                 entries.append(entry)
@@ -66,6 +71,13 @@ class Transcript:
         for entry in reversed(entries):
             transcript._absorb(entry)
         return transcript
+
+    async def reload(self) -> None:
+        """Read the file again, which is how a `Refusal` takes effect: it may undo a summary."""
+        await self.flush()
+        read = await asyncio.to_thread(self.load, self.path, self._header, self._off_loop)
+        self.live, self.view, self.summary = read.live, read.view, read.summary
+        self.snapshot = read.snapshot
 
     def add(self, entry: Entry) -> None:
         """Take effect now, and reach the disk with the next `flush`."""
@@ -86,12 +98,31 @@ class Transcript:
         run_id = self.live[-1].run_id if self.live else None
         return [*takewhile(lambda said: said.run_id == run_id, reversed(self.live))][::-1]
 
+    def hide(self, hidden: frozenset[pictures.Place]) -> None:
+        if hidden != self.hidden:
+            self.hidden = hidden
+            self._rebuild(self.live)
+
+    def drop_hidden(self) -> None:
+        """Leave the hidden pictures out for good."""
+        hidden, self.hidden = self.hidden, frozenset()
+        seqs = {place.seq for place in hidden}
+        changed = (said for said in self.live if said.seq in seqs)
+        revised = (pictures.without(said, hidden, pictures.REJECTED) for said in changed)
+        self.add(Revision(messages=tuple(revised)))
+
     def _absorb(self, entry: Entry) -> None:
         self.next_seq = max(self.next_seq, entry.seq + 1)
         match entry:
             case Said():
                 self.live.append(entry)
                 self.view.add(entry.message, entry.context)
+                if entry.is_fit and has_images(entry.message):
+                    self._make_room()
+            case Revision():
+                revised = {said.seq: said for said in entry.messages}
+                self._rebuild([revised.get(said.seq, said) for said in self.live])
+                self._make_room()
             case Snapshot():
                 self.snapshot = entry
             case Summary():
@@ -101,13 +132,18 @@ class Transcript:
             case ImagesDropped():
                 self._rebuild([_with(said, without_images(said.message)) for said in self.live])
 
+    def _make_room(self) -> None:
+        if oldest := pictures.surplus([said for said in self.live if said.is_fit]):
+            self._rebuild([pictures.without(said, oldest, pictures.TOO_OLD) for said in self.live])
+
     def _rebuild(self, live: list[Said]) -> None:
         self.live, self.view = live, View()
         if self.summary:
             lead = "A summary of the conversation so far, whose older messages are not shown:"
             self.view.add(user_says(f"{lead}\n\n{self.summary.summary}"))
         for said in live:
-            self.view.add(said.message, said.context, trust_usage=False)
+            shown = pictures.without(said, self.hidden, pictures.REJECTED)
+            self.view.add(shown.message, said.context, trust_usage=False)
 
     def _write(self) -> None:
         # The lock, not the event loop, orders writes: a cancelled flush goes on in its thread.

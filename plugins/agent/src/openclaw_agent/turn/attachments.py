@@ -1,21 +1,22 @@
-"""Images go to the model. Other files go to the workspace, and the model is told where."""
+"""A message's files are saved in the workspace, and its pictures also go to the model."""
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import binascii
 import re
 from collections.abc import Sequence
-from hashlib import sha256
-from pathlib import Path
 
-from openclaw import Attachment, ClawError, Image, Inbound, Text, write_atomically
-from openclaw_commons.private import make_folder
+from openclaw import Attachment, ClawError, Image, Inbound, Run, Text
+from openclaw_agent.pictures.fitting import PictureFitter
+from openclaw_commons.attachments import save_attachment
+from openclaw_commons.pictures import picture_type
 
 MAX_ATTACHMENTS = 20
 MAX_TOTAL_BYTES = 25 * 1024 * 1024
-MAX_INLINE_IMAGE_BYTES = 5 * 1024 * 1024
-IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+_USUAL_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/heic")
 
 
 def check(attachments: Sequence[Attachment]) -> None:
@@ -33,19 +34,32 @@ def check(attachments: Sequence[Attachment]) -> None:
             raise ClawError(f"the attachment {each.name!r} is not valid base64") from None
 
 
-def unpack(message: Inbound, workspace: Path) -> list[Text | Image]:
-    """This blocks. Done twice, as after a crash, it writes the same files again."""
-    folder = Path("attachments", sha256(message.id.encode()).hexdigest()[:8])
+async def unpack(
+    message: Inbound, run: Run, fitter: PictureFitter
+) -> tuple[list[Text | Image], list[str]]:
+    """Return what the model is shown of the attachments, and what the sender must be told."""
+    saved = await asyncio.to_thread(_save, message, run)
+    fitted = iter(await fitter.fit([picture for _, picture in saved if picture is not None]))
     blocks: list[Text | Image] = []
-    for number, each in enumerate(message.attachments, 1):
-        if each.mime_type in IMAGE_TYPES and 0 < len(each.data) <= MAX_INLINE_IMAGE_BYTES:
-            blocks.append(Image(data=each.data, mime_type=each.mime_type))
+    notices = []
+    for path, picture in saved:
+        if picture is None:
+            blocks.append(Text(text=f"[An attached file is saved at {path}]"))
             continue
-        relative = folder / (f"{number}-" + re.sub(r"[^\w.-]", "_", each.name or "file"))
-        target = (workspace / relative).resolve()
-        if not target.is_relative_to(workspace.resolve()):
-            raise ClawError("the workspace's attachments folder leads out of the workspace")
-        make_folder(target.parent)
-        write_atomically(target, base64.b64decode(each.data))
-        blocks.append(Text(text=f"[An attached file is saved at {relative.as_posix()}]"))
-    return blocks
+        blocks += (result := next(fitted)).blocks(path)
+        if result.problem:
+            name = path.rpartition("/")[2].partition("-")[2]
+            notices.append(f"Note: the model cannot be shown `{name}`: {result.problem}.")
+    return blocks, notices
+
+
+def _save(message: Inbound, run: Run) -> list[tuple[str, bytes | None]]:
+    """Return each file's path, and a picture's bytes. After a crash it writes the same again."""
+    saved = []
+    for number, each in enumerate(message.attachments, 1):
+        name = f"{number}-" + re.sub(r"[^\w.-]", "_", each.name or "file")
+        data = base64.b64decode(each.data)
+        # What only claims to be a picture goes the same way, so that its sender learns of it.
+        is_picture = picture_type(data) or each.mime_type in _USUAL_PICTURES
+        saved.append((save_attachment(run, message.id, name, data), data if is_picture else None))
+    return saved

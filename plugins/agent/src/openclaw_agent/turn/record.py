@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 from openclaw import (
     AssistantMessage,
     ClawError,
-    Clock,
     Image,
     Message,
     ModelError,
@@ -19,9 +17,11 @@ from openclaw import (
     ToolResult,
     UserMessage,
 )
+from openclaw_agent.parts import Parts
 from openclaw_agent.profiles import Profile
 from openclaw_agent.queueing.backlog import Pending
-from openclaw_agent.sessions.entries import ImagesDropped, Said
+from openclaw_agent.sessions.entries import Refusal, Revision, Said
+from openclaw_agent.sessions.refusals import first_refused
 from openclaw_agent.sessions.transcript import Transcript
 from openclaw_agent.sessions.view import has_images
 from openclaw_agent.turn import attachments
@@ -29,15 +29,23 @@ from openclaw_commons.text import abridge
 
 ABRIDGED_CHARS = 500
 
+_REFUSED = "the model declined to answer this"
+_AFTER_REFUSAL = (
+    "It will not be sent this turn again, so you can go on. If it keeps declining, send /new"
+)
+
 
 class RunRecord:
     """After a restart it begins with what the run had already stored."""
 
     def __init__(
-        self, transcript: Transcript, run: Run, profile: Profile, clock: Clock, *, is_guarded: bool
+        self, transcript: Transcript, run: Run, profile: Profile, parts: Parts, *, is_guarded: bool
     ) -> None:
         self.transcript = transcript
-        self._run, self._profile, self._clock = run, profile, clock
+        self.notices: list[str] = []
+        """What the chat must be told of its pictures."""
+        self._run, self._profile = run, profile
+        self._clock, self._fitter = parts.host.clock, parts.pictures
         is_resumed = bool(transcript.live) and transcript.live[-1].run_id == run.id
         earlier = transcript.latest_run() if is_resumed else []
         self.messages: list[Message] = [said.message for said in earlier]
@@ -80,8 +88,19 @@ class RunRecord:
         said = Said(run_id=self._run.id, message=message, inbound_id=inbound_id, context=context)
         if self._is_held and isinstance(message, AssistantMessage):
             said = said.replace(is_held=True)
+        if has_images(message):
+            said = said.replace(is_fit=True)
         self.transcript.add(said)
         self.messages.append(message)
+
+    async def fit_earlier_pictures(self) -> None:
+        """Make fit those that were imported, or stored by a release that took them as they came."""
+        for said in list(self.transcript.live):
+            if not said.is_fit and has_images(said.message):
+                assert not isinstance(said.message, AssistantMessage)
+                content = await self._fitter.fit_blocks(said.message.content, self._run)
+                revised = said.replace(message=said.message.replace(content=content), is_fit=True)
+                self.transcript.add(Revision(messages=(revised,)))
 
     def close_open_calls(self) -> None:
         for result in self.transcript.view.missing_results():
@@ -96,17 +115,30 @@ class RunRecord:
         for pending in taken:
             with suppress(ClawError, OSError):  # Its attachments may be what failed.
                 await self.hear([pending])
-        was_refused = isinstance(failure, ModelError) and failure.kind == "invalid"
-        if was_refused and any(has_images(said.message) for said in self.transcript.live):
-            self.transcript.add(ImagesDropped())
-        await self.say(draft, stop_reason="error" if failure else "aborted", error_message=error)
+        if is_refusal(failure):
+            await self._withdraw(error)
+        else:
+            await self.say(
+                draft, stop_reason="error" if failure else "aborted", error_message=error
+            )
+
+    async def _withdraw(self, error: str | None) -> None:
+        """Take a turn that the model's service refused out of the model's context."""
+        if first := first_refused(self.transcript.live, self._run.id):
+            self.transcript.add(Refusal(first=first))
+        cause = error if error and not self._run.caller.is_guest else _REFUSED
+        explanation = f"{cause.rstrip('.')}. {_AFTER_REFUSAL}"
+        await self.say("", stop_reason="error", error_message=explanation)
+        await self.transcript.reload()
 
     async def _hear(self, pending: Pending, context: str) -> None:
         message = pending.message
         text = abridge(message.text, ABRIDGED_CHARS) if pending.is_abridged else message.text
         blocks: list[Text | Image] = [Text(text=text)] if text.strip() else []
         if message.attachments:
-            blocks += await asyncio.to_thread(attachments.unpack, message, self._run.workspace)
+            files, notices = await attachments.unpack(message, self._run, self._fitter)
+            blocks += files
+            self.notices += notices
         stamp = f"[{self._profile.local_time(pending.accepted_at):%a %Y-%m-%d %H:%M %Z}]"
         self.add(
             UserMessage(content=tuple(blocks), timestamp=pending.accepted_at),
@@ -114,3 +146,7 @@ class RunRecord:
             context="\n".join(filter(None, (context, message.context, stamp))),
         )
         self.inbound_ids.add(message.id)
+
+
+def is_refusal(failure: Exception | None) -> bool:
+    return isinstance(failure, ModelError) and failure.kind == "refusal"

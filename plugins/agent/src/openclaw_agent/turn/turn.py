@@ -20,12 +20,13 @@ from openclaw import (
 from openclaw_agent.context.workspace import finish_ritual
 from openclaw_agent.gate.policy import answers_an_agent, explain
 from openclaw_agent.parts import Parts
+from openclaw_agent.pictures.retries import converse_around_pictures
 from openclaw_agent.queueing.backlog import Backlog, Pending
 from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.turn.commands import run_command
 from openclaw_agent.turn.exchange import Exchange
-from openclaw_agent.turn.record import RunRecord
+from openclaw_agent.turn.record import RunRecord, is_refusal
 from openclaw_agent.turn.shaping import Display, reply_texts, why_silent
 from openclaw_agent.turn.speaker import Speaker
 
@@ -87,6 +88,7 @@ class Turn:
         speaker = await Speaker.choose(parts, conversation, voice.run, self.messages[0].message)
         await speaker.take_slot()
         voice.start()
+        await record.fit_earlier_pictures()
         self._exchange = Exchange(parts, conversation, voice, record, speaker, self._display)
         return self._exchange
 
@@ -143,7 +145,9 @@ class Turn:
         if call:
             await exchange.call_tool(call)
         elif not (is_fresh and await self._answer_by_hook(record)):
-            await exchange.converse(lambda: self._steer(record))
+            await converse_around_pictures(
+                record, lambda: exchange.converse(lambda: self._steer(record))
+            )
         if record.has_used_tools and not run.caller.is_guest:
             await asyncio.to_thread(finish_ritual, run.workspace)
 
@@ -179,7 +183,7 @@ class Turn:
         transcript, profile = await self.conversation.transcript(), self.conversation.profile
         run = self._bind()
         is_guarded = run.reply_to is None and self._host.hooks.implemented("message_sending")
-        return RunRecord(transcript, run, profile, self._host.clock, is_guarded=is_guarded)
+        return RunRecord(transcript, run, profile, self._parts, is_guarded=is_guarded)
 
     async def _conclude(self, answer: str | None, failure: Exception | None) -> Outcome:
         run, record, exchange = self._voice.run, self._record, self._exchange
@@ -202,6 +206,8 @@ class Turn:
         replies = [each for each in messages if isinstance(each, AssistantMessage) and each.model]
         origin = {"provider": replies[-1].provider, "model": replies[-1].model} if replies else {}
         usage, now = exchange and exchange.speaker.usage, self._host.clock.now_ms()
+        if record and not answers_an_agent(run):
+            texts += record.notices
         if exchange:
             texts += () if answers_an_agent(run) else exchange.notices
             if self._display.trace and texts:
@@ -213,8 +219,11 @@ class Turn:
         if status == "ok" and not texts and replies:
             self._parts.trace(run.id, "silence", why_silent(replies[-1]))
         facts = {"status": status, "texts": texts, "error": error, "usage": usage, **origin}
+        # A chat tells a guest the cause of no other failure.
+        tells_guest = is_refusal(failure) and run.caller.is_guest and not run.from_system
+        is_refused = isinstance(failure, ModelRefused) or tells_guest
         outcome = self._parts.endings.outcome(
-            run, started_at=self._started_at, is_refused=isinstance(failure, ModelRefused), **facts
+            run, started_at=self._started_at, is_refused=is_refused, **facts
         )
         if record:
             self._host.hooks.notify("agent_end", run=run, outcome=outcome, messages=tuple(messages))

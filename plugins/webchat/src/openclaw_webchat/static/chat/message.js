@@ -10,7 +10,8 @@ import { Fold, ToolCall } from "./tool-call.js";
 
 // Never SVG: opened in a tab of its own, its scripts would run as this page.
 const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
-const SAVED_FILE = /^\[An attached file is saved at .*\/\d+-(.+)\]$/;
+const SAVED_FILE = /^\[(?:An attached|The picture's) file is saved at .*\/\d+-(.+)\]$/;
+const SCALED = /^\[The picture was scaled from [\dx]+ to [\dx]+\.\]$/;
 
 function Thumbnail({ file }) {
   const url = useMemo(() => URL.createObjectURL(file), [file]);
@@ -38,11 +39,12 @@ export function Question({ text, files, children }) {
 }
 
 export function StoredQuestion({ message: { content }, children }) {
+  const areNamed = content.some(({ text }) => text?.startsWith("[The picture's file"));
   const asFile = ({ type, text, bytes }) => {
-    if (type === "image") return { name: t("image"), size: bytes };
+    if (type === "image") return !areNamed && { name: t("image"), size: bytes };
     return SAVED_FILE.test(text) && { name: SAVED_FILE.exec(text)[1] };
   };
-  const text = textOf(content.filter((block) => !asFile(block)));
+  const text = textOf(content.filter((block) => !asFile(block) && !SCALED.test(block.text)));
   return html`<${Question} text=${text} files=${content.map(asFile).filter(Boolean)}>${children}<//>`;
 }
 
