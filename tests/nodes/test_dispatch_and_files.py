@@ -107,6 +107,16 @@ async def test_an_inline_attachment_travels_by_address(claw, fleet, brain, model
     assert model.requests[0].messages[0].images == [picture()]
 
 
+async def test_a_nodes_reply_is_the_answer_alone_with_its_file(claw, fleet, brain, model, http):
+    await claw.start(brain("hub"))
+    office, me = (await fleet.join("office", brain("office"))).claw, await claw.connect()
+    (office.workspace / "chart.png").write_bytes(b"png")
+    model.add("They want it.</think><final>Here.\nMEDIA:./chart.png</final>")
+    answer = await me.ask("draw", targetNodeId="office")
+    url = re.fullmatch(r"Here\.\s+\[chart.png\]\((.*)\)", answer)[1]
+    assert (await http("GET", url))[2] == b"png"
+
+
 async def test_a_shared_file_is_a_download_that_expires(claw, fleet, brain, do, clock, http):
     await claw.start(brain("hub"), {"nodes": {"attachments": {"expiresHours": 0.005}}}, clock=clock)
     office, me = (await fleet.join("office", brain("office"))).claw, await claw.connect()

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from openclaw import ClawError
+from openclaw import ClawError, ModelInfo
 
 MAX_MESSAGE_CHARS = 2_000_000
+USUAL_OUTPUT_TOKENS = 32_768
 
 
 def check_message_size(*parts: str) -> None:
@@ -31,3 +32,12 @@ def one_line(text: str, limit: int) -> str:
 def estimate_tokens(text: str) -> int:
     """Four bytes a token, which also weighs Chinese about right."""
     return len(text.encode(errors="replace")) // 4
+
+
+def output_limit(model: ModelInfo) -> int:
+    """The characters past which a reply's text, thinking or arguments are cut off.
+
+    It is twice what the tokens usually make, so that a server that keeps the limit is first.
+    """
+    window = model.context_window or USUAL_OUTPUT_TOKENS
+    return 8 * (model.max_tokens or min(window, USUAL_OUTPUT_TOKENS))

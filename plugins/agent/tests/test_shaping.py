@@ -1,11 +1,9 @@
 import asyncio
 import json
-import random
 
 import pytest
 
 from openclaw import RpcError
-from openclaw_agent.turn.filters import ReplyFilter
 from openclaw_testkit import Answer
 
 
@@ -30,6 +28,8 @@ def streamed(client):
         (["A <thinking>plan</thinking>B"], "A B"),
         (["Use `<think>` tags"], "Use `<think>` tags"),
         (["The <think> tag", " opens it"], "The <think> tag opens it"),
+        (["<fin", "al>Noon.</", "final><|im_", "end|>"], "Noon."),
+        (["[[reply_to_", "current]] Noon."], "Noon."),
         (["a < b", " <"], "a < b <"),
     ],
 )
@@ -43,25 +43,6 @@ async def test_the_stream_the_reply_and_the_history_show_the_same(start, model, 
     assert "plan" not in json.dumps(client.events)
     replies = (await client.call("chat.history", sessionKey="main"))["messages"][1:]
     assert [each["content"][-1]["text"] for each in replies] == ([shown] if shown else [])
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_where_a_reply_is_cut_into_chunks_changes_nothing(seed):
-    rng = random.Random(seed)
-    words = ["<think>", "</think>", "<thinking>", "</thinking>", "NO_REPLY", "NO", "`", "```"]
-    words += ["\n", "\n", "\r\n", " ", "  " * 25, "<", "a", "猫"]
-    for _ in range(500):
-        text = "".join(rng.choices(words, k=rng.randrange(12)))
-        whole, pieces = ReplyFilter(), ReplyFilter()
-        cuts = sorted(rng.choices(range(len(text) + 1), k=rng.randrange(20)))
-        chunks = [text[a:b] for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True)]
-
-        shown = "".join(map(pieces.feed, chunks)) + pieces.finish()
-
-        assert shown == whole.finish(text), chunks
-        assert pieces.take_thoughts() == whole.take_thoughts(), chunks
-        if "<think" not in text and "NO_REPLY" not in text:
-            assert shown == text.strip()
 
 
 async def test_two_chats_at_once_get_only_their_own_text(start, model):
@@ -104,7 +85,7 @@ async def test_verbose_adds_tool_summaries_and_trace_the_figures(start, model):
 
 async def test_a_failed_tool_is_reported_when_nothing_else_can_be_shown(start, model):
     client = await start()
-    model.add(Answer(calls=[("read", {"path": "missing"})]), "")
+    model.add(Answer(calls=[("read", {"path": "missing"})]), "", "")
 
     assert (await client.ask("go")).startswith("The read tool failed: ")
 

@@ -23,7 +23,7 @@ async def result_of(client, model, name, arguments):
         ("write", {"path": "x"}, "content: Field required"),
         ("write", {"path": "x", "content": "a", "mode": 1}, "mode: Extra inputs"),
         ("write", '{"path": "x", "content": ', "could not be read"),
-        ("wrte", {"path": "x", "content": "a"}, "Did you mean 'write'?"),
+        ("writeee", {"path": "x", "content": "a"}, "Did you mean 'write'?"),
     ],
 )
 async def test_a_bad_call_is_explained_and_not_run(start, model, claw, name, arguments, expected):

@@ -23,6 +23,7 @@ from openclaw import (
 )
 from openclaw_commons.model_api.codec import mend, mend_all, parse_arguments
 from openclaw_commons.model_api.framing import Framer, ServerSentEvents, WholeBody
+from openclaw_commons.text import output_limit
 
 MOST_CALLS = 512
 
@@ -52,6 +53,14 @@ class CallDraft:
     name: str = ""
     arguments: list[str] = field(default_factory=list)
     replay: dict[str, Any] | None = None
+    _counted: int = field(default=0, init=False)
+    _size: int = field(default=0, init=False)
+
+    def size(self) -> int:
+        """Return the length of the arguments so far. Each piece is measured once."""
+        self._size += sum(map(len, self.arguments[self._counted :]))
+        self._counted = len(self.arguments)
+        return self._size
 
     def finish(self, *, cut_short: bool) -> ToolCall:
         """`cut_short`: the output limit was reached in this call, so no arguments means lost."""
@@ -83,6 +92,8 @@ class ReplyReader(ABC):
         self.ended = False
         """The server has said that nothing follows."""
         self.truncated = False
+        self.is_cut = False
+        """We stopped reading, since the server went on past the model's output limit."""
         self.calls: list[CallDraft] = []
 
     def framer(self, content_type: str) -> Framer:
@@ -114,6 +125,11 @@ class ReplyReader(ABC):
         for kind, neighbours in groupby(pieces, itemgetter(0)):
             yield kind(text="".join(text for _, text in neighbours))
 
+    def cut_endless_calls(self) -> None:
+        """Arguments give no deltas, so whoever reads the stream cannot bound them."""
+        if self.calls and sum(call.size() for call in self.calls) > output_limit(self.model):
+            self.is_cut, self.ended = not self.ended, True
+
     def add_call(self, call: CallDraft) -> CallDraft:
         if len(self.calls) == MOST_CALLS:
             raise ModelError("invalid", f"the reply has more than {MOST_CALLS} tool calls")
@@ -125,6 +141,7 @@ class ReplyReader(ABC):
     ) -> AssistantMessage:
         content: list[Text | Thinking | ToolCall] = []
         ids: set[str] = set()
+        self.truncated = self.truncated or self.is_cut
         for block in blocks:
             if isinstance(block, CallDraft):
                 if block.id in ids:  # Results are matched to calls by id.

@@ -86,8 +86,10 @@ class HttpPool:
                     raise fault
                 if not chunk:
                     break
+                reader.cut_endless_calls()
             message = reader.finish()
-            await _linger(response)
+            if not reader.is_cut:
+                await _linger(response)
         yield message
 
     async def fetch(

@@ -119,6 +119,10 @@ class Outcome(Value):
     usage: Usage | None = None
     started_at: int = 0
     ended_at: int = 0
+    files: tuple[Path, ...] = ()
+    """For a chat: files that go with the reply. The run was allowed to read each."""
+    reply_to_id: str | None = None
+    """For a chat: the message to quote. Empty means the one that the run answers."""
 
     @property
     def text(self) -> str:

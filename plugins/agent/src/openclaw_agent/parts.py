@@ -14,6 +14,7 @@ from openclaw_agent.queueing.endings import Endings
 from openclaw_agent.queueing.slots import Slots
 from openclaw_agent.sessions.scribe import Scribe
 from openclaw_agent.sessions.store import Store
+from openclaw_agent.turn.reasoners import Reasoners
 from openclaw_commons.database import Database
 from openclaw_models.api import MODELS
 
@@ -35,6 +36,7 @@ class Parts:
         self.subagent_slots = Slots(
             lambda: profiles.settings.agents.defaults.subagents.max_concurrent
         )
+        self.reasoners = Reasoners()
         self.stopping = asyncio.Event()
 
     def step_aside(self, run_id: str) -> None:

@@ -124,7 +124,7 @@ class Recorder:
     def _ended(self, run: Run, outcome: Outcome) -> None:
         data = {
             "status": outcome.status,
-            "replied": bool(outcome.texts),
+            "replied": bool(outcome.texts or outcome.files),
             "refused": outcome.is_refused,
             "toChat": run.reply_to is not None,
             "mergedInto": outcome.merged_into,

@@ -21,17 +21,48 @@ from openclaw import (
     ModelRequest,
     Prices,
     Run,
+    Text,
     TextDelta,
+    Thinking,
     ThinkingDelta,
     Usage,
     describe_error,
 )
+from openclaw_commons.text import output_limit
 
 log = logging.getLogger(__name__)
 
 # The provider ends a stream on which no byte arrives. This ends one that sends only keep-alives,
 # and is longer because a long tool call yields no deltas either.
 STALL_FACTOR = 4
+
+
+class _Draft:
+    """The deltas so far, up to the output limit. Some servers leave thinking out of that."""
+
+    def __init__(self, limit: int) -> None:
+        self.is_over_limit = False
+        self._pieces: dict[str, list[str]] = {"text": [], "thinking": []}
+        self._room = dict.fromkeys(self._pieces, limit)
+
+    def add(self, delta: TextDelta | ThinkingDelta) -> TextDelta | ThinkingDelta:
+        """Return as much of the delta as there is room for."""
+        if len(delta.text) > (room := self._room[delta.type]):
+            self.is_over_limit, delta = True, delta.replace(text=delta.text[:room])
+        self._room[delta.type] -= len(delta.text)
+        self._pieces[delta.type].append(delta.text)
+        return delta
+
+    def written(self, kind: str) -> str:
+        return "".join(self._pieces[kind])
+
+    def cut_short(self) -> AssistantMessage:
+        thinking, text = self.written("thinking"), self.written("text")
+        content = (
+            *([Thinking(thinking=thinking)] if thinking else ()),
+            *([Text(text=text)] if text else ()),
+        )
+        return AssistantMessage(content=content, stop_reason="length")
 
 
 async def attempt(
@@ -50,15 +81,16 @@ async def attempt(
     host.hooks.notify("model_call_started", call=call)
     patience = endpoint.idle_seconds * STALL_FACTOR
     reply, error = None, "cancelled"
-    draft: list[str] = []
+    draft = _Draft(output_limit(model))
     try:
         async with aclosing(host.registry.providers[api].stream(endpoint, model, request)) as items:
             while reply is None:
                 async with host.clock.timeout(patience):
                     item = await anext(items, None)
                 if isinstance(item, TextDelta | ThinkingDelta):
-                    draft.append(item.text)
-                    yield item
+                    yield draft.add(item)
+                    if draft.is_over_limit:
+                        reply = _stamped(draft.cut_short(), api, model, host.clock.now_ms())
                 elif isinstance(item, AssistantMessage):
                     reply = _stamped(item, api, model, host.clock.now_ms())
                 else:
@@ -72,7 +104,9 @@ async def attempt(
     finally:
         call = replace(call, reply=reply, ended_at=host.clock.now_ms())
         if not reply:
-            call = replace(call, error=error, draft="".join(draft))
+            call = replace(
+                call, error=error, draft=draft.written("thinking") + draft.written("text")
+            )
         host.hooks.notify("model_call_ended", call=call)
     yield reply
 

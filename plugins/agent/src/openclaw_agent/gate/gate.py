@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,7 @@ from openclaw import (
 )
 from openclaw_agent.parts import Parts
 from openclaw_agent.sessions.view import result_of
+from openclaw_commons.confinement import confine
 from openclaw_commons.text import abridge
 
 log = logging.getLogger(__name__)
@@ -76,15 +78,25 @@ class Gate:
             timestamp=self._host.clock.now_ms(),
         )
 
+    async def readable_file(self, path: str) -> Path:
+        """Return the file, if this run could `read` it unasked. Else raise why it could not."""
+        context = ToolContext(self._host, self._run, self.readable)
+        call = ToolCall(id="media", name="read", arguments={"path": path})
+        _, call = await self._clear(call, context, may_ask=False)
+        file = await asyncio.to_thread(confine, call.arguments["path"], context, writing=False)
+        if not await asyncio.to_thread(os.path.isfile, file):
+            raise ToolError(f"{path} is not a file.")
+        return file
+
     async def _clear(
         self, call: ToolCall, context: ToolContext, may_ask: bool
     ) -> tuple[Tool, ToolCall]:
         """Return the call as it will really run, or raise why it will not."""
+        if call.error:
+            raise ToolError(f"The call was not run. Its arguments could not be read: {call.error}")
         if (tool := self.tools.get(call.name)) is None:
             hint = did_you_mean(call.name, self.tools)
             raise ToolError(f"The tool {call.name!r} is not available here.{hint}")
-        if call.error:
-            raise ToolError(f"The call was not run. Its arguments could not be read: {call.error}")
         call = call.replace(arguments=tool.validate(call.arguments))
         ruling = await self._host.hooks.guard(
             "before_tool_call", ToolCall, call=call, run=self._run

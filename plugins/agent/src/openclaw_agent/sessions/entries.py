@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from openclaw import ClawError, Message, PromptPart, Value
+from openclaw_agent.sessions.runaway import without_middle
 
 log = logging.getLogger(__name__)
 
@@ -128,8 +129,9 @@ def newest_first(path: Path) -> Generator[tuple[Entry, int]]:
         end = len(data)
         while end > 0:
             start = data.rfind(b"\n", 0, end - 1) + 1
-            if entry := _parse(data[start:end], path):
-                yield entry, end - start
+            line = without_middle(data, start, end) or data[start:end]
+            if entry := _parse(line, path):
+                yield entry, len(line)
             end = start
 
 

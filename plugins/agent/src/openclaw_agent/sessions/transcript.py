@@ -26,6 +26,7 @@ from openclaw_agent.sessions.entries import (
 )
 from openclaw_agent.sessions.refusals import without_refused
 from openclaw_agent.sessions.rulings import as_ruled
+from openclaw_agent.sessions.runaway import for_the_model
 from openclaw_agent.sessions.view import View, has_images, user_says, without_images
 from openclaw_commons.database import StorageError
 from openclaw_commons.private import make_folder
@@ -115,6 +116,8 @@ class Transcript:
         self.next_seq = max(self.next_seq, entry.seq + 1)
         match entry:
             case Said():
+                if (message := for_the_model(entry.message)) is not entry.message:
+                    entry = _with(entry, message)
                 self.live.append(entry)
                 self.view.add(entry.message, entry.context)
                 if entry.is_fit and has_images(entry.message):

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from uuid import uuid4
 
 from openclaw import (
     AssistantMessage,
     ClawError,
     DraftDropped,
+    Message,
     ModelError,
     ModelRefused,
     ModelRequest,
@@ -26,14 +28,21 @@ from openclaw_agent.gate.sourced import as_offered
 from openclaw_agent.parts import Parts
 from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.sessions.conversation import Conversation
+from openclaw_agent.sessions.view import user_says
 from openclaw_agent.turn.limits import check_progress
 from openclaw_agent.turn.loop import ModelStream, run_loop
+from openclaw_agent.turn.media import Enclosed, enclose
 from openclaw_agent.turn.record import RunRecord
 from openclaw_agent.turn.shaping import Display, StreamShaper, is_blank
 from openclaw_agent.turn.speaker import Speaker
 from openclaw_commons.text import estimate_tokens
 
 log = logging.getLogger(__name__)
+
+REMINDER = (
+    "[From the gateway: your reply was empty. Go on with the task, or tell the user the result. "
+    "If they have it already, reply NO_REPLY.]"
+)
 
 
 class Exchange:
@@ -52,6 +61,7 @@ class Exchange:
         run, withhold = voice.run, parts.host.hooks.implemented("message_sending")
         emit = StreamShaper(voice, display, withhold=withhold)
         self._host, self._run, self._record, self._emit = parts.host, run, record, emit
+        self._reasoners = parts.reasoners
         self._profile = conversation.profile
         self._transcript = record.transcript
         self._gate = Gate(parts, run, {}, emit, speaker.window)  # The snapshot settles its tools.
@@ -63,7 +73,7 @@ class Exchange:
     @property
     def draft(self) -> str:
         """What has been shown of a message that is not yet whole."""
-        return "".join(self._emit.draft)
+        return self._emit.sure_draft
 
     @property
     def context_tokens(self) -> int:
@@ -96,8 +106,18 @@ class Exchange:
                     "the model ran out of output tokens before it gave a reply; try again"
                 )
             self.notices.append("Note: the model ran out of output tokens, so this is cut short.")
-        elif is_blank(last) and not self._record.has_used_tools:
-            raise ClawError("the model gave no reply; try again")
+        elif is_blank(last):
+            if not self._record.has_used_tools:
+                raise ClawError("the model gave no reply; try again")
+            # A failure is reported in the reply's place, and a job need not have anything to say.
+            result = self._record.messages[-2]
+            if not (self._run.is_unattended or (result.role == "toolResult" and result.is_error)):
+                self.notices.append("Note: the model used its tools, and then wrote no reply.")
+
+    async def enclose(self, named: Sequence[str]) -> Enclosed:
+        if not self._system:
+            await self._load_snapshot()
+        return await enclose(named, self._run, self._gate)
 
     async def call_tool(self, call: ToolCall) -> None:
         """Make the call that a slash command named, in the model's place."""
@@ -124,13 +144,25 @@ class Exchange:
     async def _ask(self) -> ModelStream:
         check_progress(self._record.messages, self._profile.options.max_tool_rounds)
         await self._compact_if_near_limit()
+        model, live = self.speaker.models[0], self._transcript.live
+        self._emit.may_lack_opener = self._reasoners.includes(model, live)
         retries = [True, False]  # The second keeps nothing but the request itself.
+        reminder: list[Message] = []
         while True:
+            request = self._request()
+            request = replace(request, messages=[*request.messages, *reminder])
             try:
-                async with aclosing(self.speaker.stream(self._request())) as stream:
+                async with aclosing(self.speaker.stream(request)) as stream:
                     async for item in stream:
-                        yield item
-                return
+                        if not isinstance(item, AssistantMessage):
+                            yield item
+                        elif reminder or not self._is_worth_a_reminder(item):
+                            if self._emit.draft and not item.text:  # It was a call, in bare JSON.
+                                yield DraftDropped()
+                            yield item
+                            return
+                reminder = [user_says(REMINDER)]
+                yield DraftDropped()
             except ModelError as error:
                 if error.kind != "overflow":
                     raise
@@ -138,6 +170,9 @@ class Exchange:
                 if not (retries and await self.compact("overflow", keep=retries.pop(0))):
                     hint = "Send a shorter message, start afresh with /new, or use a larger model"
                     raise ModelError("overflow", f"{str(error).rstrip('.')}. {hint}") from None
+
+    def _is_worth_a_reminder(self, reply: AssistantMessage) -> bool:
+        return self._record.has_used_tools and reply.stop_reason != "length" and is_blank(reply)
 
     async def _compact_if_near_limit(self) -> None:
         if not self._may_compact_early or self.context_tokens <= self._compactor.threshold:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from openclaw import (
@@ -10,6 +10,7 @@ from openclaw import (
     DraftDropped,
     Message,
     MessageEnded,
+    Progress,
     RunStep,
     SessionOptions,
     Text,
@@ -23,7 +24,9 @@ from openclaw import (
 from openclaw_agent.gate.calls import describe_call
 from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.settings import AgentOptions
-from openclaw_agent.turn.filters import SILENCE, ReplyFilter
+from openclaw_agent.turn.filters import ReplyFilter
+from openclaw_agent.turn.lines import SILENCE
+from openclaw_agent.turn.media import file_line
 from openclaw_commons.text import abridge, one_line
 
 
@@ -48,28 +51,62 @@ class StreamShaper:
     def __init__(self, voice: Voice, display: Display, *, withhold: bool) -> None:
         self.draft: list[str] = []
         """The visible text of the message that is being written."""
+        self.may_lack_opener = False
+        """The model is known to begin inside reasoning, so its text waits for `</think>`."""
         self._voice, self._display, self._withhold = voice, display, withhold
         self._filter = ReplyFilter()
+        self._told = 0
+        """How many pieces of the draft have gone out."""
+        self._reasons_apart = False
+        self._reply_to: str | None = None
 
     def __call__(self, step: RunStep) -> None:
         if isinstance(step, TextDelta):
-            self._show(self._filter.feed(step.text))
+            self._take(self._filter.feed, step.text)
+            self._tell(is_whole=False)
         elif isinstance(step, ThinkingDelta):
+            self._reasons_apart = True
             self._show_thought(step.text)
         elif isinstance(step, MessageEnded | DraftDropped):
             if isinstance(step, MessageEnded):
-                self._show(self._filter.finish())
-            self._filter, self.draft = ReplyFilter(), []
+                self._take(self._filter.finish, "")
+                self._tell(is_whole=True)
+            self._filter, self.draft, self._told = ReplyFilter(), [], 0
             self._voice.say(step)
         else:
             self._voice.say(step)
 
-    def _show(self, text: str) -> None:
+    @property
+    def sure_draft(self) -> str:
+        """The draft, unless it may be reasoning."""
+        return "" if self._may_be_reasoning else "".join(self.draft)
+
+    @property
+    def _may_be_reasoning(self) -> bool:
+        return self.may_lack_opener and not (self._reasons_apart or self._filter.has_thought)
+
+    def _take(self, read: Callable[[str], str], chunk: str) -> None:
+        lacked_opener = self._filter.lacked_opener
+        text = read(chunk)
+        if self._filter.lacked_opener and not lacked_opener:
+            if self._told:
+                self._voice.say(DraftDropped())
+            self.draft, self._told = [], 0
         self._show_thought(self._filter.take_thoughts())
         if text:
             self.draft.append(text)
-            if not self._withhold:
-                self._voice.say(TextDelta(text=text))
+
+    def _tell(self, *, is_whole: bool) -> None:
+        if self._withhold or self._told == len(self.draft):
+            return
+        # JSON may turn out to be a tool call.
+        if not is_whole and (self._may_be_reasoning or self.draft[0].startswith("{")):
+            return
+        if self._voice.run.reply_to and self._filter.answer.reply_to not in (None, self._reply_to):
+            self._reply_to = self._filter.answer.reply_to
+            self._voice.say(Progress(stream="quote", data={"messageId": self._reply_to}))
+        self._voice.say(TextDelta(text="".join(self.draft[self._told :])))
+        self._told = len(self.draft)
 
     def _show_thought(self, text: str) -> None:
         if text and self._display.reasoning and not self._withhold:
@@ -85,12 +122,12 @@ def reply_texts(messages: Sequence[Message], display: Display) -> list[str]:
     for message in messages:
         if isinstance(message, AssistantMessage):
             calls = {call.id: call for call in message.tool_calls}
-            text, thoughts = _split(message)
-            if display.reasoning and thoughts:
+            reply = ReplyFilter.of(message)
+            if display.reasoning and (thoughts := _thoughts(message, reply)):
                 texts.append(f"Reasoning:\n{thoughts}")
-            if text:
-                texts.append(text)
-                has_spoken = True
+            if reply.text:
+                texts.append(reply.text)
+            has_spoken = has_spoken or bool(reply.text or reply.answer.lines.media)
         elif isinstance(message, ToolResult):
             last_result = message
             if display.verbose != "off" and (call := calls.get(message.tool_call_id)):
@@ -105,7 +142,22 @@ def reply_texts(messages: Sequence[Message], display: Display) -> list[str]:
 
 def is_blank(message: AssistantMessage) -> bool:
     """Whether the model said nothing, as opposed to choosing silence."""
-    return not (_split(message)[0] or message.tool_calls or _chose_silence(message))
+    lines = ReplyFilter.of(message).answer.lines
+    return not (lines.shown or lines.media or lines.was_silenced or message.tool_calls)
+
+
+def named_files(messages: Sequence[Message]) -> list[str]:
+    """Return the paths in a run's `MEDIA:` lines, each once."""
+    replies = (each for each in messages if each.role == "assistant" and "MEDIA:" in each.text)
+    paths = (path for each in replies for path in ReplyFilter.of(each).answer.lines.media)
+    return list(dict.fromkeys(paths))
+
+
+def quoted_id(messages: Sequence[Message]) -> str | None:
+    """Return what a run's first reply tag asks for, as `Outcome.reply_to_id` holds it."""
+    replies = (each for each in messages if each.role == "assistant" and "[[" in each.text)
+    ids = (ReplyFilter.of(each).answer.reply_to for each in replies)
+    return next((id for id in ids if id is not None), None)
 
 
 def why_silent(last: AssistantMessage) -> str:
@@ -118,7 +170,9 @@ def for_readers(message: Message) -> Message | None:
     """Return a stored message as a history shows it, or None if nothing of it is shown."""
     if not isinstance(message, AssistantMessage):
         return message
-    text, thoughts = _split(message)
+    reply = ReplyFilter.of(message)
+    text = "\n\n".join(filter(None, [reply.text, *map(file_line, reply.answer.lines.media)]))
+    thoughts = _thoughts(message, reply)
     if not (text or message.tool_calls or message.error_message):
         return None
     content = (
@@ -130,15 +184,13 @@ def for_readers(message: Message) -> Message | None:
 
 
 def _chose_silence(message: AssistantMessage) -> bool:
-    reply = ReplyFilter()
-    return not reply.finish(message.text) and reply.was_silenced
+    lines = ReplyFilter.of(message).answer.lines
+    return lines.was_silenced and not lines.shown
 
 
-def _split(message: AssistantMessage) -> tuple[str, str]:
-    reply = ReplyFilter()
-    text = reply.finish("".join(each.text for each in message.content if isinstance(each, Text)))
+def _thoughts(message: AssistantMessage, reply: ReplyFilter) -> str:
     thoughts = [block.thinking for block in message.content if isinstance(block, Thinking)]
-    return text, "\n".join([*thoughts, reply.take_thoughts()]).strip()
+    return "\n".join([*thoughts, reply.take_thoughts()]).strip()
 
 
 def _tool_summary(call: ToolCall, result: ToolResult, display: Display) -> str:

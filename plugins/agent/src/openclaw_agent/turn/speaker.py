@@ -19,6 +19,7 @@ from openclaw import (
 from openclaw_agent.parts import Parts
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.turn.loop import ModelStream
+from openclaw_agent.turn.repair import repaired
 
 log = logging.getLogger(__name__)
 
@@ -73,6 +74,8 @@ class Speaker:
                 if isinstance(item, AssistantMessage):
                     self._answered_by.append(f"{item.provider}/{item.model}")
                     self.usage += item.usage or Usage()
+                    self._parts.reasoners.note(item)
+                    item = repaired(item, request.tools, self._parts.host.registry.tools)
                 yield item
 
     def trace(self, elapsed_ms: int) -> str:

@@ -26,8 +26,9 @@ from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.turn.commands import run_command
 from openclaw_agent.turn.exchange import Exchange
+from openclaw_agent.turn.media import Enclosed
 from openclaw_agent.turn.record import RunRecord, is_refusal
-from openclaw_agent.turn.shaping import Display, reply_texts, why_silent
+from openclaw_agent.turn.shaping import Display, named_files, quoted_id, reply_texts, why_silent
 from openclaw_agent.turn.speaker import Speaker
 
 log = logging.getLogger(__name__)
@@ -44,6 +45,7 @@ class Turn:
         self._record: RunRecord | None = None
         """Set once the messages are to be part of the conversation, as a command's are not."""
         self._exchange: Exchange | None = None
+        self._enclosed = Enclosed()
         self._body: asyncio.Task[str | None] | None = None
         self._is_aborted = False
         self._started_at = parts.host.clock.now_ms()
@@ -128,6 +130,8 @@ class Turn:
             self._display = Display.of(conversation.session.options, conversation.profile.options)
         if not record.closing_message:
             await self._answer(record, action if isinstance(action, ToolCall) else None)
+        if named := named_files(record.messages):
+            self._enclosed = await (self._exchange or await self.open_exchange()).enclose(named)
         return None
 
     async def _answer(self, record: RunRecord, call: ToolCall | None) -> None:
@@ -203,6 +207,9 @@ class Turn:
             status, error = last.stop_reason, last.error_message
         messages = record.messages if record else []
         texts = [answer] if answer else reply_texts(messages, self._display)
+        files = self._enclosed.files
+        if lines := self._enclosed.lines:  # In the last text, which is all that some readers take.
+            texts[-1:] = ["\n\n".join([*texts[-1:], *lines])]
         replies = [each for each in messages if isinstance(each, AssistantMessage) and each.model]
         origin = {"provider": replies[-1].provider, "model": replies[-1].model} if replies else {}
         usage, now = exchange and exchange.speaker.usage, self._host.clock.now_ms()
@@ -216,7 +223,7 @@ class Turn:
             self.conversation.update(usage=total, context_tokens=exchange.context_tokens, **origin)
         if self.conversation.record:
             self.conversation.update(updated_at=now)
-        if status == "ok" and not texts and replies:
+        if status == "ok" and not (texts or files) and replies:
             self._parts.trace(run.id, "silence", why_silent(replies[-1]))
         facts = {"status": status, "texts": texts, "error": error, "usage": usage, **origin}
         # A chat tells a guest the cause of no other failure.
@@ -225,6 +232,8 @@ class Turn:
         outcome = self._parts.endings.outcome(
             run, started_at=self._started_at, is_refused=is_refused, **facts
         )
+        if run.reply_to:
+            outcome = outcome.replace(files=files, reply_to_id=quoted_id(messages))
         if record:
             self._host.hooks.notify("agent_end", run=run, outcome=outcome, messages=tuple(messages))
         return outcome

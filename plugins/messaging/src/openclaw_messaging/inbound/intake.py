@@ -102,9 +102,9 @@ class Intake:
         if message.kind != "direct" and not self._is_command(message.text):
             query = "SELECT seq, line FROM overheard WHERE room = ? ORDER BY seq"
             overheard = await self._database.query(query, _room(account, message))
-        if account.settings.reply_to_mode != "off":
-            note = "INSERT OR IGNORE INTO answering VALUES (?,?,?)"
-            await self._database.execute(note, key, message.id, self._host.clock.now())
+        # Writes keep their order, so the reply finds this without a wait for the disk here.
+        note = "INSERT OR IGNORE INTO answering VALUES (?,?,?)"
+        self._hub.watch(self._database.execute(note, key, message.id, self._host.clock.now()))
         if verdict.caller.is_owner and message.kind == "direct":
             await self._hub.prompts.note_owner(account, message)
         else:

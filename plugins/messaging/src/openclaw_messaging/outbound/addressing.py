@@ -44,17 +44,25 @@ def read_upload(account: Account, workspace: Path, named: str) -> Upload:
     """Judge the path after every link in it is followed. This blocks."""
     if "://" in named:
         raise ClawError("only files in the workspace can be sent; download it there first")
-    limit = int(account.settings.media_max_mb * 2**20)
     try:
         path = (workspace / named).resolve(strict=True)
         if named.startswith("~") or not path.is_relative_to(workspace.resolve()):
             raise FileNotFoundError
-        if not path.is_file():
+    except (OSError, RuntimeError, ValueError):
+        raise ClawError(f"{named!r} is not a file inside the workspace") from None
+    return read_allowed(account, path)
+
+
+def read_allowed(account: Account, path: Path) -> Upload:
+    """Read a file whose resolved path has been judged, unless it is a link by now. This blocks."""
+    limit = int(account.settings.media_max_mb * 2**20)
+    try:
+        if path.resolve() != path or not path.is_file():
             raise FileNotFoundError
         with path.open("rb") as file:
             data = file.read(limit + 1)
     except (OSError, RuntimeError, ValueError):
-        raise ClawError(f"{named!r} is not a file inside the workspace") from None
+        raise ClawError(f"{path.name!r} is not a file inside the workspace") from None
     if len(data) > limit:
-        raise ClawError(f"{named!r} is over {account.settings.media_max_mb:g} MB (mediaMaxMb)")
+        raise ClawError(f"{path.name!r} is over {account.settings.media_max_mb:g} MB (mediaMaxMb)")
     return Upload(path.name, mimetypes.guess_type(path.name)[0] or "application/octet-stream", data)

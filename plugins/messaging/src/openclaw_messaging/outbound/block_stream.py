@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from openclaw import Address, Host, Run
 from openclaw_messaging.accounts import Account
 from openclaw_messaging.outbound.letters import Letter
+from openclaw_messaging.outbound.quoting import Quote
 from openclaw_messaging.settings import BlockSize, Coalesce, MessagingSettings
 from openclaw_messaging.text.blocks import Block, Chunker, as_markdown
 
@@ -24,8 +25,8 @@ def streams_blocks(host: Host, account: Account) -> bool:
 
 
 class BlockStream:
-    def __init__(self, hub: Hub, account: Account, run: Run, to: Address) -> None:
-        self._hub, self._run, self._to = hub, run, to
+    def __init__(self, hub: Hub, account: Account, run: Run, to: Address, quote: Quote) -> None:
+        self._hub, self._run, self._to, self._quote = hub, run, to, quote
         defaults = hub.host.config.get(MessagingSettings).agents.defaults
         size = defaults.block_streaming_chunk or BlockSize()
         high = min(size.max_chars, account.limit)
@@ -35,7 +36,6 @@ class BlockStream:
         self._most = min(most, account.limit)
         self._chunker = Chunker(size.min_chars, high, size.break_preference)
         self._waits_for_the_end = defaults.block_streaming_break == "message_end"
-        self._always_quotes = account.settings.reply_to_mode == "all"
         self._unreleased: list[Block] = []
         self._held: list[list[Block]] = [[]]
         """What waits to be coalesced, message by message."""
@@ -98,11 +98,7 @@ class BlockStream:
         letter = Letter(text=text, session_key=run.session_key, run_id=run.id)
 
         def keep(connection: sqlite3.Connection) -> None:
-            query = "SELECT message_id FROM answering WHERE run_id = ?"
-            asked = connection.execute(query, (run.id,)).fetchone()
-            if asked and not self._always_quotes:
-                connection.execute("DELETE FROM answering WHERE run_id = ?", (run.id,))
-            quoting = letter.replace(reply_to_id=asked[0] if asked else None)
+            quoting = letter.replace(reply_to_id=self._quote.use(connection))
             if outbox.insert(connection, key, self._to, quoting):
                 rows = [(run.id, block.source, now) for each in messages for block in each]
                 connection.executemany("INSERT INTO shown VALUES (?, 'block', ?, ?)", rows)

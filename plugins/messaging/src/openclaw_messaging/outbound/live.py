@@ -23,6 +23,7 @@ from openclaw_messaging.accounts import Account
 from openclaw_messaging.outbound.block_stream import BlockStream, streams_blocks
 from openclaw_messaging.outbound.courier import post_of
 from openclaw_messaging.outbound.letters import cut
+from openclaw_messaging.outbound.quoting import Quote
 
 if TYPE_CHECKING:
     from openclaw_messaging.hub import Hub
@@ -39,17 +40,24 @@ class LiveReply:
         self._hub, self._to = hub, to
         self._is_waiting = False
         self._text: BlockStream | Preview | None = None
+        self._quote = Quote(run.id, account)
         streaming = account.settings.streaming
         if streams_blocks(hub.host, account):
-            self._text = BlockStream(hub, account, run, to)
+            self._text = BlockStream(hub, account, run, to, self._quote)
         elif account.channel.previews if streaming is None else streaming in (True, "partial"):
-            self._text = Preview(hub, run, to)
+            self._text = Preview(hub, run, to, self._quote)
         self._is_muted = False
         self._typing = hub.host.tasks.spawn("typing", self._type())
+
+    @property
+    def quoted_by_preview(self) -> str | None:
+        return self._text.quoted if isinstance(self._text, Preview) else None
 
     def take(self, step: RunStep) -> None:
         if isinstance(step, Progress) and step.stream == "approval":
             self._is_waiting = step.data.get("phase") == "requested"
+        elif isinstance(step, Progress) and step.stream == "quote":
+            self._quote.asked = step.data["messageId"]
         elif self._text and not self._is_muted:
             if isinstance(step, TextDelta):
                 self._text.feed(step.text)
@@ -88,8 +96,9 @@ class LiveReply:
 class Preview:
     """One message that is edited as the reply grows. A quick reply never gets one."""
 
-    def __init__(self, hub: Hub, run: Run, to: Address) -> None:
-        self._hub, self._run, self._to = hub, run, to
+    def __init__(self, hub: Hub, run: Run, to: Address, quote: Quote) -> None:
+        self.quoted: str | None = None
+        self._hub, self._run, self._to, self._quote = hub, run, to, quote
         self._parts: list[str] = []
         self._settled = 0
         self._news = asyncio.Event()
@@ -148,10 +157,8 @@ class Preview:
         if self._message_id:
             await transport.edit(self._message_id, post)
         else:
-            query = "SELECT message_id FROM answering WHERE run_id = ?"
-            for (asked,) in await database.query(query, self._run.id):
-                post = replace(post, reply_to_id=asked)
-            self._message_id = await transport.send(post)
+            self.quoted = await database.read(self._quote.message_id)
+            self._message_id = await transport.send(replace(post, reply_to_id=self.quoted))
             await database.execute(
                 "INSERT OR REPLACE INTO drafts VALUES (?,?,?,?)",
                 *(self._run.id, self._message_id, last_seq, self._hub.host.clock.now()),

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import asyncio
 import sqlite3
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from openclaw import Caller, Outcome, Run, RunEnded, RunEvent, RunStarted
+from openclaw import Caller, ClawError, Outcome, Run, RunEnded, RunEvent, RunStarted, Upload
+from openclaw_messaging.accounts import Account
+from openclaw_messaging.outbound.addressing import read_allowed
 from openclaw_messaging.outbound.letters import Letter
 from openclaw_messaging.outbound.live import LiveReply
+from openclaw_messaging.outbound.quoting import Quote
 from openclaw_messaging.text.blocks import unsaid
 
 if TYPE_CHECKING:
@@ -65,32 +70,61 @@ class Replies:
         assert to
         if live := self._live.get(run.id):
             await live.close()
+        account = self._hub.supervisor.account(to)
+        quote = Quote(run.id, account, outcome.reply_to_id)
+        files, troubles = await _uploads(account, outcome.files)
 
         def settle(connection: sqlite3.Connection) -> None:
-            shown = _take(connection, "shown", run)
-            draft = next(iter(_take(connection, "drafts", run)), None)
-            asked = next(iter(_take(connection, "answering", run)), None)
+            draft = next(iter(_rows(connection, "drafts", run)), None)
+            quoted = quote.message_id(connection)
             is_buried = draft and _has_letters_after(connection, draft["last_seq"], run)
-            texts = _unshown(outcome, shown, has_draft=draft is not None)
-            # A job that fails each time that it is due would say so all day.
-            if outcome.is_refused and not run.is_unattended:
-                may_know = run.caller.is_guest or _is_owners_chat(connection, run)
-                texts.append(f"Not answered: {outcome.error}" if may_know else APOLOGY)
-            elif outcome.status == "error" and not run.is_unattended:
-                may_know = _is_owners_chat(connection, run)
-                texts.append(f"That failed: {outcome.error}" if may_know else APOLOGY)
+            # No edit can make a preview quote a message.
+            is_misplaced = quote.asked is not None and quoted != (live and live.quoted_by_preview)
             letter = Letter(
-                text="\n\n".join(filter(None, texts)),
-                reply_to_id=asked["message_id"] if asked else None,
+                text=_compose(connection, run, outcome, troubles),
+                reply_to_id=quoted,
                 draft_id=draft["message_id"] if draft else None,
-                is_draft_buried=bool(is_buried),
+                is_draft_buried=bool(is_buried or is_misplaced),
                 session_key=run.session_key,
                 run_id=run.id,
             )
+            for table in ("shown", "drafts", "answering"):
+                connection.execute(f"DELETE FROM {table} WHERE run_id = ?", (run.id,))
             # Silence gets a letter too: its key is what makes a second handover harmless.
-            self._hub.outbox.insert(connection, f"reply:{run.id}", to, letter)
+            self._hub.outbox.insert(connection, f"reply:{run.id}", to, letter, files)
 
         await self._hub.outbox.write(to, settle)
+
+
+async def _uploads(
+    account: Account | None, paths: Sequence[Path]
+) -> tuple[list[Upload], list[str]]:
+    """Return the files that the chat can take, and what to say of the others."""
+    files, troubles = [], []
+    for path in paths:
+        try:
+            if account is None:
+                raise ClawError("the channel is not set up")
+            files.append(await asyncio.to_thread(read_allowed, account, path))
+        except ClawError as error:
+            troubles.append(f"Note: a file was not sent: {error}.")
+    return files, troubles
+
+
+def _compose(
+    connection: sqlite3.Connection, run: Run, outcome: Outcome, troubles: Sequence[str]
+) -> str:
+    """Return all that the chat has yet to be told of a run."""
+    has_draft = bool(_rows(connection, "drafts", run))
+    texts = [*_unshown(outcome, _rows(connection, "shown", run), has_draft=has_draft), *troubles]
+    # A job that fails each time that it is due would say so all day.
+    if outcome.is_refused and not run.is_unattended:
+        may_know = run.caller.is_guest or _is_owners_chat(connection, run)
+        texts.append(f"Not answered: {outcome.error}" if may_know else APOLOGY)
+    elif outcome.status == "error" and not run.is_unattended:
+        may_know = _is_owners_chat(connection, run)
+        texts.append(f"That failed: {outcome.error}" if may_know else APOLOGY)
+    return "\n\n".join(filter(None, texts))
 
 
 def _unshown(outcome: Outcome, shown: Sequence[sqlite3.Row], *, has_draft: bool) -> list[str]:
@@ -118,11 +152,9 @@ def _without(sent: str, text: str) -> str:
     return f"\n\n{text}\n\n".replace(f"\n\n{sent}\n\n", "\n\n").strip("\n")
 
 
-def _take(connection: sqlite3.Connection, table: str, run: Run) -> list[sqlite3.Row]:
+def _rows(connection: sqlite3.Connection, table: str, run: Run) -> list[sqlite3.Row]:
     query = f"SELECT * FROM {table} WHERE run_id = ? ORDER BY rowid"
-    if rows := connection.execute(query, (run.id,)).fetchall():
-        connection.execute(f"DELETE FROM {table} WHERE run_id = ?", (run.id,))
-    return rows
+    return connection.execute(query, (run.id,)).fetchall()
 
 
 def _has_letters_after(connection: sqlite3.Connection, seq: int, run: Run) -> bool:
