@@ -82,6 +82,10 @@ def main() -> None:
     # What a command imports lives to the end, so collections would find next to nothing.
     gc.freeze()
     gc.set_threshold(FIRST_COLLECTION)
+    if set(sys.argv[1:]) - {"-h", "--help", "--version"}:  # These are spared importing `ssl`.
+        from openclaw.certificates import use_system_certificates
+
+        use_system_certificates()
     shell = Shell(
         "claw",
         help="A personal AI gateway. Start it with `claw up`.",

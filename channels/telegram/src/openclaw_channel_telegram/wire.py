@@ -6,6 +6,7 @@ logs and errors. So the library gets a stand-in, which is replaced here, below h
 
 from __future__ import annotations
 
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from typing import Any
@@ -42,7 +43,7 @@ class Wire(BaseRequest):
         except ClawError as fault:
             raise ChannelError("permanent", f"{fault}, or set channels.telegram.proxy") from None
         self._route = " through the proxy" if proxy else ""
-        self._http = httpx.AsyncHTTPTransport(proxy=proxy)
+        self._http = httpx.AsyncHTTPTransport(proxy=proxy, verify=ssl.create_default_context())
         self.bot = Bot(STAND_IN, "/bot", "/file/bot", request=self, get_updates_request=self)
 
     @property

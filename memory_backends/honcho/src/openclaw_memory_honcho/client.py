@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from hashlib import sha256
@@ -94,11 +95,12 @@ class Client:
     async def aclose(self) -> None:
         while self._sdks:
             sdk = self._sdks.popitem()[1]  # It has no public way to close.
-            await sdk._async_http.close()
+            await sdk._async_http._client.aclose()
             sdk._http.close()
 
 
 def _make(settings: HonchoSettings, workspace: str) -> Honcho:
+    import httpx
     from honcho import Honcho
     from honcho.http import AsyncHonchoHTTPClient  # type: ignore[import-untyped]
 
@@ -106,8 +108,11 @@ def _make(settings: HonchoSettings, workspace: str) -> Honcho:
     sdk = Honcho(api_key=key, base_url=settings.url, workspace_id=workspace)
     # Left to the SDK, this would load certificates on the event loop, and would send any
     # HONCHO_API_KEY in the environment to a server that was configured without a key.
+    http = httpx.AsyncClient(
+        base_url=settings.url, timeout=3600, verify=ssl.create_default_context()
+    )
     sdk._async_http = AsyncHonchoHTTPClient(
-        base_url=settings.url, api_key=key, timeout=3600, max_retries=0
+        base_url=settings.url, api_key=key, timeout=3600, max_retries=0, http_client=http
     )
     return sdk
 
