@@ -4,7 +4,7 @@ import pytest
 
 from openclaw import Endpoint, ModelInfo, ModelRequest, Text, UserMessage
 
-APIS = ["openai-completions", "anthropic-messages", "ollama"]
+APIS = ["openai-completions", "openai-responses", "anthropic-messages", "ollama"]
 PLUGINS = ["provider-openai", "provider-anthropic", "provider-ollama"]
 HI = UserMessage(content=(Text(text="hi"),))
 

@@ -9,7 +9,7 @@ import pytest
 from openclaw import AssistantMessage, Image, Text, Thinking, ToolCall, ToolResult, UserMessage
 from openclaw_testkit import Answer, picture
 
-APIS = ["openai-completions", "anthropic-messages", "ollama"]
+APIS = ["openai-completions", "openai-responses", "anthropic-messages", "ollama"]
 PICTURE = Image(data=picture(), mime_type="image/png")
 
 
@@ -22,7 +22,7 @@ def result(call, *content):
 
 
 def serialised(request):
-    messages = json.dumps(request.body["messages"])
+    messages = json.dumps(request.body.get("messages") or request.body["input"])
     return re.sub(r', "cache_control": \{[^}]*\}', "", messages)
 
 

@@ -12,9 +12,11 @@ from openclaw import ModelError, ModelInfo, TextDelta, ThinkingDelta, tool
 from openclaw_provider_anthropic.reply import MessagesReader
 from openclaw_provider_ollama.reply import OllamaReader
 from openclaw_provider_openai.reply import ChatReader
+from openclaw_provider_openai.responses_reply import ResponsesReader
 from openclaw_testkit import Answer, Failure, Raw
 
 ROUNDS = 500
+READERS = (ChatReader, ResponsesReader, MessagesReader, OllamaReader)
 
 
 @tool
@@ -100,8 +102,7 @@ def recorded(chat, model):
     async def record(answer):
         await chat()
         sent = model.requests[-1]
-        path = {"ollama": "/api/chat", "anthropic-messages": "/v1/messages"}
-        url = model.url + path.get(chat.api, "/v1/chat/completions")
+        url = model.url + next(path for path, wire in model.wires.items() if wire.api == chat.api)
         model.add(answer)
         headers = {"anthropic-version": "2023-06-01"}
         async with aiohttp.request("POST", url, data=sent.raw, headers=headers) as response:
@@ -128,7 +129,7 @@ async def test_the_reply_is_the_same_wherever_the_network_cuts(chat, model, reco
     # Servers write UTF-8, so a cut may fall inside a character.
     for word in ("é", "杭州", "🙂"):
         body = body.replace(b" " + json.dumps(word)[1:-1].encode(), b" " + word.encode())
-    kind = next(each for each in (ChatReader, MessagesReader, OllamaReader) if each.api == chat.api)
+    kind = next(each for each in READERS if each.api == chat.api)
     for ending in (b"\n", b"\r\n"):
         for longest in (1, 7, 300):
             reader, rest = kind(ModelInfo("test")), body.replace(b"\n", ending)
@@ -170,3 +171,21 @@ def test_registering_the_providers_imports_no_http_library():
     )
     code = f"import sys, {modules}; print('aiohttp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize("api", ["openai-completions", "openai-responses", "anthropic-messages"])
+@pytest.mark.parametrize(
+    ("step", "words"),
+    [
+        (Answer("Well,", [("read", {})], refusal="Not that."), "Not that."),
+        (Answer("Well,", refusal=""), "filter|no reason"),
+        (Failure(400, "Azure's words", code="content_filter"), "Azure's words"),
+        (Failure(403, 'The model requires moderation. Your input was flagged for "x"'), "flagged"),
+        (Failure(400, "Content Exists Risk"), "Risk"),
+    ],
+)
+async def test_a_refusal_comes_with_the_services_words(chat, model, step, words):
+    model.add(step)
+    with pytest.raises(ModelError, match=words) as caught:
+        await chat()
+    assert caught.value.kind == "refusal"

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from openclaw import Block, Caller, ConfigError
+from openclaw import CONVERSATIONS, Block, Caller, ConfigError, Inbound
 from openclaw_mcp.catalogue import Catalogue, Entry, public_name
 from openclaw_testkit import Answer, eventually, plugin
 
@@ -36,6 +36,40 @@ async def test_text_images_errors_and_news_cross_every_transport(agent, sample, 
     assert (await agent.say()).body["tools"] == first.body["tools"]
     fresh = await agent.say(Answer(calls=[(sprout, {})]), key="agent:main:fresh")
     assert fresh.last == "sprouted"
+
+
+ODATA = """
+from pydantic import BaseModel, Field
+from mcp.server.mcpserver import MCPServer
+
+class Query(BaseModel):
+    where: str = Field(alias="$filter")
+    ids: list[int] = Field(alias="ids[]")
+
+def find(query: Query) -> str:
+    return f"found {query.where} in {query.ids}"
+
+server = MCPServer("odata", log_level="ERROR")
+server.add_tool(find)
+server.run()
+"""
+
+
+async def test_property_names_that_anthropic_refuses_go_there_and_back(agent, model):
+    def fill_in(request):
+        if request.messages[-1].role == "tool":
+            return request.last
+        [tool] = [each for each in request.body["tools"] if each["name"] == "s__find"]
+        names = tool["input_schema"]["properties"]["query"]["required"]
+        return Answer(calls=[("s__find", {"query": dict(zip(names, ("tea", [1]), strict=True))})])
+
+    model.respond = fill_in
+    claude = {"models": {"providers": {"scripted": model.provider("anthropic-messages")}}}
+    await agent.start(claude, s={"command": sys.executable, "args": ["-c", ODATA]})
+    conversations = agent.host.services[CONVERSATIONS]
+    owner = Caller(user_id="owner", source_channel="test", is_owner=True)
+    await conversations.submit(Inbound(id="1", caller=owner, text="go"))
+    assert "found tea in [1]" in (await conversations.wait(owner, "1")).text
 
 
 async def test_the_published_time_server(agent):

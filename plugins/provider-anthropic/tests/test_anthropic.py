@@ -152,6 +152,12 @@ async def test_usage_is_gathered_from_both_ends_of_the_stream(ask, model):
     assert (await ask()).usage == Usage(input=3, output=9, cache_read=50, cache_write=7)
 
 
+async def test_a_retired_model_names_its_successor(ask, model):
+    model.add(Failure(404, "model: claude-sonnet-4-5-20250929"))
+    with pytest.raises(ModelError, match="retired; use claude-sonnet-5-6"):
+        await ask(id="claude-sonnet-4-5-20250929")
+
+
 async def test_a_refusal_is_an_error(ask, model):
     model.add(events(end("refusal")))
     with pytest.raises(ModelError, match="gave no reason"):

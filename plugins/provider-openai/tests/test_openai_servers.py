@@ -19,10 +19,11 @@ from openclaw import (
     UserMessage,
     tool,
 )
+from openclaw_commons.model_api.schemas import plain_schema
 from openclaw_provider_openai.compat import Compat
 from openclaw_provider_openai.listing import chat_models
 from openclaw_provider_openai.schemas import for_gemini
-from openclaw_testkit import Answer, Raw
+from openclaw_testkit import Answer, Failure, Raw
 
 MORE = UserMessage(content=[Text(text="more")])
 
@@ -145,7 +146,7 @@ def test_a_schema_from_elsewhere_is_loosened_for_gemini():
     }
     schema = {"$schema": "x", "$defs": {"node": node}, "additionalProperties": False}
     schema |= {"type": "object", "properties": properties, "required": ["list", "gone"]}
-    assert for_gemini(schema) == {
+    assert for_gemini(plain_schema(schema)) == {
         "type": "object",
         "required": ["list"],
         "properties": {
@@ -155,6 +156,36 @@ def test_a_schema_from_elsewhere_is_loosened_for_gemini():
             "tree": {"type": "object", "properties": {"next": {"type": "object"}}},
         },
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "effort"),
+    [("gemini-4-carbon", "high"), ("gemini-flash-latest", "high"), ("gemma-4", None)],
+)
+async def test_a_gemini_outside_the_preset_thinks_too(ask, model, name, effort):
+    await ask(preset="gemini", id=name, thinking="high")
+    assert model.requests[0].body.get("reasoning_effort") == effort
+
+
+async def test_mistral_large_is_never_told_not_to_reason(claw, model):
+    moved = {"mistral": {"baseUrl": f"{model.url}/v1"}}
+    await claw.start({"models": {"providers": moved}})
+    await (await claw.connect()).ask("hi")
+    [request] = model.requests
+    assert (request.model, request.body["reasoning_effort"]) == ("mistral-large-latest", "low")
+
+
+async def test_only_a_model_that_is_gone_names_a_successor(ask, model):
+    gone, other = Failure(404, "This model is no longer available."), Failure(400, "Bad tool.")
+    for failure, name, is_named in (
+        (gone, "gemini-2.5-flash", True),
+        (other, "gemini-2.5-flash", False),
+        (gone, "gemini-typo", False),
+    ):
+        model.add(failure)
+        with pytest.raises(ModelError, match=failure.message) as caught:
+            await ask(preset="gemini", id=name)
+        assert ("use gemini-3.8-flash" in str(caught.value)) == is_named
 
 
 async def test_openrouter_gets_its_reasoning_details_back_whole(ask, model):

@@ -29,11 +29,11 @@ _AUTH = re.compile(
     r"|api key expired|valid api key|unauthori[sz]ed"
 )
 _REFUSAL = re.compile(
-    r"content_(filter|policy_violation)|content (management|filtering) policy|(cyber|bio)_policy"
+    r"content_filter|policy_violation|content (management|filtering) policy|(cyber|bio)_policy"
     r"|flagged (as potentially violating|for)|content exists risk|prohibited_content"
     r"|data_inspection_failed"
 )
-_BAD_REQUEST = re.compile(r"invalid_request|not_found|invalid_argument")
+_BAD_REQUEST = re.compile(r"invalid_|not_found|image_(too|parse|file)")
 _RETRY_DELAY = re.compile(r'"retryDelay":"([\d.]+)s"')
 _BY_STATUS: Mapping[int | None, ModelFault] = {
     401: "auth",

@@ -23,14 +23,15 @@ class CallIds:
     """Ids for one request: the original if it is unique and fits, else nine letters and digits."""
 
     def __init__(self, pattern: str) -> None:
-        self._fits = re.compile(pattern).fullmatch
+        self._pattern = pattern
         self._used: set[str] = set()
         self._replaced: Counter[str] = Counter()
         self._waiting: dict[str, list[str]] = {}
 
-    def for_call(self, original: str) -> str:
+    def for_call(self, original: str, pattern: str | None = None) -> str:
+        """`pattern` is for this one id, in place of the request's."""
         chosen = original
-        while chosen in self._used or not self._fits(chosen):
+        while chosen in self._used or not re.fullmatch(pattern or self._pattern, chosen):
             self._replaced[original] += 1
             seed = f"{self._replaced[original]}:{original}".encode(errors="replace")
             chosen = hashlib.sha256(seed).hexdigest()[:9]

@@ -162,11 +162,11 @@ def _compact(schema: Any, definitions: Mapping[str, Any]) -> Any:
     if len(branches) == 1:
         del schema["anyOf"]
         return _compact(branches[0] | schema, definitions)
-    for keyword in ("items", "anyOf", "oneOf", "prefixItems", "additionalProperties"):
-        if keyword in schema:
-            schema[keyword] = _compact(schema[keyword], definitions)
+    inside = {"items", "anyOf", "oneOf", "prefixItems", "additionalProperties", "propertyNames"}
+    for keyword in inside & schema.keys():
+        schema[keyword] = _compact(schema[keyword], definitions)
+    for keyword in {"properties", "patternProperties"} & schema.keys():
+        schema[keyword] = {k: _compact(each, definitions) for k, each in schema[keyword].items()}
     if "properties" in schema:
-        properties = schema["properties"].items()
-        schema["properties"] = {name: _compact(each, definitions) for name, each in properties}
         schema.pop("additionalProperties", None)
     return {k: v for k, v in schema.items() if k not in ("title", "$defs") and v is not None}

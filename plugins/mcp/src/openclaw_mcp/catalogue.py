@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from openclaw import Paths, Value, write_atomically
+from openclaw_commons.model_api.schemas import plain_schema
 from openclaw_commons.private import make_folder
 from openclaw_commons.text import abridge
 from openclaw_mcp.settings import ServerSettings
@@ -20,9 +21,6 @@ log = logging.getLogger(__name__)
 LONGEST_NAME = 64
 LONGEST_DESCRIPTION = 4000
 LARGEST_SCHEMA = 50_000
-
-_CHOICES = ("anyOf", "oneOf", "allOf")
-_SCHEMA_MAPS = ("properties", "$defs", "definitions")
 
 
 class Entry(Value):
@@ -48,7 +46,7 @@ class Catalogue(Value):
             try:
                 if len(json.dumps(entry.parameters)) > LARGEST_SCHEMA:
                     raise ValueError
-                schema = _an_object(_mended(entry.parameters))
+                schema = plain_schema(entry.parameters)
                 Draft202012Validator.check_schema(schema, format_checker=None)
             except (SchemaError, AttributeError, RecursionError, TypeError, ValueError):
                 left_out.append(entry.name)
@@ -89,35 +87,3 @@ def public_name(server: str, tool: str) -> str:
         return plain
     digest = sha256(json.dumps([server, tool]).encode()).hexdigest()[:8]
     return f"{safe[: LONGEST_NAME - 9]}-{digest}"
-
-
-def _mended(schema: Any) -> Any:
-    """Bring older drafts' habits up to date, and give each array the `items` that OpenAI wants."""
-    if isinstance(schema, list):
-        return [_mended(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    schema = {name: value for name, value in schema.items() if name != "$schema"}
-    if isinstance(schema.get("items"), list):
-        schema["prefixItems"] = schema.pop("items")
-    if schema.get("type") == "array":
-        schema.setdefault("items", {})
-    for name in ("required", "exclusiveMinimum", "exclusiveMaximum"):
-        if isinstance(schema.get(name), bool):
-            del schema[name]
-    for name in schema.keys() & {"items", "prefixItems", "additionalProperties", *_CHOICES}:
-        schema[name] = _mended(schema[name])
-    for name in schema.keys() & _SCHEMA_MAPS:
-        schema[name] = {key: _mended(each) for key, each in schema[name].items()}
-    return schema
-
-
-def _an_object(schema: dict[str, Any]) -> dict[str, Any]:
-    """Providers refuse a choice at the top. Its fields become optional, and the server checks."""
-    properties: dict[str, Any] = {}
-    for branch in (branch for name in _CHOICES for branch in schema.get(name, ())):
-        for name, each in branch.get("properties", {}).items():
-            other = properties.get(name, each)
-            properties[name] = each if other == each else {"anyOf": [other, each]}
-    rest = {name: each for name, each in schema.items() if name not in (*_CHOICES, "not", "enum")}
-    return rest | {"type": "object", "properties": properties | schema.get("properties", {})}

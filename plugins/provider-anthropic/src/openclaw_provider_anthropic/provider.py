@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
 from typing import TYPE_CHECKING, Any
 
 from openclaw import ModelError, ModelInfo
 from openclaw_commons.model_api import HttpProvider
-from openclaw_provider_anthropic.presets import API, PRESETS
+from openclaw_provider_anthropic.presets import API, PRESETS, SUCCESSORS
 
 if TYPE_CHECKING:
     from openclaw import AssistantMessage, Endpoint, ModelRequest, TextDelta, ThinkingDelta
@@ -21,28 +22,42 @@ class AnthropicProvider(HttpProvider):
     async def stream(
         self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
     ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
+        from openclaw_commons.model_api.aliases import Aliases
         from openclaw_provider_anthropic.reply import MessagesReader
         from openclaw_provider_anthropic.request import build_request, target_for
 
+        aliases = Aliases(request)
         for replay in (True, False):
-            body = build_request(model, request, replay=replay)
+            body = build_request(model, aliases.request, replay=replay)
             binds = "block_binding" in body.get("thinking", ())
             target = target_for(endpoint, "/v1/messages", binds_thinking=binds)
             try:
                 items = self.transport.stream(target, body, MessagesReader(model))
                 async with aclosing(items):
                     async for item in items:
-                        yield item
+                        yield aliases.restore(item)
                 return
             except ModelError as error:
                 # One stale signature would otherwise fail every later request of the session.
                 if not (replay and _refuses_old_thinking(error)):
-                    raise
+                    raise _with_advice(error, model) from None
 
     async def list_models(self, endpoint: Endpoint) -> Sequence[ModelInfo]:
         from openclaw_provider_anthropic.request import target_for
 
         return await self.transport.fetch(target_for(endpoint, "/v1/models?limit=1000"), _models)
+
+
+def _with_advice(error: ModelError, model: ModelInfo) -> ModelError:
+    from openclaw_commons.model_api.retired import with_successor
+
+    if "anthropic-workspace-id" in str(error):
+        advice = f"`claw setup --provider {model.provider}` asks for the workspace's id."
+    elif re.search("OAuth authentication is currently not|only authorized for use", str(error)):
+        advice = "A subscription's token does not work here. Get an API key, and run `claw setup`."
+    else:
+        return with_successor(error, model.id, SUCCESSORS)
+    return ModelError(error.kind, f"{error} {advice}")
 
 
 def _refuses_old_thinking(error: ModelError) -> bool:

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 async def register_providers(host: Host) -> list[Provider]:
-    from openclaw_provider_openai.provider import OpenAIProvider
+    from openclaw_provider_openai.provider import OpenAIProvider, ResponsesProvider
 
-    return [OpenAIProvider(host)]
+    return [ResponsesProvider(host), OpenAIProvider(host)]
 
 
 @hookimpl

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from openclaw import Endpoint, ModelInfo, Value
-from openclaw_commons.model_api.options import read_compat
-from openclaw_provider_openai.presets import PRESETS
-
-_GPT_VERSION = re.compile(r"gpt-(\d)(?:\.(\d))?(?!\d|.*chat)")
+from openclaw import Endpoint, ModelInfo, ThinkingLevel, Value
+from openclaw_commons.model_api.aliases import NAMES
+from openclaw_commons.model_api.options import effort_for, read_compat
+from openclaw_provider_openai.families import gpt_version, known_efforts
+from openclaw_provider_openai.presets import OPENAI, PRESETS
 
 
 class Compat(Value):
@@ -31,10 +31,23 @@ class Compat(Value):
     def of(cls, endpoint: Endpoint, model: ModelInfo) -> Compat:
         """A well-known server or model has the same habits under any name in the config."""
         url = f"{endpoint.base_url}/"
-        known = {
-            **next((each.compat for each in PRESETS if url.startswith(f"{each.base_url}/")), {})
-        }
-        gpt = _GPT_VERSION.match(model.id)
-        if gpt and (int(gpt[1]), int(gpt[2] or 0)) >= (5, 4):
+        home = next((p for p in (OPENAI, *PRESETS) if url.startswith(f"{p.base_url}/")), None)
+        home = home or (OPENAI if model.provider == OPENAI.id else None)
+        known = dict(home.compat) if home else {}
+        if efforts := known_efforts(model):
+            known["supportedReasoningEfforts"] = efforts
+        if gpt_version(model) >= (5, 4):
             known["supportsReasoningWithTools"] = False
+        if re.search("mistral|voxtral", model.id, re.IGNORECASE):
+            known["requiresMistralToolIds"] = True
         return read_compat(cls, {**known, **model.compat})
+
+    @property
+    def property_names(self) -> str:
+        return "[a-zA-Z_][a-zA-Z0-9_]{0,63}" if self.tool_schema_profile == "gemini" else NAMES
+
+    def effort(self, level: ThinkingLevel) -> str | None:
+        """A value that the model lacks is refused, so `off` is sent only where they are known."""
+        if level == "off" and not self.supported_reasoning_efforts:
+            return None
+        return effort_for(level, self.supported_reasoning_efforts or ("low", "medium", "high"))

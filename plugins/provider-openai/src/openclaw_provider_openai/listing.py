@@ -36,7 +36,8 @@ def _model(entry: dict[str, Any]) -> ModelInfo:
         id=entry["id"].removeprefix("models/"),  # Gemini
         name=entry.get("name") or entry.get("display_name") or "",
         context_window=next((each for each in windows if isinstance(each, int) and each > 0), None),
-        reasoning="reasoning" in (entry.get("supported_parameters") or ()),
+        reasoning="reasoning" in (entry.get("supported_parameters") or ())
+        or _inner(entry, "capabilities", "reasoning") is True,
         images="image" in inputs
         if inputs
         else _inner(entry, "capabilities", "vision") is not False,

@@ -3,30 +3,37 @@
 from openclaw import ModelInfo, Preset, Prices
 
 API = "openai-completions"
+RESPONSES_API = "openai-responses"
 
-_GPT = {"supportedReasoningEfforts": ("none", "low", "medium", "high", "xhigh")}
-# Above this many tokens the whole request is billed at a higher rate.
-_GPT_WINDOW = 272_000
+
+def _gpt(name: str, prices: Prices) -> ModelInfo:
+    # Above this many tokens the whole request is billed at a higher rate.
+    return ModelInfo(name, context_window=272_000, reasoning=True, prices=prices)
+
+
+def _gemini(name: str, prices: Prices | None = None) -> ModelInfo:
+    return ModelInfo(name, context_window=1_048_576, reasoning=True, prices=prices)
+
+
+OPENAI = Preset(
+    "openai",
+    "OpenAI",
+    "https://api.openai.com/v1",
+    ("OPENAI_API_KEY",),
+    models=(
+        # The default can call tools through a proxy that has only Chat Completions.
+        _gpt("gpt-6-sol", Prices(2, 10, 0.2, 2.5)),
+        _gpt("gpt-6.2-sol", Prices(2, 10, 0.1, 2.5)),
+        _gpt("gpt-6.3-astra", Prices(8, 40, 0.4, 10)),
+        _gpt("gpt-6-astra", Prices(10, 50, 1, 12.5)),
+        _gpt("gpt-6.1-terra", Prices(1, 5, 0.05, 1.25)),
+        _gpt("gpt-6-luna", Prices(0.1, 0.5, 0.01, 0.125)),
+        _gpt("gpt-5.4-mini", Prices(0.75, 4.5, 0.075, 0.75)),
+    ),
+    compat={"maxTokensField": "max_completion_tokens"},
+)
 
 PRESETS = (
-    Preset(
-        "openai",
-        "OpenAI",
-        "https://api.openai.com/v1",
-        ("OPENAI_API_KEY",),
-        models=(
-            ModelInfo(
-                "gpt-6-sol",
-                context_window=_GPT_WINDOW,
-                reasoning=True,
-                prices=Prices(2, 10, 0.2, 2.5),
-                compat=_GPT,
-            ),
-            ModelInfo("gpt-6-luna", context_window=_GPT_WINDOW, reasoning=True, compat=_GPT),
-            ModelInfo("gpt-5.4-mini", context_window=_GPT_WINDOW, reasoning=True, compat=_GPT),
-        ),
-        compat={"maxTokensField": "max_completion_tokens"},
-    ),
     Preset(
         "openrouter",
         "OpenRouter",
@@ -34,6 +41,7 @@ PRESETS = (
         ("OPENROUTER_API_KEY",),
         models=(
             ModelInfo("anthropic/claude-sonnet-5", context_window=1_000_000, reasoning=True),
+            ModelInfo("anthropic/claude-sonnet-5.5", context_window=1_000_000, reasoning=True),
             ModelInfo("openrouter/auto", context_window=200_000),
         ),
         compat={"thinkingFormat": "openrouter"},
@@ -59,9 +67,12 @@ PRESETS = (
         "https://generativelanguage.googleapis.com/v1beta/openai",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         models=(
-            ModelInfo("gemini-3.7-flash", context_window=1_048_576, reasoning=True),
-            ModelInfo("gemini-3.1-pro-preview", context_window=1_048_576, reasoning=True),
-            ModelInfo("gemini-3.5-flash-lite", context_window=1_048_576, reasoning=True),
+            _gemini("gemini-3.7-flash"),
+            _gemini("gemini-3.8-flash"),
+            _gemini("gemini-4-hydrogen", Prices(1.5, 7.5, 0.075, 1.5)),
+            _gemini("gemini-4-neon", Prices(3, 15, 0.15, 3)),
+            _gemini("gemini-3.1-pro-preview"),
+            _gemini("gemini-3.5-flash-lite", Prices(0.3, 2.5, 0.03, 0.3)),
         ),
         compat={
             "supportedReasoningEfforts": ("low", "medium", "high"),
@@ -76,9 +87,25 @@ PRESETS = (
         "https://api.mistral.ai/v1",
         ("MISTRAL_API_KEY",),
         models=(
-            ModelInfo("mistral-large-latest", context_window=262_144),
-            ModelInfo("mistral-medium-3-5", context_window=262_144, reasoning=True),
-            ModelInfo("mistral-small-latest", context_window=262_144, reasoning=True),
+            ModelInfo(
+                "mistral-large-latest",
+                context_window=1_048_576,
+                reasoning=True,
+                prices=Prices(0.7, 2.1, 0.07, 0.7),
+                compat={"supportedReasoningEfforts": ("low", "medium", "high")},
+            ),
+            ModelInfo(
+                "mistral-medium-3-5",
+                context_window=262_144,
+                reasoning=True,
+                prices=Prices(1.5, 7.5, 0.15, 1.5),
+            ),
+            ModelInfo(
+                "mistral-small-latest",
+                context_window=262_144,
+                reasoning=True,
+                prices=Prices(0.15, 0.6, 0.015, 0.15),
+            ),
         ),
         compat={
             "supportedReasoningEfforts": ("none", "high"),
@@ -89,3 +116,16 @@ PRESETS = (
         },
     ),
 )
+
+# Models whose end has come or been announced, and the nearest in a preset. The first match counts.
+SUCCESSORS = {
+    r"(gpt-(4o|4\.1|5)-(mini|nano)|gpt-5\.4-nano|o[134]-mini|gpt-3\.5)(-.*)?": "gpt-6-luna",
+    r"(gpt-(4|4o|4\.[15]|5|5\.1|5\.[23]-(chat|codex))|o[13]|chatgpt-4o)(-.*)?": "gpt-6-sol",
+    r"gemini-(2\.[05]-flash-lite|3\.1-flash-lite)(-.*)?": "gemini-3.5-flash-lite",
+    r"gemini-(1\.5|2\.[05])-flash(-.*)?": "gemini-3.8-flash",
+    r"gemini-(1\.5|2\.5|3)-pro(-.*)?": "gemini-3.1-pro-preview",
+    r"gemini-4-argon": "gemini-4-neon",
+    r"deepseek-(chat|reasoner|v4-flash.*)": "deepseek-flash",
+    r"magistral-small-.*": "mistral-small-latest",
+    r"(mistral-(large-2\d+|medium)|magistral|devstral|pixtral)(-.*)?": "mistral-large-latest",
+}

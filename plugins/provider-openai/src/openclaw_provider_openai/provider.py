@@ -1,39 +1,60 @@
-"""Chat Completions, as OpenAI and most other servers speak it."""
+"""OpenAI's two APIs: Chat Completions, which most servers speak, and Responses."""
 
 from __future__ import annotations
 
+import logging
+import re
 from collections.abc import AsyncGenerator, Sequence
+from contextlib import aclosing
 from typing import TYPE_CHECKING
 
+from openclaw import ModelError
 from openclaw_commons.model_api import HttpProvider
-from openclaw_provider_openai.presets import API, PRESETS
+from openclaw_provider_openai.presets import API, OPENAI, PRESETS, RESPONSES_API, SUCCESSORS
 
 if TYPE_CHECKING:
     from openclaw import (
         AssistantMessage,
         Endpoint,
+        Host,
         ModelInfo,
         ModelRequest,
+        Preset,
         TextDelta,
         ThinkingDelta,
     )
+    from openclaw_provider_openai.compat import Compat
+
+    Items = AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]
+
+log = logging.getLogger(__name__)
+
+_HOW_TO_PIN = f"set models.providers.{OPENAI.id}.api to {API}"
+# What a request can do without, and the words with which a server refuses that.
+_DISPENSABLE = {
+    # It was written under another key, say. One such item would fail every later request.
+    "replay": re.compile(r"encrypted[_ ]content|Item (with id )?'rs_", re.IGNORECASE),
+    "summary": re.compile(r"reasoning[. ]summar", re.IGNORECASE),
+}
 
 
 class OpenAIProvider(HttpProvider):
     name = API
-    presets = PRESETS
+    presets: Sequence[Preset] = PRESETS
 
-    def stream(
-        self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
-    ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
-        from openclaw_commons.model_api.transport import Target, bearer
+    async def stream(self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest) -> Items:
+        from openclaw_commons.model_api.aliases import Aliases
+        from openclaw_commons.model_api.retired import with_successor
         from openclaw_provider_openai.compat import Compat
-        from openclaw_provider_openai.reply import ChatReader
-        from openclaw_provider_openai.request import build_request
 
-        body = build_request(model, request, Compat.of(endpoint, model))
-        target = Target(endpoint, "/chat/completions", bearer(endpoint))
-        return self.transport.stream(target, body, ChatReader(model))
+        compat = Compat.of(endpoint, model)
+        aliases = Aliases(request, compat.property_names)
+        try:
+            async with aclosing(self._send(endpoint, model, aliases.request, compat)) as items:
+                async for item in items:
+                    yield aliases.restore(item)
+        except ModelError as error:
+            raise with_successor(error, model.id, SUCCESSORS) from None
 
     async def list_models(self, endpoint: Endpoint) -> Sequence[ModelInfo]:
         from openclaw_commons.model_api.transport import Target, bearer
@@ -42,3 +63,72 @@ class OpenAIProvider(HttpProvider):
         return await self.transport.fetch(
             Target(endpoint, "/models", bearer(endpoint)), chat_models
         )
+
+    def _send(
+        self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest, compat: Compat
+    ) -> Items:
+        from openclaw_commons.model_api.transport import Target, bearer
+        from openclaw_provider_openai.reply import ChatReader
+        from openclaw_provider_openai.request import build_request
+
+        target = Target(endpoint, "/chat/completions", bearer(endpoint))
+        body = build_request(model, request, compat)
+        return self.transport.stream(target, body, ChatReader(model))
+
+
+class ResponsesProvider(OpenAIProvider):
+    name = RESPONSES_API
+    presets = (OPENAI,)
+
+    def __init__(self, host: Host) -> None:
+        super().__init__(host)
+        self._chat_only: set[str] = set()
+        """Addresses, from the config, to which the preset was moved and which lack this API."""
+
+    async def _send(
+        self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest, compat: Compat
+    ) -> Items:
+        url = endpoint.base_url
+        is_moved = model.provider == OPENAI.id and ".openai.com/" not in f"{url}/"
+        if not (is_moved and url in self._chat_only):
+            try:
+                async with aclosing(self._respond(endpoint, model, request, compat)) as items:
+                    async for item in items:
+                        yield item
+                return
+            except ModelError as error:
+                if not is_moved or not re.match("HTTP (40[0345]|422|50[01])", str(error)):
+                    raise
+                if not re.match("HTTP (40[45]|501)", str(error)):
+                    hint = f"(If this server has only Chat Completions, {_HOW_TO_PIN}.)"
+                    is_plain = error.kind in ("overflow", "refusal", "billing")
+                    raise error if is_plain else ModelError(error.kind, f"{error} {hint}") from None
+        async with aclosing(super()._send(endpoint, model, request, compat)) as items:
+            async for item in items:
+                if url not in self._chat_only:  # Only now: the 404 may have meant the model.
+                    self._chat_only.add(url)
+                    log.warning("openai's baseUrl has only Chat Completions; %s", _HOW_TO_PIN)
+                yield item
+
+    async def _respond(
+        self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest, compat: Compat
+    ) -> Items:
+        from openclaw_commons.model_api.transport import Target, bearer
+        from openclaw_provider_openai.responses_reply import ResponsesReader
+        from openclaw_provider_openai.responses_request import build_request
+
+        target = Target(endpoint, "/responses", bearer(endpoint))
+        without: set[str] = set()
+        while True:
+            body = build_request(model, request, compat, without)
+            try:
+                items = self.transport.stream(target, body, ResponsesReader(model))
+                async with aclosing(items):
+                    async for item in items:
+                        yield item
+                return
+            except ModelError as error:
+                refused = {name for name, words in _DISPENSABLE.items() if words.search(str(error))}
+                if refused <= without or not str(error).startswith("HTTP 4"):
+                    raise
+                without |= refused

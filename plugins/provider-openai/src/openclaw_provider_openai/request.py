@@ -7,14 +7,16 @@ from typing import Any
 from openclaw import AssistantMessage, ModelInfo, ModelRequest, ThinkingLevel, Tool
 from openclaw_commons.model_api.codec import encode
 from openclaw_commons.model_api.history import CallIds, Input, call_name, flatten, written_by
-from openclaw_commons.model_api.options import effort_for, with_params
+from openclaw_commons.model_api.options import with_params
 from openclaw_provider_openai.compat import Compat
+from openclaw_provider_openai.families import reasons
 from openclaw_provider_openai.presets import API
 from openclaw_provider_openai.schemas import for_gemini
 
 Json = dict[str, Any]
 
-_USUAL_EFFORTS = ("low", "medium", "high")
+# A proxy may lead to any server, so another model's ids are given the form that all take.
+_STRICTEST_IDS = "[a-zA-Z0-9]{9}"
 # Google's stand-in for the signature of a call that Gemini did not make.
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
@@ -37,9 +39,7 @@ def build_request(model: ModelInfo, request: ModelRequest, compat: Compat) -> Js
 
 
 def _thinking(model: ModelInfo, level: ThinkingLevel, compat: Compat) -> Json:
-    wanted, supported = level != "off", compat.supported_reasoning_efforts
-    # A value that the model lacks is refused, so `off` is sent only where the values are known.
-    effort = effort_for(level, supported or _USUAL_EFFORTS) if wanted or supported else None
+    wanted, effort = level != "off", compat.effort(level)
     match compat.thinking_format:
         case "qwen-chat-template":
             return {"chat_template_kwargs": {"enable_thinking": wanted}}
@@ -48,7 +48,7 @@ def _thinking(model: ModelInfo, level: ThinkingLevel, compat: Compat) -> Json:
             return {**switch, "reasoning_effort": effort} if wanted and effort else switch
         case "openrouter" if effort or wanted:
             return {"reasoning": {"effort": effort} if effort else {"enabled": True}}
-    return {"reasoning_effort": effort} if model.reasoning and effort else {}
+    return {"reasoning_effort": effort} if reasons(model) and effort else {}
 
 
 def _tool(tool: Tool, compat: Compat) -> Json:
@@ -61,7 +61,9 @@ def _tool(tool: Tool, compat: Compat) -> Json:
 
 
 def _messages(model: ModelInfo, request: ModelRequest, compat: Compat) -> list[Json]:
-    ids = CallIds("[a-zA-Z0-9]{9}" if compat.requires_mistral_tool_ids else "[!-~]{1,40}")
+    # Kimi calls tools badly unless it is shown its own ids, such as `functions.read:0`.
+    own = "[!-~]{1,40}" if "kimi" in model.id.lower() else "[a-zA-Z0-9_-]{1,40}"
+    ids = CallIds(_STRICTEST_IDS if compat.requires_mistral_tool_ids else own)
     sent: list[Json] = [{"role": "system", "content": request.system}] if request.system else []
     for message in flatten(request.messages, model):
         if not isinstance(message, Input):
@@ -116,7 +118,8 @@ def _assistant(message: AssistantMessage, model: ModelInfo, compat: Compat, ids:
                 "name": call_name(block.name),
                 "arguments": encode(block.arguments).decode(),
             }
-            call: Json = {"id": ids.for_call(block.id), "type": "function", "function": function}
+            call_id = ids.for_call(block.id, None if same_model else _STRICTEST_IDS)
+            call: Json = {"id": call_id, "type": "function", "function": function}
             if same_model and block.replay and "extra_content" in block.replay:
                 call["extra_content"] = block.replay["extra_content"]
             calls.append(call)

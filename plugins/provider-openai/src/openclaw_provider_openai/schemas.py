@@ -12,15 +12,11 @@ _KEPT = frozenset(
 )
 
 
-def for_gemini(schema: Any, root: Any = None, inside: tuple[str, ...] = ()) -> dict[str, Any]:
-    """Loosen a schema until it fits. The tool still checks its arguments against the real one."""
+def for_gemini(schema: Any) -> dict[str, Any]:
+    """Loosen a plain schema until it fits. The tool still checks its arguments."""
     if not isinstance(schema, dict):
         return {}
-    root, schema = root or schema, dict(schema)
-    if reference := schema.pop("$ref", None):
-        definitions = root.get("$defs") or root.get("definitions") or {}
-        target = None if reference in inside else definitions.get(reference.rpartition("/")[2])
-        return for_gemini((target or {"type": "object"}) | schema, root, (*inside, reference))
+    schema = dict(schema)
     if "const" in schema:
         schema["enum"] = [schema["const"]]
     fitted = {keyword: value for keyword, value in schema.items() if keyword in _KEPT}
@@ -31,16 +27,12 @@ def for_gemini(schema: Any, root: Any = None, inside: tuple[str, ...] = ()) -> d
     elif "enum" in fitted:
         fitted["type"] = "string"
     if properties := schema.get("properties"):
-        fitted["properties"] = {
-            name: for_gemini(each, root, inside) for name, each in properties.items()
-        }
+        fitted["properties"] = {name: for_gemini(each) for name, each in properties.items()}
     if required := [name for name in fitted.pop("required", ()) if name in (properties or ())]:
         fitted["required"] = required
     if fitted.get("type") == "array":
-        fitted["items"] = for_gemini(schema.get("items"), root, inside) or {"type": "string"}
-    branches = [
-        for_gemini(each, root, inside) for each in schema.get("anyOf") or schema.get("oneOf", ())
-    ]
+        fitted["items"] = for_gemini(schema.get("items")) or {"type": "string"}
+    branches = [for_gemini(each) for each in schema.get("anyOf") or schema.get("oneOf", ())]
     branches = [each for each in branches if each.get("type") != "null"]
     if len(branches) == 1:
         return branches[0] | fitted

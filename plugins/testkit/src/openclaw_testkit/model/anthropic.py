@@ -5,10 +5,11 @@ from __future__ import annotations
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from openclaw_testkit.model.pictures import check_for_anthropic
+from openclaw_testkit.model.schemas import check_schema
 from openclaw_testkit.model.script import Call, Failure, Message, Request
 from openclaw_testkit.model.wire import Reply, check_pairs, require
 
@@ -42,7 +43,7 @@ class AnthropicWire:
         request.system = _text(_blocks(body.get("system", [])))
         request.tools = [tool["name"] for tool in body.get("tools", ())]
         for tool in body.get("tools", ()):
-            require(tool["input_schema"].get("type") == "object", "input_schema.type: required")
+            check_schema(tool["name"], tool["input_schema"])
         request.messages = [each for message in body["messages"] for each in _messages(message)]
         check_pairs(
             request.messages,
@@ -67,6 +68,19 @@ class AnthropicWire:
 
     def unauthorised(self, key: str) -> Failure:
         return Failure(401, "invalid x-api-key")
+
+    def check_workspace(
+        self, headers: Mapping[str, str], workspace_id: str | None
+    ) -> Failure | None:
+        if workspace_id is None or headers.get("anthropic-workspace-id") == workspace_id:
+            return None
+        if "anthropic-workspace-id" in headers:
+            return Failure(400, "anthropic-workspace-id header must be a valid workspace ID.")
+        return Failure(
+            400,
+            "anthropic-workspace-id is required when authenticating with an identity-linked API "
+            "key; send the id of the workspace this request acts in.",
+        )
 
     def error_body(self, failure: Failure) -> dict[str, Any]:
         usual = "api_error" if failure.status >= 500 else "invalid_request_error"

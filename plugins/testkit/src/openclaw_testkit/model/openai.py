@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from openclaw_testkit.model.pictures import check_for_openai
+from openclaw_testkit.model.schemas import check_schema
 from openclaw_testkit.model.script import Call, Failure, Message, Request
 from openclaw_testkit.model.wire import Malformed, Reply, check_pairs, require
 
@@ -26,8 +27,15 @@ class OpenAIWire:
         body = request.body
         require(body.get("tools") != [], "Invalid 'tools': empty array.")
         request.tools = [each["function"]["name"] for each in body.get("tools", ())]
-        for name in request.tools:
-            _check_name(name)
+        for function in (each["function"] for each in body.get("tools", ())):
+            check_name(function["name"])
+            check_schema(function["name"], function.get("parameters", {"type": "object"}))
+        if request.tools and re.match(r"gpt-(5\.[4-9]|6)", request.model):
+            require(
+                body.get("reasoning_effort") == "none" and takes_no_effort(request.model),
+                f"Function tools with reasoning_effort are not supported for {request.model} in "
+                "/v1/chat/completions. To use function tools, use /v1/responses.",
+            )
         system = [each for each in body["messages"] if each["role"] in ("system", "developer")]
         request.system = "\n".join(_text(each["content"]) for each in system)
         request.messages = [_message(each) for each in body["messages"] if each not in system]
@@ -42,6 +50,8 @@ class OpenAIWire:
         )
         ids = [call.id for each in request.messages for call in each.calls]
         require(len(ids) == len(set(ids)), "Invalid parameter: Duplicate value for 'tool_call_id'.")
+        for each in ids:
+            _check_id(each, request.model)
         check_for_openai([url for each in body["messages"] for url in _urls(each.get("content"))])
 
     def overflow(self, request: Request, window: int) -> Failure:
@@ -128,16 +138,35 @@ def _urls(content: object) -> list[str]:
 
 def _call(call: dict[str, Any]) -> Call:
     require(0 < len(call["id"]) <= 40, "Invalid 'tool_calls.id': expected 1 to 40 characters.")
-    _check_name(call["function"]["name"])
+    return read_call(call["id"], call["function"])
+
+
+def _check_id(call_id: str, model: str) -> None:
+    """Behind a proxy, the model's own server has the last word."""
+    if re.search("mistral|voxtral", model):
+        rule = f"Tool call id was {call_id} but must be a-z, A-Z, 0-9, with a length of 9."
+        require(re.fullmatch("[a-zA-Z0-9]{9}", call_id), rule)
+    elif "kimi" not in model:
+        rule = "tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"
+        require(re.fullmatch("[a-zA-Z0-9_-]+", call_id), rule)
+
+
+def read_call(call_id: str, function: dict[str, Any]) -> Call:
+    check_name(function["name"])
     try:
-        arguments = json.loads(call["function"]["arguments"])
+        arguments = json.loads(function["arguments"])
     except ValueError as error:
         raise Malformed(f"Failed to parse tool call arguments as JSON: {error}") from None
     require(isinstance(arguments, dict), "Tool call arguments must be a JSON object.")
-    return Call(call["id"], call["function"]["name"], arguments)
+    return Call(call_id, function["name"], arguments)
 
 
-def _check_name(name: str) -> None:
+def takes_no_effort(model: str) -> bool:
+    """Whether the model can be told not to reason."""
+    return not re.match(r"gpt-6(\.\d)?-astra|gpt-6\.\d-sol", model)
+
+
+def check_name(name: str) -> None:
     require(
         re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name),
         "Invalid 'function.name': string does not match pattern '^[a-zA-Z0-9_-]+$'.",

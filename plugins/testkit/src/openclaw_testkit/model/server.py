@@ -15,6 +15,7 @@ from aiohttp import web
 from openclaw_testkit.model.anthropic import AnthropicWire
 from openclaw_testkit.model.ollama import OllamaWire
 from openclaw_testkit.model.openai import OpenAIWire
+from openclaw_testkit.model.responses import ResponsesWire
 from openclaw_testkit.model.script import Answer, Failure, Raw, Request, Step
 from openclaw_testkit.model.wire import Malformed, Reply, Wire, require
 
@@ -39,10 +40,13 @@ class ScriptedModel:
         """What Ollama's API says of a model, where that is not `completion` and `tools`."""
         self.context_window: int | None = None
         self.api_keys: Collection[str] | None = None
+        self.workspace_id: str | None = None
+        """Makes every key an identity-linked one, for which Anthropic's API wants this id."""
         self.refuses: dict[str, str] = {}
         """Words, each with an explanation. A request that holds them anywhere is declined."""
         self.wires: dict[str, Wire] = {
             "/v1/chat/completions": OpenAIWire(),
+            "/v1/responses": ResponsesWire(),
             "/v1/messages": AnthropicWire(),
             "/api/chat": OllamaWire(),
         }
@@ -83,7 +87,7 @@ class ScriptedModel:
         """Return one entry for `models.providers`."""
         return {
             "api": api,
-            "baseUrl": f"{self.url}/v1" if api == "openai-completions" else self.url,
+            "baseUrl": f"{self.url}/v1" if api.startswith("openai-") else self.url,
             "apiKey": "scripted-key",
             "models": [{"id": name, "contextWindow": WINDOW} for name in self.models],
             **extra,
@@ -109,7 +113,7 @@ class ScriptedModel:
         self.requests.append(request)
         number = len(self.requests)
         # Taken before a waiter wakes, so that a step it adds is for the next request.
-        queued = refusal or self._declined(request)
+        queued: Step | None = refusal or self._declined(request)
         if queued is None and self._steps:
             queued = self._steps.popleft()
         async with self._arrived:
@@ -152,7 +156,11 @@ class ScriptedModel:
     def _check_key(self, wire: Wire, http: web.Request) -> Failure | None:
         key = http.headers.get("Authorization", "").removeprefix("Bearer ")
         key = http.headers.get(wire.key_header, key) if wire.key_header else key
-        return None if self.api_keys is None or key in self.api_keys else wire.unauthorised(key)
+        if self.api_keys is not None and key not in self.api_keys:
+            return wire.unauthorised(key)
+        if isinstance(wire, AnthropicWire):
+            return wire.check_workspace(http.headers, self.workspace_id)
+        return None
 
     async def _improvise(self, request: Request) -> Step:
         try:
