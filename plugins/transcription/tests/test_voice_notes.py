@@ -1,5 +1,8 @@
 import asyncio
 import base64
+import os
+import shutil
+import subprocess
 
 import pytest
 from aiohttp import web
@@ -21,6 +24,7 @@ class Speech:
         self.forms, self.reply = [], {"text": " Water the ferns. "}
         self.asked, self.may_answer = asyncio.Event(), asyncio.Event()
         self.may_answer.set()
+        self.retired = ()
 
     async def serve(self, request):
         def refuse(status, message):
@@ -31,6 +35,10 @@ class Speech:
         form = dict(await request.post())
         if form["file"].filename.rpartition(".")[2] not in FORMATS or "model" not in form:
             return refuse(400, "Invalid file format.")
+        if form["model"] in self.retired:
+            return refuse(404, f"The model `{form['model']}` does not exist.")
+        if form["model"] == "gpt-transcribe" and "language" in form:
+            return refuse(400, "Use 'languages' with this model.")
         with form["file"].file as file:
             self.forms.append(form | {"file": file.read()})
         self.asked.set()
@@ -65,8 +73,8 @@ def audio(*models, **keys):
     return {"tools": {"media": {"audio": {"models": models, **keys}}}}
 
 
-async def send(host, id="1"):
-    note = Attachment(name="a.opus", data=base64.b64encode(AUDIO).decode())
+async def send(host, id="1", name="a.opus", data=AUDIO):
+    note = Attachment(name=name, data=base64.b64encode(data).decode())
     message = Inbound(id=id, caller=OWNER, text="", attachments=(note,))
     await host.services[CONVERSATIONS].submit(message)
 
@@ -151,6 +159,51 @@ async def test_unasked_it_goes_only_to_the_agents_own_provider(claw, model, spee
     await send(host, "2")
     await speech.asked.wait()
     assert speech.forms[0]["model"] == "whisper-large-v3-turbo"
+
+
+@pytest.fixture
+def hear(claw, model, speech):
+    """Have the `openai` provider transcribe a file, and return what the chat model is told."""
+
+    async def hear(name="a.opus", data=AUDIO, **entry):
+        moved = {"models": {"providers": {"openai": speech.entry}}}
+        host = await claw.start(model.config, moved, audio({"provider": "openai", **entry}))
+        await send(host, name=name, data=data)
+        return (await model.wait_for(1)).last
+
+    return hear
+
+
+async def test_openai_gets_its_present_model_and_a_list_of_languages(hear, speech):
+    assert "Water the ferns." in await hear(language="de")
+    assert speech.forms == [{"model": "gpt-transcribe", "languages[]": "de", "file": AUDIO}]
+
+
+async def test_a_retired_model_names_its_successor(hear, speech):
+    speech.retired = ["whisper-1"]
+    assert "whisper-1 has been retired; use gpt-transcribe" in await hear(model="whisper-1")
+
+
+@pytest.mark.skipif(not (shutil.which("ffmpeg") or os.getenv("CI")), reason="it needs ffmpeg")
+@pytest.mark.parametrize("kind", ["aac", "amr", "junk"])
+async def test_formats_that_openai_refuses_are_converted(hear, speech, kind):
+    if kind == "junk":
+        assert "could not convert" in await hear("a.aac", b"#EXTM3U\nfile.mp3")
+        return
+    data = b"#!AMR\n" + (b"\x3c" + bytes(31)) * 50  # A second of frames at 12.2 kbit/s.
+    if kind == "aac":
+        tone = ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=1", "-f", "adts", "-"]
+        data = await asyncio.to_thread(subprocess.check_output, tone)
+    assert "Water the ferns." in await hear(f"a.{kind}", data)
+    assert speech.forms[0]["file"].startswith(b"OggS")
+
+
+@pytest.mark.parametrize(
+    ("data", "seen"), [(b"\xff\xf1", "install ffmpeg"), (b"\0\0\0\x18ftypM4A ", "the ferns")]
+)
+async def test_without_ffmpeg_only_a_misnamed_mp4_gets_through(hear, claw, tmp_path, data, seen):
+    claw.env["PATH"] = str(tmp_path)
+    assert seen in await hear("a.aac", data)
 
 
 @pytest.mark.parametrize(
