@@ -90,11 +90,11 @@ async def test_every_agent_gets_the_keys_that_it_could_use(claw, old, model, lay
     old.config = model.config | {"models": {"providers": {"scripted": provider}}}
     old.config["agents"]["list"] = [{"id": "main"}, {"id": "work"}]
     old.config["auth"] = {"profiles": {"scripted:default": {"provider": "scripted"}}}
-    sign_in = {"type": "oauth", "provider": "openai", "access": "sk-access", "refresh": "sk-once"}
+    sign_in = {"type": "oauth", "provider": "gemini", "access": "sk-access", "refresh": "sk-once"}
     old.profiles = {
         "scripted:default": {"mode": "api_key", "provider": "scripted", "apiKey": "sk-the-key"},
-        "openai:fresh": sign_in | {"expires": 10**13},
-        "openai:stale": sign_in | {"expires": 5},
+        "gemini:fresh": sign_in | {"expires": 10**13},
+        "gemini:stale": sign_in | {"expires": 5},
         "openai:vault": {"type": "api_key", "keyRef": {"source": "exec", "id": "a"}},
         "nobody:default": {"type": "api_key", "key": "sk-nobodys"},
     }
@@ -105,12 +105,26 @@ async def test_every_agent_gets_the_keys_that_it_could_use(claw, old, model, lay
     await (await claw.connect()).ask("hi", agentId="work")
 
     assert model.requests[0].headers["Authorization"] == "Bearer sk-the-key"
-    assert "openai:fresh for main" in report["add"]
-    assert "the refresh token of openai:fresh" in report["leave"]
-    assert "expired" in report["leave"]["openai:stale for main"]
+    assert "gemini:fresh for main" in report["add"]
+    assert "the refresh token of gemini:fresh" in report["leave"]
+    assert "expired" in report["leave"]["gemini:stale for main"]
     assert "none is run" in report["leave"]["openai:vault for main"]
     assert "no provider 'nobody'" in report["leave"]["nobody:default for main"]
     assert "sk-" not in old.printed
+
+
+async def test_a_subscription_is_left_with_advice_to_get_a_key(claw, old):
+    old.profiles = {
+        "openai:me": {"type": "oauth", "access": "eyJ-secret", "expires": 10**13},
+        "openai-codex:me": {"type": "oauth", "access": "eyJ-secret", "expires": 5},
+        "anthropic:me": {"type": "token", "token": "sk-ant-oat01-secret"},
+    }
+    old.save()
+
+    report = await old.move_in()
+
+    assert all("Get an API key" in report["leave"][f"{name} for main"] for name in old.profiles)
+    assert (await claw.run("auth", "list", "--json")).json()["credentials"] == []
 
 
 @pytest.mark.parametrize("address", ["http://127.0.0.1:9/v1", "${UNSET}"])

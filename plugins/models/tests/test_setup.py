@@ -70,6 +70,27 @@ async def test_no_key_follows_a_provider_to_a_new_url(claw, model, spare, keys, 
     assert (done.code, keys(spare)) == ((1, []) if provider == "scripted" else (0, [""]))
 
 
+async def test_an_identity_linked_key_is_asked_for_its_workspace(claw, model, stream):
+    model.workspace_id = "wrkspc_01right"
+    claw.configure({"models": {"providers": {"anthropic": {"baseUrl": model.url}}}})
+    script = await claw.run("setup", "--provider", "anthropic", "--key-stdin", stdin="a-secret")
+    assert script.code == 1 and "--workspace-id" in script.stderr
+
+    done = await claw.run("setup", stdin="1\n1\ntwo words\nwrkspc_wrong\n wrkspc_01right \n")
+    assert done.code == 0, done.stderr
+    assert done.stdout.count("Workspace id") == 3
+    assert (await stream(await claw.start()))[-1].text == "ok"
+
+
+async def test_a_script_gives_the_workspace_as_an_option(claw, model):
+    model.workspace_id = "wrkspc_01right"
+    options = ["--base-url", model.url, "--api", "anthropic-messages"]
+    assert "--workspace-id" in (await claw.run("setup", *options)).stderr
+    done = await claw.run("setup", *options, "--workspace-id", "wrkspc_01right")
+    assert done.code == 0, done.stderr
+    assert "anthropic-workspace-id: wrkspc_01right" in claw.paths.config.read_text()
+
+
 async def test_a_script_is_told_how_to_give_a_key(claw):
     done = await claw.run("setup", "--provider", "openai")
     assert done.code == 1 and "OPENAI_API_KEY" in done.stderr and "--key-stdin" in done.stderr

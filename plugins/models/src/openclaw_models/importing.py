@@ -10,6 +10,7 @@ from openclaw_commons.roster import Roster
 from openclaw_models.profiles import Profile, ProfileStore
 from openclaw_models.servers import find_servers
 from openclaw_models.settings import ModelSettings
+from openclaw_models.subscriptions import require_usable
 
 
 async def add_credential(
@@ -32,6 +33,7 @@ async def add_credential(
         raise ClawError(server.problem)
     if not re.fullmatch(r"[!-~]+", secret):
         raise ClawError("a key or token is one word of ASCII, and this is not")
+    require_usable(server, kind, secret)
     store = ProfileStore(host, host.config.get(Roster).home(host.paths, agent_id).agent_dir)
     if dry_run:
         await store.sync()

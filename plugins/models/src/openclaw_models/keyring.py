@@ -14,6 +14,7 @@ from openclaw_models.cooldowns import Cooldowns
 from openclaw_models.profiles import Profile, ProfileStore
 from openclaw_models.servers import Server
 from openclaw_models.settings import ModelSettings
+from openclaw_models.subscriptions import why_unusable
 
 MAX_SESSIONS = 10_000
 RENEW_EARLY_MS = 60_000
@@ -46,6 +47,10 @@ class Keyring:
 
     def held(self, server: Server) -> list[Credential]:
         """Return every credential that may go to this server."""
+        return [c for c in self.given(server) if not why_unusable(server, c.kind, c.secret or "")]
+
+    def given(self, server: Server) -> list[Credential]:
+        """Return every credential that is meant for this server, of use or not."""
         found = [
             stored(name, profile)
             for name, profile in self.store.profiles.items()
@@ -80,6 +85,9 @@ class Keyring:
             )
         if self.store.problem:
             return self.store.problem, ""
+        for each in self.given(server):
+            if unusable := why_unusable(server, each.kind, each.secret or ""):
+                return f"{each.id} is unusable: {unusable.reason}.", unusable.fix
         return f"{server.id} has no credential.", server.how_to_sign_in
 
     def note_use(self, credential: Credential) -> None:

@@ -9,13 +9,14 @@ from typing import Literal
 from openclaw import Host, Value
 from openclaw_models.keyring import Credential, Keyring, Kind, how_to_replace, stored
 from openclaw_models.servers import Server
+from openclaw_models.subscriptions import why_unusable
 
 
 class Standing(Value):
     id: str
     provider: str
     type: Kind
-    state: Literal["ready", "cooling", "expired", "unused"] = "ready"
+    state: Literal["ready", "cooling", "expired", "unused", "unusable"] = "ready"
     detail: str = ""
     fix: str = ""
     expires_at: int | None = None
@@ -34,13 +35,15 @@ def standings(host: Host, keyring: Keyring, servers: Mapping[str, Server]) -> It
                 detail=f"it was given for {profile.origin}, where {profile.provider} no longer is",
                 fix=f"Add it again for the new address, or run `claw auth remove {name}`.",
             )
+        elif unusable := why_unusable(server, profile.type, profile.secret):
+            yield base.replace(state="unusable", detail=unusable.reason, fix=unusable.fix)
         elif not profile.refresh and (end := profile.expires_at) and end <= host.clock.now_ms():
             detail = f"since {_local_time(end)}"
             yield base.replace(state="expired", detail=detail, fix=how_to_replace(name, profile))
         else:
             yield _in_use(base, keyring, server, stored(name, profile))
     for server in servers.values():
-        for credential in keyring.held(server):
+        for credential in keyring.given(server):
             if credential.kind in ("config", "env"):
                 source = server.key_variable or f"models.providers.{server.id}.apiKey"
                 base = Standing(
@@ -49,7 +52,10 @@ def standings(host: Host, keyring: Keyring, servers: Mapping[str, Server]) -> It
                     type=credential.kind,
                     detail=f"from {source}",
                 )
-                yield _in_use(base, keyring, server, credential)
+                if unusable := why_unusable(server, credential.kind, credential.secret or ""):
+                    yield base.replace(state="unusable", detail=unusable.reason, fix=unusable.fix)
+                else:
+                    yield _in_use(base, keyring, server, credential)
 
 
 def _in_use(base: Standing, keyring: Keyring, server: Server, credential: Credential) -> Standing:

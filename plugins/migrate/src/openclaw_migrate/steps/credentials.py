@@ -13,6 +13,12 @@ from openclaw_models.api import add_credential
 
 KIND = "credential"
 _SECRET_FIELDS = ("keyRef", "tokenRef", "key", "apiKey", "token", "access")
+_SUBSCRIPTIONS = {
+    "openai": "ChatGPT",
+    "openai-codex": "ChatGPT",
+    "anthropic": "Claude",
+    "claude-cli": "Claude",
+}
 
 
 async def carry(move: Move) -> None:
@@ -33,6 +39,11 @@ async def _add(move: Move, agent_id: str, name: str, profile: Json) -> str | Non
     address = ("models", "providers", provider, "baseUrl")
     if at(move.host.config.value(resolved=False), address) != at(move.config, address):
         raise ClawError(f"{provider} is another server here, which must not be sent this secret")
+    if kind == "oauth" and provider in _SUBSCRIPTIONS and not at(move.config, address):
+        raise ClawError(
+            f"it is a sign-in to a {_SUBSCRIPTIONS[provider]} subscription, which the API does not "
+            "take. Get an API key, and give it to `claw setup`."
+        )
     expires_at = int(expires) if isinstance(expires, int | float) and expires > 0 else None
     if expires_at and expires_at <= move.host.clock.now_ms():
         raise ClawError("it has expired; add another with `claw auth`")

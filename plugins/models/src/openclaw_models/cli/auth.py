@@ -11,6 +11,7 @@ from openclaw_commons.console import agent_option, echo, echo_json, echo_table, 
 from openclaw_models.cli.session import open_session, read_secret
 from openclaw_models.profiles import Profile
 from openclaw_models.standing import standings
+from openclaw_models.subscriptions import require_usable
 
 DAY_MS = 86_400_000
 
@@ -51,6 +52,8 @@ def list_credentials(agent: str | None, as_json: bool) -> None:
     elif found:
         rows = [(each.id, each.type, each.state, each.detail) for each in found]
         echo_table([("ID", "TYPE", "STATE", ""), *rows])
+        for fix in dict.fromkeys(each.fix for each in found if each.state == "unusable"):
+            echo(fix)
     else:
         echo(f"Agent {session.home.id} has no credentials. Add one with `claw auth add PROVIDER`.")
 
@@ -84,6 +87,7 @@ def add(
             added_at=now,
             expires_at=now + expires_in * DAY_MS if expires_in else None,
         )
+        require_usable(server, profile.type, secret)
         session.store(f"{server.id}:{name}", profile, server)
 
 

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
+from dataclasses import replace
 from itertools import count
 from textwrap import shorten
 from typing import Any
 from urllib.parse import urlsplit
+
+from pydantic import SecretStr
 
 from openclaw import (
     AssistantMessage,
@@ -28,8 +32,10 @@ from openclaw_models.cli.session import Session
 from openclaw_models.profiles import Profile
 from openclaw_models.servers import Server, find_servers
 from openclaw_models.settings import ModelSettings, ProviderEntry
+from openclaw_models.subscriptions import require_usable
 
 LIST_SECONDS = 20.0
+WORKSPACE_HEADER = "anthropic-workspace-id"
 
 
 @tool
@@ -49,11 +55,11 @@ class Draft:
         self.server = find_servers(self._host, {name: entry.replace(**changes)})[name]
         self._variable = variable
         self._key: str | None = None
+        self._workspace_id: str | None = None
         if self.server.problem:
             raise ClawError(self.server.problem)
-        registry = session.service.registry(session.home.id)
-        if registry and name in (registry.servers or ()) and self.server.entry != entry:
-            raise ClawError(f"{name} is defined in {registry.file}; change it there.")
+        if self.server.entry != entry:
+            self._require_shared()
         moves = self._before and self._before.origin != self.server.origin
         if moves and (entry.api_key or entry.headers):
             raise ClawError(
@@ -67,7 +73,17 @@ class Draft:
 
     def use_key(self, key: str) -> None:
         self._host.secrets.add(key)
+        require_usable(self.server, "api_key", key)
         self._key = key
+
+    def use_workspace(self, workspace_id: str) -> None:
+        if not re.fullmatch(r"[\w-]{1,128}", workspace_id := workspace_id.strip(), re.ASCII):
+            raise ClawError("a workspace's id is one word, such as wrkspc_01ABC")
+        self._require_shared()
+        entry = self.server.entry
+        headers = {**entry.headers, WORKSPACE_HEADER: SecretStr(workspace_id)}
+        self.server = replace(self.server, entry=entry.replace(headers=headers))
+        self._workspace_id = workspace_id
 
     def offered_models(self) -> Sequence[ModelInfo]:
         return self.server.models or self.session.run(self._list())
@@ -106,6 +122,11 @@ class Draft:
         if not self._key and (variable := self._variable or server.key_variable):
             echo(f"The key stays in {variable}, which the gateway needs in its environment too.")
 
+    def _require_shared(self) -> None:
+        registry = self.session.service.registry(self.session.home.id)
+        if registry and self.server.id in (registry.servers or ()):
+            raise ClawError(f"{self.server.id} is defined in {registry.file}; change it there.")
+
     async def _endpoint(self) -> Endpoint:
         if self._key or self._variable:
             return self.server.endpoint(self._key or self.server.key)
@@ -119,7 +140,7 @@ class Draft:
                 return await provider.list_models(await self._endpoint())
         except Exception as cause:
             error = as_model_error(self._host, cause, LIST_SECONDS)
-        if error.kind == "invalid":  # Not every server has a list.
+        if error.kind == "invalid" and WORKSPACE_HEADER not in str(error):  # Not all have a list.
             return ()
         raise error
 
@@ -143,6 +164,8 @@ class Draft:
             is_found = before and before.key_variable == self._variable and "baseUrl" not in changes
             if not is_found:
                 changes["apiKey"] = f"${{{self._variable}}}"
+        if self._workspace_id:
+            changes[f'headers["{WORKSPACE_HEADER}"]'] = self._workspace_id
         if not before:  # Written down, so that the gateway need not ask at each start.
             changes["models"] = [_entry(model)]
         return {f'models.providers["{server.id}"].{key}': value for key, value in changes.items()}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import click
 from pydantic import SecretStr
 
 from openclaw import ClawError, ModelError, ModelInfo
 from openclaw_commons.console import agent_option, echo, inert
-from openclaw_models.cli.draft import Draft, unused_id
+from openclaw_models.cli.draft import WORKSPACE_HEADER, Draft, unused_id
 from openclaw_models.cli.session import Session, open_session, read_secret
 from openclaw_models.servers import Server
 from openclaw_models.settings import http_url, provider_id
@@ -25,6 +26,7 @@ LONGEST_MENU = 20
 @click.option("--model", metavar="ID", help="The model. Without it, the provider's first.")
 @click.option("--key-stdin", is_flag=True, help="Read the key from stdin, and store it.")
 @click.option("--key-env", metavar="VARIABLE", help="Use the key in this variable, and store none.")
+@click.option("--workspace-id", metavar="ID", help="For an identity-linked key of Anthropic's.")
 @agent_option
 def setup(
     provider: str | None,
@@ -33,6 +35,7 @@ def setup(
     model: str | None,
     key_stdin: bool,
     key_env: str | None,
+    workspace_id: str | None,
     agent: str | None,
 ) -> None:
     """Choose a model, test it, and save the choice.
@@ -42,7 +45,7 @@ def setup(
     is_named = bool(provider or base_url)
     if key_stdin and key_env:
         raise click.UsageError("give --key-stdin or --key-env, not both")
-    if not is_named and (key_stdin or key_env or api):
+    if not is_named and (key_stdin or key_env or api or workspace_id):
         raise click.UsageError("that option goes with --provider or --base-url")
     may_ask = sys.stdin.isatty() or not is_named
     with open_session(agent) as session:
@@ -52,6 +55,8 @@ def setup(
             draft = _draft(session, provider, base_url, api, key_env)
             if key_stdin:
                 draft.use_key(read_secret(f"{draft.server.label} API key"))
+            if workspace_id:
+                draft.use_workspace(workspace_id)
             chosen = _working_model(draft, model, may_ask)
         except (click.Abort, KeyboardInterrupt):
             click.echo(err=True)
@@ -114,9 +119,11 @@ def _working_model(draft: Draft, wanted: str | None, may_ask: bool) -> ModelInfo
     """Go round until a model has answered."""
     server = draft.server
     if not draft.has_credential:
+        reason, fix = draft.session.keyring.why_none(server)
         if not may_ask or server.entry.oauth:
-            reason, fix = draft.session.keyring.why_none(server)
             raise ClawError(f"{reason} {fix} Setup also takes --key-stdin and --key-env.")
+        if draft.session.keyring.given(server):
+            echo(f"{reason} {fix}")
         _ask_for_key(draft)
     while True:
         try:
@@ -127,8 +134,18 @@ def _working_model(draft: Draft, wanted: str | None, may_ask: bool) -> ModelInfo
             echo(f"It answered: {draft.try_out(model)}")
             return model
         except ModelError as error:
+            # The header is missing or no id, or it names a workspace that this key cannot reach.
+            wants_workspace = error.kind == "invalid" and (
+                WORKSPACE_HEADER in str(error)
+                or (WORKSPACE_HEADER in draft.server.entry.headers and "orkspace" in str(error))
+            )
             if not may_ask:
-                raise ClawError(f"{error}\nNothing was saved.") from None
+                hint = " Give the workspace's id with --workspace-id." if wants_workspace else ""
+                raise ClawError(f"{error}\nNothing was saved.{hint}") from None
+            if wants_workspace:
+                echo("This key needs a workspace's id. See Settings > Workspaces in the Console.")
+                _until_accepted(draft.use_workspace, lambda: click.prompt("Workspace id"))
+                continue
             echo(f"That did not work: {error}")
             if error.kind in ("auth", "billing"):
                 _ask_for_key(draft)
@@ -139,7 +156,17 @@ def _working_model(draft: Draft, wanted: str | None, may_ask: bool) -> ModelInfo
 
 
 def _ask_for_key(draft: Draft) -> None:
-    draft.use_key(read_secret(f"API key for {draft.server.label}", one_line=True))
+    what = f"API key for {draft.server.label}"
+    _until_accepted(draft.use_key, lambda: read_secret(what, one_line=True))
+
+
+def _until_accepted(use: Callable[[str], None], ask: Callable[[], str]) -> None:
+    while True:
+        answer = ask()
+        try:
+            return use(answer)
+        except ClawError as error:
+            echo(f"That will not do: {error}")
 
 
 def _choose_model(offered: Sequence[ModelInfo], may_ask: bool) -> str:
@@ -171,6 +198,6 @@ def _show(choices: Sequence[str]) -> None:
 
 def _url(text: str) -> str:
     try:
-        return http_url(text).rstrip("/").removesuffix("/chat/completions")
+        return re.sub("/(chat/completions|responses)$", "", http_url(text).rstrip("/"))
     except ValueError as error:
         raise click.UsageError(str(error)) from None
