@@ -1,7 +1,5 @@
 import asyncio
 import hashlib
-import os
-import shutil
 import ssl
 import subprocess
 import sys
@@ -164,8 +162,7 @@ async def test_a_remotes_secret_goes_to_that_remote_alone(claw, port, tmp_path):
 
 
 async def test_tls_with_a_pinned_certificate(claw, port):
-    if not shutil.which("openssl") and not os.environ.get("CI"):
-        pytest.skip("making a certificate takes openssl")
+    claw.env["PATH"] = ""  # Making a certificate takes no program.
     host = await claw.start({"gateway": {"tls": {"enabled": True}}})
     pin = (await (await claw.connect()).gateway.status()).gateway.tls_fingerprint
     address = ("127.0.0.1", int(port.url.rpartition(":")[2]))

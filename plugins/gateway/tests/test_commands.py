@@ -202,6 +202,7 @@ async def test_the_rest_of_claw_devices(claw, port, key):
 
 async def test_doctor_warns_of_weak_access(claw):
     claw.configure({"gateway": {"bind": "lan", "auth": {"token": "short"}}})
+    claw.configure({"gateway": {"tls": {"enabled": False}}})
     host = Host(env=claw.env)
     claw.cleanups.push_async_callback(host.stop)
     await host.load()

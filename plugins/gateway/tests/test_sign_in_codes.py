@@ -31,6 +31,19 @@ async def test_a_code_pairs_one_remote_device_as_the_owner(claw, port, key):
     assert (await again.call("device.pair.list"))["ok"]
 
 
+async def test_an_invitation_pairs_one_node_and_no_operator(claw, port):
+    await claw.start()
+    assert "--bind lan" in (await claw.run("devices", "invite")).stderr
+    assert "give one such as" in (await claw.run("devices", "invite", "--url", "wss://a;b")).stderr
+    command = (await claw.run("devices", "invite", "--url", "wss://box.example")).stdout
+    code = re.fullmatch(r"claw node --gateway wss://box.example --code (\w+)\n", command)[1]
+    auth = {"bootstrapToken": code}
+    await port.refused(port.REMOTE, auth=auth)
+    node = await port.admitted(port.REMOTE, auth=auth, role="node")
+    assert node.hello["auth"]["deviceToken"] and not node.hello["auth"]["scopes"]
+    assert "claw devices invite" in (await port.refused(auth=auth, role="node"))["message"]
+
+
 async def test_a_code_ends_with_time_and_with_the_secret(claw, port, clock):
     await claw.start({"gateway": {"auth": {"token": "the-old-one"}}}, clock=clock)
     late = await issue(claw)
@@ -50,6 +63,8 @@ async def test_up_and_dashboard_print_links_that_stay_out_of_the_log(claw, port)
         await port.admitted(auth={"bootstrapToken": code})
     elsewhere = await claw.run("dashboard", "--url", "https://box.example/")
     assert elsewhere.stdout.startswith("https://box.example/#code=")
+    in_clear = await claw.run("dashboard", "--url", "http://box.example/")
+    assert not in_clear.stdout and "https" in in_clear.stderr
     await daemon.stop()
     log = (claw.paths.logs / "gateway.log").read_text()
     assert "listening" in log and not any(code in log for code in codes)

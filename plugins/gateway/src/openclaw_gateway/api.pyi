@@ -14,6 +14,9 @@ from openclaw_gateway.identity import DeviceIdentity as DeviceIdentity
 from openclaw_gateway.importing import FormerGrant as FormerGrant
 from openclaw_gateway.importing import add_device as add_device
 from openclaw_gateway.importing import while_stopped as while_stopped
+from openclaw_gateway.plaintext import is_on_this_machine as is_on_this_machine
+from openclaw_gateway.plaintext import is_plaintext_allowed as is_plaintext_allowed
+from openclaw_gateway.plaintext import token_for as token_for
 from openclaw_gateway.protocol.devices import DeviceDetails as DeviceDetails
 from openclaw_gateway.protocol.devices import DeviceList as DeviceList
 from openclaw_gateway.protocol.devices import PairedDevice as PairedDevice

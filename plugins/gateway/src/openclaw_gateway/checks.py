@@ -29,7 +29,8 @@ async def check_access(host: Host) -> list[Finding]:
     elif mode != "none" and 0 < len(secret) < SHORTEST_SECRET:
         fix = f"Give gateway.auth.{kind} at least {SHORTEST_SECRET} characters."
         findings.append(Finding("warning", f"the gateway's {kind} is short", fix))
-    if is_on_lan and not settings.tls.enabled and mode != "trusted-proxy":
+    if is_on_lan and settings.tls.enabled is False and mode != "trusted-proxy":
         message = "the gateway's traffic crosses the network unencrypted"
-        findings.append(Finding("warning", message, "claw config set gateway.tls.enabled true"))
+        fix = "Take gateway.tls.enabled out of the config, unless a proxy or a VPN encrypts it."
+        findings.append(Finding("warning", message, fix))
     return findings or [Finding("ok", f"bind is {bind}, and auth is {mode}")]

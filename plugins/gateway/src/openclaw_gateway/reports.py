@@ -110,7 +110,7 @@ async def status(host: Host) -> Status:
     return Status(
         runtime_version=VERSION,
         gateway=GatewayState(
-            urls=gateway.urls,
+            urls=await gateway.urls(),
             pid=os.getpid(),
             uptime_ms=gateway.uptime_ms,
             auth_mode=gateway.auth.mode,

@@ -66,7 +66,8 @@ class Auth(Settings):
 
 
 class Tls(Settings):
-    enabled: bool = False
+    enabled: bool | None = None
+    """Unset, other machines must use TLS and this one need not."""
     auto_generate: bool = True
     cert_path: str | None = None
     key_path: str | None = None

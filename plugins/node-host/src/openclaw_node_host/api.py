@@ -30,6 +30,7 @@ def membership(**choices: str | None) -> Membership:
     """Return a plugin that makes a `Host` a node. Start the host, then await its `stay()`.
 
     `choices` override `nodeHost` in the config: `gateway`, `name`, `description`, `scope`.
+    `code` is a one-time code to join with.
     """
     from openclaw_node_host.membership import Membership
 

@@ -13,7 +13,7 @@ from openclaw_node_host.view import View
 
 
 @click.command()
-@click.option("--gateway", metavar="URL", help="Such as ws://hub.example:18789.")
+@click.option("--gateway", metavar="URL", help="Such as wss://hub.example:18789.")
 @click.option("--name", help="What people call it; this machine's name by default.")
 @click.option("--description", help="What it is good for. New conversations are routed by this.")
 @click.option(
@@ -22,12 +22,14 @@ from openclaw_node_host.view import View
     help="Who may use it: its own account (the default), or that account's organisation.",
 )
 @click.option("--tls-fingerprint", metavar="SHA256", help="Trust this certificate alone.")
+@click.option("--code", help="The one-time code that `claw devices invite` prints.")
 @click.option("--verbose", "-v", is_flag=True, help="Show the whole log.")
 def node(verbose: bool, **choices: str | None) -> None:
     """Offer this machine's agent and devices to a gateway, until interrupted.
 
-    The first time, put the gateway's secret in OPENCLAW_GATEWAY_TOKEN, or an account's token in
-    OPENCLAW_ACCOUNT_TOKEN. Each option can also be set under `nodeHost` in the config.
+    `claw devices invite` on the gateway prints the whole command. To join as an account, leave out
+    --code and put its token in OPENCLAW_ACCOUNT_TOKEN. The other options can also be set under
+    `nodeHost` in the config.
     """
     membership = Membership(**choices)
 

@@ -28,12 +28,13 @@ from openclaw_gateway.api import (
     RETRYING,
     EventFrame,
     GatewayClient,
+    token_for,
 )
 from openclaw_node_host.commands import built_in
 from openclaw_node_host.errands import Errands
 from openclaw_node_host.keys import FILE, NodeKeys
 from openclaw_node_host.news import tell
-from openclaw_node_host.options import name_of, options_for
+from openclaw_node_host.options import HOW_TO_JOIN, name_of, options_for
 from openclaw_node_host.reporter import Reporter
 from openclaw_node_host.requests import Requests, working_commands
 from openclaw_node_host.settings import NodeHostSettings
@@ -48,7 +49,8 @@ MAX_TIMES_REPLACED = 2
 class Membership:
     """The plugin that makes a host a node. `choices` override `nodeHost` in the config."""
 
-    def __init__(self, **choices: Any) -> None:
+    def __init__(self, code: str | None = None, **choices: Any) -> None:
+        self._code = code
         self._choices = {name: value for name, value in choices.items() if value is not None}
         self._last_news = ""
         self._times_replaced = 0
@@ -101,7 +103,8 @@ class Membership:
             self._settings = host.config.get(NodeHostSettings).replace(**self._choices)
         except ValidationError as error:
             raise ClawError(explain_invalid(error)) from None
-        self._name, options = name_of(self._settings), options_for(host, self._settings, self._keys)
+        self._name = name_of(self._settings)
+        options = options_for(host, self._settings, self._keys, self._code)
         self._client = GatewayClient(options, wait=True, clock=host.clock)
         self._uplink = Uplink(self._client, host.clock)
         self._reporter = Reporter(host, self._client, self._name)
@@ -111,7 +114,7 @@ class Membership:
 
     async def _join(self) -> None:
         client = self._client
-        kept = self._keys.tokens.get(client.options.url)
+        kept = token_for(self._keys.tokens, client.options.url)
         try:
             try:
                 await client.__aenter__()
@@ -177,7 +180,4 @@ class Membership:
 
 
 def _explained(refusal: ClawError) -> ClawError:
-    return ClawError(
-        f"the gateway refused this node: {refusal}. To join again, put its secret in "
-        "OPENCLAW_GATEWAY_TOKEN or a new account token in OPENCLAW_ACCOUNT_TOKEN"
-    )
+    return ClawError(f"the gateway refused this node: {refusal}. {HOW_TO_JOIN}")

@@ -4,13 +4,27 @@ from __future__ import annotations
 
 import socket
 import sys
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import Any
 
 from openclaw import ClawError, Host
-from openclaw_gateway.api import ClientInfo, ClientOptions, DeviceIdentity, NodeProfile
+from openclaw_gateway.api import (
+    ClientInfo,
+    ClientOptions,
+    DeviceIdentity,
+    NodeProfile,
+    is_on_this_machine,
+    is_plaintext_allowed,
+    token_for,
+)
 from openclaw_node_host.keys import NodeKeys
 from openclaw_node_host.settings import NodeHostSettings
+
+HOW_TO_JOIN = (
+    "To join, run what `claw devices invite` prints on the gateway, or put an account's token in "
+    "OPENCLAW_ACCOUNT_TOKEN or the gateway's secret in OPENCLAW_GATEWAY_TOKEN"
+)
 
 _CREDENTIALS = {
     "jwt": "OPENCLAW_ACCOUNT_TOKEN",
@@ -19,17 +33,20 @@ _CREDENTIALS = {
 }
 
 
-def options_for(host: Host, settings: NodeHostSettings, keys: NodeKeys) -> ClientOptions:
-    url, env = _socket_address(settings.gateway or ""), host.env
+def options_for(
+    host: Host, settings: NodeHostSettings, keys: NodeKeys, code: str | None
+) -> ClientOptions:
+    url, env = _socket_address(settings, host.env), host.env
     given = [(kind, env[name].strip()) for kind, name in _CREDENTIALS.items() if env.get(name)]
+    given = [("code", code), *given] if code else given
     for _, secret in given:
         host.secrets.add(secret)
-    if not given and url not in keys.tokens:
-        raise ClawError(
-            "to join, put the gateway's secret in OPENCLAW_GATEWAY_TOKEN or an account's "
-            "token in OPENCLAW_ACCOUNT_TOKEN. It is needed only the first time"
-        )
-    credential: dict[str, Any] = dict(given[:1]) or {"device_token": keys.tokens[url]}
+    kept = token_for(keys.tokens, url)
+    if not given and not kept:
+        raise ClawError(f"this node has not joined {url} yet. {HOW_TO_JOIN}")
+    credential: dict[str, Any] = dict(given[:1]) or {"device_token": kept}
+    if code and kept:  # The same command starts it again, long after the code is spent.
+        credential["device_token"] = kept
     client = ClientInfo(
         id="node-host",
         mode="node",
@@ -41,6 +58,7 @@ def options_for(host: Host, settings: NodeHostSettings, keys: NodeKeys) -> Clien
         url=url,
         identity=DeviceIdentity(bytes.fromhex(keys.seed)),
         tls_fingerprint=settings.tls_fingerprint,
+        allow_plaintext=is_plaintext_allowed(env),
         role="node",
         client=client,
         node=NodeProfile(description=settings.description, scope=settings.scope),
@@ -52,11 +70,14 @@ def name_of(settings: NodeHostSettings) -> str:
     return settings.name or socket.gethostname()
 
 
-def _socket_address(url: str) -> str:
+def _socket_address(settings: NodeHostSettings, env: Mapping[str, str]) -> str:
     """The address that a browser is given does as well."""
-    if not url:
-        raise ClawError("say which gateway: --gateway ws://HOST:18789, or nodeHost.gateway")
+    if not (url := settings.gateway):
+        raise ClawError("say which gateway: --gateway wss://HOST:18789, or nodeHost.gateway")
     url = url.strip().partition("#")[0].rstrip("/")
     if url.startswith(("http://", "https://")):
         return "ws" + url.removeprefix("http")
-    return url if "://" in url else f"ws://{url}"
+    if "://" in url:
+        return url
+    may_be_plain = is_on_this_machine(f"ws://{url}") or is_plaintext_allowed(env)
+    return f"ws://{url}" if may_be_plain and not settings.tls_fingerprint else f"wss://{url}"

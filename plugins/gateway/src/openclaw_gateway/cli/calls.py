@@ -15,6 +15,7 @@ from openclaw import ClawError, RpcError, did_you_mean
 from openclaw_commons.console import echo_json, inert, json_option
 from openclaw_gateway.api import GatewayClient, NoGateway, connect
 from openclaw_gateway.cli.display import link, span, summary
+from openclaw_gateway.plaintext import is_on_this_machine
 from openclaw_gateway.protocol.devices import SignInCode
 from openclaw_gateway.protocol.system import Status
 
@@ -71,12 +72,15 @@ def dashboard(url: str | None) -> None:
     async def work(client: GatewayClient) -> str:
         if not client.options.url.startswith("ws"):
             raise ClawError("this host listens on no port, so no browser can reach it")
+        base = url or client.options.url
+        if base.startswith(("http:", "ws:")) and not is_on_this_machine(base):
+            raise ClawError(f"a browser signs in to another machine only over https, unlike {base}")
         code = SignInCode.model_validate(await client.call("device.code.issue"))
         if not code.has_page:
             raise ClawError(
                 "this gateway serves no page; `claw plugins list` shows webchat's state"
             )
-        return link(url or client.options.url, code.code)
+        return link(base, code.code)
 
     click.echo(inert(with_gateway(work)))
 

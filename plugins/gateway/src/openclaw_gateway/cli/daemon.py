@@ -91,6 +91,7 @@ async def _run(host: Host, log_file: Path | None, own: tuple[str, ...], work: _W
 async def _print_banner(host: Host, log_file: Path | None) -> None:
     from openclaw_gateway import reports
     from openclaw_gateway.cli.display import link, summary
+    from openclaw_gateway.cli.joining import for_other_machines, join_command
 
     status = await reports.status(host)
     gateway, rows = host.services[GATEWAY], []
@@ -98,6 +99,11 @@ async def _print_banner(host: Host, log_file: Path | None) -> None:
         note = "It works once, for ten minutes. `claw dashboard` prints another."
         text = f"{link(gateway.local_url, code.code)}\n{note}"
         rows.append(("Open", "`claw dashboard` prints a link" if _is_output_logged() else text))
+    if url := for_other_machines(status.gateway.urls):
+        text = join_command(url, gateway.tls_fingerprint, gateway.auth.codes.issue("node").code)
+        text += "\nIt joins one node, within ten minutes. `claw devices invite` prints another."
+        hidden = "`claw devices invite` prints a command for a node"
+        rows.append(("Join", hidden if _is_output_logged() else text))
     click.echo(summary(status, *rows, ("Log", str(log_file or "none could be opened"))))
 
 

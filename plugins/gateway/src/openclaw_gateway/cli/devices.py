@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,9 +14,12 @@ from openclaw_commons.console import echo_json, echo_table, inert, json_option
 from openclaw_gateway.api import DeviceList, GatewayClient
 from openclaw_gateway.cli.calls import with_gateway
 from openclaw_gateway.cli.display import span
-from openclaw_gateway.protocol.devices import DeviceDetails
+from openclaw_gateway.cli.joining import for_other_machines, join_command
+from openclaw_gateway.protocol.devices import DeviceDetails, SignInCode
+from openclaw_gateway.protocol.system import GatewayState
 
 _SHORT_ID = 12
+_AUTHORITY = r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?"
 
 role_option = click.option(
     "--role", type=click.Choice(["operator", "node"]), help="Needed if the device has both."
@@ -59,6 +63,50 @@ def list_(as_json: bool) -> None:
     ]
     click.echo("Paired:")
     echo_table([(*columns, "APPROVED"), *rows], indent="  ")
+
+
+@devices.command()
+@click.option("--host", metavar="NAME[:PORT]", help="The gateway's address, as the node knows it.")
+@click.option("--url", help="Or that of a proxy or a tunnel, such as wss://claw.example.com.")
+@json_option
+def invite(host: str | None, url: str | None, as_json: bool) -> None:
+    """Print a command that joins one node as the owner's. It works once, for ten minutes."""
+    if host and url:
+        raise click.UsageError("give --host or --url, not both")
+    if host and not re.fullmatch(_AUTHORITY, host):
+        raise click.BadParameter("give one such as hub.local", param_hint="--host")
+    if url and not re.fullmatch(rf"(http|ws)s?://{_AUTHORITY}(/[\w./-]*)?", url):
+        raise click.BadParameter("give one such as wss://claw.example.com", param_hint="--url")
+
+    async def work(client: GatewayClient) -> dict[str, Any]:
+        where, pin = (url, None) if url else _direct((await client.status()).gateway, host)
+        code = SignInCode.model_validate(await client.call("device.code.issue", {"role": "node"}))
+        return {
+            "command": join_command(where, pin, code.code),
+            "url": where,
+            "tlsFingerprint": pin,
+            "code": code.code,
+            "expiresAtMs": code.expires_at_ms,
+        }
+
+    invitation = with_gateway(work)
+    if as_json:
+        echo_json(invitation)
+    else:
+        click.echo(inert(invitation["command"]))
+
+
+def _direct(gateway: GatewayState, host: str | None) -> tuple[str, str | None]:
+    """Return the address and the fingerprint with which a node comes straight to the port."""
+    if (url := for_other_machines(gateway.urls)) is None:
+        raise ClawError(
+            "no other machine can reach the gateway. Start it with `claw up --bind lan`, "
+            "or give the --url of your proxy or tunnel"
+        )
+    if host:
+        scheme, port = url.partition(":")[0], url.rpartition(":")[2]
+        url = f"{scheme}://{host}" if re.search(r":\d+$", host) else f"{scheme}://{host}:{port}"
+    return url, gateway.tls_fingerprint
 
 
 @devices.command()

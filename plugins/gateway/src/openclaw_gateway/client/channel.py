@@ -124,7 +124,7 @@ class Channel:
     async def _connect(self) -> Link:
         link, self.hello = await Link.open(self.options, self._clock)
         if token := self.hello.auth.device_token:
-            self.options = replace(self.options, device_token=token)
+            self.options = replace(self.options, device_token=token, code=None)
         self.presence, self.last_health = self.hello.snapshot.presence, self.hello.snapshot.health
         self._link, self._seq = link, 0
         self._settled.set()

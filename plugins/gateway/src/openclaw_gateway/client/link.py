@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -15,6 +16,7 @@ from pydantic_core import from_json, to_json
 from openclaw import ClawError, Clock, RpcError
 from openclaw_gateway import VERSION, local_socket
 from openclaw_gateway.identity import DeviceIdentity
+from openclaw_gateway.plaintext import is_plaintext_allowed, refuse_plaintext
 from openclaw_gateway.protocol.frames import (
     MAX_FRAME_BYTES,
     MAX_UNSENT_BYTES,
@@ -35,6 +37,11 @@ from openclaw_gateway.settings import fingerprint
 CONNECT_SECONDS = 20.0
 CLOSE_SECONDS = 2.0
 SILENT_TICKS = 2
+
+_HINTS = {
+    403: "; see gateway.allowedHosts",
+    426: "; the gateway needs TLS, or the proxy before it in gateway.trustedProxies",
+}
 
 
 class Disconnected(ClawError):
@@ -69,6 +76,10 @@ class ClientOptions:
     protocols: tuple[int, ...] = PROTOCOLS
     client: ClientInfo = field(default_factory=_this_client)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    code: str | None = field(default=None, repr=False)
+    """A one-time code from `device.code.issue`, in place of the secret."""
+    allow_plaintext: bool = field(default_factory=lambda: is_plaintext_allowed(os.environ))
+    """Use `ws://` with another machine, which shows everything to the network between."""
 
     @property
     def pin(self) -> aiohttp.Fingerprint | None:
@@ -103,13 +114,14 @@ class Link:
     @classmethod
     async def open(cls, options: ClientOptions, clock: Clock) -> tuple[Link, HelloOk]:
         http = link = None
+        guards = () if options.allow_plaintext else (_never_in_clear,)
         try:
             async with asyncio.timeout(CONNECT_SECONDS):
                 with ExitStack() as dialling:
                     connector = None
                     if options.url.startswith(local_socket.SCHEME):
                         connector = dialling.enter_context(local_socket.connector(options.url))
-                    http = aiohttp.ClientSession(connector=connector)
+                    http = aiohttp.ClientSession(connector=connector, middlewares=guards)
                     link = cls(http, await _dial(http, options), clock)
                 return link, await link._shake_hands(options)
         except BaseException as error:
@@ -185,6 +197,7 @@ class Link:
                 password=options.password,
                 device_token=options.device_token,
                 jwt=options.jwt,
+                bootstrap_token=options.code,
             ),
         )
         if options.identity:
@@ -244,6 +257,14 @@ class Link:
         return Disconnected(f"the gateway has been silent for {seconds:g} s", 4000)
 
 
+async def _never_in_clear(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """It sees each request before that is dialled, also one that a redirect leads to."""
+    refuse_plaintext(str(request.url.origin()))
+    return await send(request)
+
+
 async def _dial(
     http: aiohttp.ClientSession, options: ClientOptions
 ) -> aiohttp.ClientWebSocketResponse[Any]:
@@ -269,7 +290,7 @@ async def _dial(
             f"fingerprint that `claw status` shows there {where}"
         ) from None
     except aiohttp.WSServerHandshakeError as error:
-        hint = "; see gateway.allowedHosts" if error.status == 403 else ""
+        hint = _HINTS.get(error.status, "")
         raise Disconnected(f"{url} refused a WebSocket with HTTP {error.status}{hint}") from None
     except aiohttp.InvalidURL:
         raise ClawError(f"{url!r} is not an address such as ws://HOST:18789") from None

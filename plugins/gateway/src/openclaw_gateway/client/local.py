@@ -18,6 +18,7 @@ from openclaw_gateway import VERSION, local_socket, record
 from openclaw_gateway.client.link import ClientOptions, Disconnected, Link
 from openclaw_gateway.client.typed import GatewayClient
 from openclaw_gateway.identity import DeviceIdentity, decode, encode
+from openclaw_gateway.plaintext import is_plaintext_allowed, token_for
 from openclaw_gateway.protocol.frames import ClientInfo
 from openclaw_gateway.scopes import ADMIN
 from openclaw_gateway.settings import GatewaySettings, Remote, secret_from
@@ -114,8 +115,9 @@ class _InstallClient(GatewayClient):
             identity=self.options.identity or DeviceIdentity(decode(keyring.seed)),
             token=secrets.get("token") or None,
             password=secrets.get("password") or None,
-            device_token=None if jwt else keyring.tokens.get(gateway),
+            device_token=None if jwt else token_for(keyring.tokens, gateway),
             jwt=jwt or None,
+            allow_plaintext=is_plaintext_allowed(env),
         )
 
 

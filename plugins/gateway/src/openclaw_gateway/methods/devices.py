@@ -80,8 +80,8 @@ async def revoke(call: MethodCall, params: wire.TokenRef) -> wire.TokenRevoked:
     return wire.TokenRevoked(**vars(params), revoked_at_ms=call.host.clock.now_ms())
 
 
-async def issue_code(call: MethodCall, _: NoParams) -> wire.SignInCode:
-    return call.host.services[GATEWAY].auth.codes.issue()
+async def issue_code(call: MethodCall, params: wire.SignInCodeParams) -> wire.SignInCode:
+    return call.host.services[GATEWAY].auth.codes.issue(params.role)
 
 
 def _require(call: MethodCall, scopes: Iterable[str]) -> None:

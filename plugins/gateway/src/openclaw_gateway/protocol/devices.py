@@ -100,6 +100,11 @@ class TokenRevoked(TokenRef):
     revoked_at_ms: int
 
 
+class SignInCodeParams(Value):
+    role: Role = "operator"
+    """The only role that the code admits."""
+
+
 class SignInCode(Value):
     """Sent as `auth.bootstrapToken`, it pairs one device as the owner."""
 

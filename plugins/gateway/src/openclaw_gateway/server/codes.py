@@ -1,4 +1,4 @@
-"""One-time sign-in codes, which let a link stand in for the shared secret."""
+"""One-time sign-in codes, which let a link or a node's command stand in for the shared secret."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import secrets
 
 from openclaw import Host
 from openclaw_gateway.protocol.devices import SignInCode
+from openclaw_gateway.protocol.frames import Role
 
 CODE_MS = 600_000
 MAX_CODES = 100
@@ -17,18 +18,18 @@ class Codes:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._expiries: dict[bytes, int] = {}
+        self._expiries: dict[tuple[Role, bytes], int] = {}
 
-    def issue(self) -> SignInCode:
+    def issue(self, role: Role = "operator") -> SignInCode:
         code, expiry = secrets.token_hex(16), self._host.clock.now_ms() + CODE_MS
-        self._expiries[_digest(code)] = expiry
+        self._expiries[role, _digest(code)] = expiry
         if len(self._expiries) > MAX_CODES:
             del self._expiries[next(iter(self._expiries))]
         has_page = "GET /" in self._host.registry.routes
         return SignInCode(code=code, expires_at_ms=expiry, has_page=has_page)
 
-    def redeem(self, code: str) -> bool:
-        return self._expiries.pop(_digest(code), 0) > self._host.clock.now_ms()
+    def redeem(self, code: str, role: Role) -> bool:
+        return self._expiries.pop((role, _digest(code)), 0) > self._host.clock.now_ms()
 
     def void(self) -> None:
         self._expiries.clear()

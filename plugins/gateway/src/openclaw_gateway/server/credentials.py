@@ -18,6 +18,11 @@ if TYPE_CHECKING:
 CODE = "bootstrap-token"
 JWT = "jwt"
 
+_SPENT = {
+    "operator": "this sign-in link has expired or been used; `claw dashboard` prints a new one",
+    "node": "this code has expired or been used; `claw devices invite` prints a new one",
+}
+
 
 class Shown(NamedTuple):
     method: str
@@ -45,13 +50,10 @@ async def judge(
         return await _judge_account(gateway.host, shown.jwt, held)
     if code := shown.bootstrap_token:
         auth.check_passage(peer)
-        if device_id and role == "operator" and auth.codes.redeem(code):
+        if device_id and auth.codes.redeem(code, role):
             return Shown(CODE)
         if not (shown.token or shown.password or shown.device_token):
-            message = (
-                "this sign-in link has expired or been used; `claw dashboard` prints a new one"
-            )
-            raise unauthorized("AUTH_BOOTSTRAP_TOKEN_INVALID", message)
+            raise unauthorized("AUTH_BOOTSTRAP_TOKEN_INVALID", _SPENT[role])
     grant = devices.grant(device_id, role)
     expected = devices.expected_token(grant, (shown.device_token, shown.token)) if grant else None
     return Shown(await auth.check(peer, shown, expected))

@@ -6,8 +6,8 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,15 +29,19 @@ from openclaw_gateway.protocol.catalogue import OWN_EVENTS, RUN_FRAMES
 from openclaw_gateway.protocol.frames import MAX_FRAME_BYTES, MAX_FRAME_VALUES, RequestFrame
 from openclaw_gateway.scopes import ADMIN, READ, WRITE
 from openclaw_gateway.seams import SWITCHBOARD
+from openclaw_gateway.server.allowance import Requests
 from openclaw_gateway.server.hub import Connection
-from openclaw_gateway.server.wire import failure, has_too_many_values, read_request, success
+from openclaw_gateway.server.wire import Inlet, failure, has_too_many_values, read_request, success
 
 log = logging.getLogger(__name__)
 
 MAX_IN_FLIGHT = 1024
 MAX_IN_FLIGHT_BYTES = 4 * MAX_FRAME_BYTES
 MAX_ROLE_ERRORS = 10
-
+REQUEST_OVERHEAD_BYTES = 4096
+LARGE_READS = ("chat.history", "sessions.preview", "sessions.list")
+"""They cost a few bytes to ask for and megabytes to answer, so they take turns."""
+MAX_LARGE_READS_PER_SOCKET = 2
 
 _ID = re.compile(r'"id"\s*:\s*"([^"\\]{1,256})"')
 _FOR_EVERY_ACCOUNT = ("connect.challenge", "presence", "tick", "shutdown")
@@ -104,16 +108,19 @@ class SocketCall:
 
 
 class Dispatcher:
-    def __init__(self, host: Host, connection: Connection) -> None:
+    def __init__(self, host: Host, connection: Connection, requests: Requests) -> None:
         self._host = host
+        self._requests = requests
+        self._reading = asyncio.Semaphore(MAX_LARGE_READS_PER_SOCKET)
         self._connection = connection
         self._running: dict[asyncio.Task[None], RequestFrame] = {}
         self._running_bytes = 0
         self._role_errors = 0
 
-    async def serve(self, socket: web.WebSocketResponse[Any]) -> None:
+    async def serve(self, socket: web.WebSocketResponse[Any], inlet: Inlet) -> None:
         try:
             async for message in socket:
+                inlet.untaken = 0
                 if len(self._running) >= MAX_IN_FLIGHT:
                     await asyncio.sleep(0)  # A burst is read without a pause in which to run.
                     await asyncio.sleep(0)
@@ -151,6 +158,10 @@ class Dispatcher:
             message = f"{self._running_bytes >> 20} MiB of requests are running on this connection"
             self._fail(request.id, RpcError(message, code="UNAVAILABLE", retry_after_ms=1000))
             return
+        if not self._requests.admit(self._connection.caller.account, size + REQUEST_OVERHEAD_BYTES):
+            message = "too many requests are running on this account's connections, or on all"
+            self._fail(request.id, RpcError(message, code="UNAVAILABLE", retry_after_ms=1000))
+            return
         task = self._host.tasks.spawn(request.method, self._answer(request))
         self._running[task] = request
         self._running_bytes += size
@@ -159,6 +170,15 @@ class Dispatcher:
     def _forget(self, task: asyncio.Task[None], size: int) -> None:
         del self._running[task]
         self._running_bytes -= size
+        self._requests.release(self._connection.caller.account, size + REQUEST_OVERHEAD_BYTES)
+
+    @asynccontextmanager
+    async def _turn_to_read(self) -> AsyncIterator[None]:
+        """A client that has not read its last answer waits here, and holds up nobody else."""
+        async with self._reading:
+            await self._connection.outbox.drain()
+            async with self._requests.large_reads(self._connection.caller.account):
+                yield
 
     async def _answer(self, request: RequestFrame) -> None:
         if self._connection.outbox.is_closing:  # Its access may just have been withdrawn.
@@ -171,7 +191,8 @@ class Dispatcher:
                 params = model.model_validate({} if request.params is None else request.params)
             except ValidationError as error:
                 raise RpcError(f"invalid {method.name} params: {explain_invalid(error)}") from None
-            call.acknowledge(await handler(call, params))
+            async with self._turn_to_read() if method.name in LARGE_READS else nullcontext():
+                call.acknowledge(await handler(call, params))
         except RpcError as error:
             self._fail(request.id, error)
         except StorageError as error:

@@ -21,6 +21,7 @@ from openclaw_gateway.protocol.frames import TICK_MS
 from openclaw_gateway.protocol.system import Health
 from openclaw_gateway.seams import ACCOUNTS, ACCOUNTS_CHANGED, DISMISSED, NODE_JOINED, NODE_LEFT
 from openclaw_gateway.server import listen
+from openclaw_gateway.server.accepting import accept
 from openclaw_gateway.server.auth import Authenticator
 from openclaw_gateway.server.bridge import Bridge
 from openclaw_gateway.server.credentials import lapse, owner_org
@@ -51,6 +52,9 @@ class Gateway:
         self.bridge = Bridge(host, self.hub)
         self._addresses: list[tuple[str, int]] = [each.getsockname()[:2] for each in sockets]
         is_exposed = any(listen.is_exposed(address) for address, _ in self._addresses)
+        tls = host.config.get(GatewaySettings).tls.enabled
+        self.has_tls = is_exposed if tls is None else tls and bool(sockets)
+        self.has_plain_loopback = not tls
         self.socket_url = None if sockets else local_socket.new_url(host.paths)
         self.auth = Authenticator(
             host, devices, self.hub, is_exposed=is_exposed, is_on_socket=not sockets
@@ -71,9 +75,12 @@ class Gateway:
     def uptime_ms(self) -> int:
         return int((self.host.clock.monotonic() - self._started) * 1000)
 
-    @property
-    def urls(self) -> tuple[str, ...]:
-        return tuple(self._url(address) for address, _ in self._addresses) or (self.local_url,)
+    async def urls(self) -> tuple[str, ...]:
+        """They are looked up each time, since a machine's addresses come and go."""
+        found: list[str] = []
+        for address, _ in self._addresses:
+            found += await listen.addresses_behind(address)
+        return tuple(map(self._url, found)) or (self.local_url,)
 
     @property
     def local_url(self) -> str:
@@ -86,7 +93,7 @@ class Gateway:
             warnings.append("gateway.port, .bind or .tls has changed; restart to apply that")
         if self.socket_url:
             return warnings
-        if (tls := self.auth.settings.tls).cert_path and not tls.enabled:
+        if self.auth.settings.tls.cert_path and not self.has_tls:
             warnings.append("gateway.tls.certPath is set, but TLS is off until tls.enabled is true")
         kind, secret = self.auth.secret
         configured = getattr(self.auth.settings.auth, kind)
@@ -176,7 +183,9 @@ class Gateway:
                 self.hub.broadcast("health", health, None, droppable=True, stateVersion=version)
 
     def _url(self, address: str) -> str:
-        scheme = "wss" if self.tls_fingerprint else "ws"
+        is_loopback = address in (listen.LOOPBACK, listen.LOOPBACK_V6)
+        is_plain = not self.has_tls or (self.has_plain_loopback and is_loopback)
+        scheme = "ws" if is_plain else "wss"
         name = f"[{address}]" if ":" in address else address
         return f"{scheme}://{name}:{self._addresses[0][1]}"
 
@@ -205,7 +214,7 @@ async def serve(host: Host) -> AsyncIterator[Gateway]:
         await gateway.auth.update()
         await gateway.check_health()
         context = None
-        if settings.tls.enabled and sockets:
+        if gateway.has_tls:
             context, gateway.tls_fingerprint = await certificate(host, settings.tls)
 
         front = Front(gateway)
@@ -219,17 +228,23 @@ async def serve(host: Host) -> AsyncIterator[Gateway]:
         stack.push_async_callback(_take_leave, gateway, front)
         _pass_on_events(gateway, stack)
         for each in sockets:
-            await web.SockSite(runner, each, ssl_context=context, backlog=BACKLOG).start()
+            if context and gateway.has_plain_loopback:
+                assert runner.server
+                each.listen(BACKLOG)
+                accepting = host.tasks.spawn("gateway port", accept(each, runner.server, context))
+                stack.push_async_callback(asyncio.wait, [accepting])
+                stack.callback(accepting.cancel)
+            else:
+                await web.SockSite(runner, each, ssl_context=context, backlog=BACKLOG).start()
         if gateway.socket_url:
             await listening.enter_async_context(local_socket.serving(runner, gateway.socket_url))
         stack.callback(host.tasks.supervise("gateway ticks", gateway.keep_time).cancel)
 
-        found_at = record.Record(
-            url=gateway.local_url, pid=os.getpid(), tls_fingerprint=gateway.tls_fingerprint
-        )
+        pin = None if gateway.has_plain_loopback else gateway.tls_fingerprint
+        found_at = record.Record(url=gateway.local_url, pid=os.getpid(), tls_fingerprint=pin)
         await asyncio.to_thread(record.publish, host.paths, found_at)
         stack.push_async_callback(asyncio.to_thread, record.withdraw, host.paths)
-        log.info("listening on %s", ", ".join(gateway.urls))
+        log.info("listening on %s", ", ".join(await gateway.urls()))
         yield gateway
 
 

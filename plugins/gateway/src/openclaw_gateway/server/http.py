@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -12,16 +14,27 @@ from aiohttp import web
 
 from openclaw import Route, RpcError
 from openclaw_gateway.protocol.frames import MAX_FRAME_BYTES
+from openclaw_gateway.server.allowance import Buffers, Requests
 from openclaw_gateway.server.dispatch import Dispatcher
 from openclaw_gateway.server.handshake import Handshake
 from openclaw_gateway.server.listen import PID_HEADER, STATE_HEADER
+from openclaw_gateway.server.peer import Peer
 from openclaw_gateway.server.turnstile import Turnstile, busy
 from openclaw_gateway.server.wire import Inlet, Outbox
 
 if TYPE_CHECKING:
     from openclaw_gateway.server.gateway import Gateway
 
+log = logging.getLogger(__name__)
+
+WARNING_SECONDS = 600
+
 _SOCKET_PATHS = ("/", "/gateway")
+_PROBES = ("/health", "/healthz", "/readyz")
+_TLS_NEEDED = (
+    "Other machines must use wss:// or https://; `claw status` shows the fingerprint to pin. "
+    "A proxy that ends TLS belongs in gateway.trustedProxies."
+)
 _Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
@@ -30,6 +43,8 @@ class Front:
         self._gateway = gateway
         self._host = gateway.host
         self._turnstile = Turnstile()
+        self._buffers, self._requests = Buffers(), Requests()
+        self._next_warning = self._host.clock.monotonic()
         self.outboxes: set[Outbox] = set()
 
     def application(self) -> web.Application:
@@ -50,6 +65,9 @@ class Front:
         peer = self._gateway.peer(request)
         if not peer.is_host_allowed:
             raise web.HTTPForbidden(text="This host name is not in gateway.allowedHosts.\n")
+        is_in_clear = not (request.secure or peer.is_loopback or peer.is_trusted_proxy)
+        if is_in_clear and self._gateway.has_tls and request.path not in _PROBES:
+            raise self._turn_to_tls(request, peer)
         # Not a route, so that a plugin can serve a page at the same address.
         is_upgrade = request.headers.get("Upgrade", "").lower() == "websocket"
         if is_upgrade and request.path in _SOCKET_PATHS:
@@ -57,6 +75,17 @@ class Front:
             is_foreign = peer.origin is not None and not peer.is_origin_allowed
             return await self._socket(request, peer.throttle_key + " pages" * is_foreign)
         return await handler(request)
+
+    def _turn_to_tls(self, request: web.Request, peer: Peer) -> web.HTTPException:
+        """This comes before the challenge, so no client has yet sent its secret."""
+        if (now := self._host.clock.monotonic()) >= self._next_warning:
+            self._next_warning = now + WARNING_SECONDS
+            log.warning("turned away %s, which came without TLS. %s", request.remote, _TLS_NEEDED)
+        if request.method == "GET" and not peer.is_forwarded:  # A proxy would come back as before.
+            with suppress(ValueError):  # Its `Host` is no address.
+                there = request.url.with_scheme("https")
+                return web.HTTPTemporaryRedirect(there, text=f"{_TLS_NEEDED}\n")
+        return web.HTTPUpgradeRequired(text=f"{_TLS_NEEDED}\n")
 
     async def _socket(self, request: web.Request, address: str) -> web.StreamResponse:
         socket = web.WebSocketResponse(max_msg_size=MAX_FRAME_BYTES + 1, compress=False)
@@ -66,16 +95,20 @@ class Front:
                 if self._gateway.is_stopping or (transport := request.transport) is None:
                     raise busy()
                 await socket.prepare(request)
-                inlet, outbox = Inlet(transport), Outbox(socket, transport)
+                inlet = Inlet(transport)
+                outbox = Outbox(socket, transport, inlet)
                 self.outboxes.add(outbox)
                 connection = await Handshake(self._gateway, request, socket, inlet, outbox).run()
             if connection:
+                outbox.charge_to(partial(self._buffers.note, connection.caller.account, outbox))
                 with self._gateway.attending(connection, inlet):
-                    await Dispatcher(self._host, connection).serve(socket)
+                    await Dispatcher(self._host, connection, self._requests).serve(socket, inlet)
         finally:
             if outbox:
                 self.outboxes.discard(outbox)
-                await outbox.close(1011)
+                closing = outbox.close(1011)
+                closing.add_done_callback(lambda _: self._buffers.forget(outbox))
+                await closing
         return socket
 
     async def _route(self, route: Route, request: web.Request) -> web.StreamResponse:

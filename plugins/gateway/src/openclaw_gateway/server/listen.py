@@ -6,6 +6,7 @@ import asyncio
 import errno
 import socket
 from contextlib import ExitStack, suppress
+from ipaddress import ip_address
 from urllib.parse import unquote
 
 import aiohttp
@@ -59,6 +60,18 @@ async def bind(host: Host) -> list[socket.socket]:
 def is_exposed(address: str) -> bool:
     parsed = parse_address(address)
     return not (parsed and parsed.is_loopback)
+
+
+async def addresses_behind(address: str) -> list[str]:
+    """Return the addresses at which clients reach a listener, loopback first."""
+    if address != EVERYWHERE:
+        return [address]
+    import ifaddr
+
+    adapters = await asyncio.to_thread(ifaddr.get_adapters)
+    found = (each.ip for adapter in adapters for each in adapter.ips)
+    ipv4 = (ip_address(each) for each in found if isinstance(each, str))
+    return [LOOPBACK, *(str(ip) for ip in ipv4 if not (ip.is_loopback or ip.is_link_local))]
 
 
 async def _address(host: Host, settings: GatewaySettings) -> str:

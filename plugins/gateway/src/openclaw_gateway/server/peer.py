@@ -32,13 +32,13 @@ class Peer:
         self._settings = settings
         self._socket_address = parse_address("127.0.0.1" if is_on_socket else request.remote)
         self._host = _hostname(f"//{request.headers.get('Host', '')}")
-        self._is_forwarded = any(name in request.headers for name in _FORWARDING)
+        self.is_forwarded = any(name in request.headers for name in _FORWARDING)
         self._is_secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
         self.headers: Mapping[str, str] = request.headers
         self.origin = request.headers.get("Origin")
         self.is_loopback = bool(self._socket_address and self._socket_address.is_loopback)
         self.is_trusted_proxy = self._is_proxy(self._socket_address)
-        self.is_local = self.is_loopback and not self._is_forwarded and _is_loopback(self._host)
+        self.is_local = self.is_loopback and not self.is_forwarded and _is_loopback(self._host)
         hops = ",".join(request.headers.getall("X-Forwarded-For", ())).split(",")
         self.hops = [parse_address(hop) for hop in reversed(hops[-16:])]
         """The forwarded addresses, nearest first. Each is only as honest as the one before."""
@@ -87,7 +87,7 @@ class Peer:
         That gains it something only where being near counts: on loopback, and with no secret.
         """
         settings = self._settings
-        is_near = self.is_loopback and not self._is_forwarded and not self.is_trusted_proxy
+        is_near = self.is_loopback and not self.is_forwarded and not self.is_trusted_proxy
         if not is_near and settings.auth.mode != "none":
             return True
         names = {*settings.allowed_hosts, *map(_hostname, settings.control_ui.allowed_origins)}

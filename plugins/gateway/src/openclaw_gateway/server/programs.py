@@ -1,4 +1,4 @@
-"""The outside programs that the gateway asks for help: `tailscale` and `openssl`."""
+"""Runs an outside program that the gateway asks for help, such as `tailscale`."""
 
 from __future__ import annotations
 

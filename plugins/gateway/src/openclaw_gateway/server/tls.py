@@ -5,19 +5,14 @@ from __future__ import annotations
 import asyncio
 import hashlib
 import ssl
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 from pathlib import Path
 
 from openclaw import ClawError, Host, write_atomically
-from openclaw_gateway.server.programs import output_of
 from openclaw_gateway.settings import Tls
 
-_SELF_SIGNED = (
-    *("req", "-x509", "-nodes", "-days", "3650", "-subj", "/CN=claw-gateway"),
-    *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1"),
-    *("-pkeyopt", "ec_param_enc:named_curve"),
-    *("-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"),
-    *("-keyout", "-"),
-)
+VALID_DAYS = 3650
 
 
 async def certificate(host: Host, settings: Tls) -> tuple[ssl.SSLContext, str]:
@@ -30,14 +25,35 @@ async def certificate(host: Host, settings: Tls) -> tuple[ssl.SSLContext, str]:
         raise ClawError("gateway.tls needs a certPath and a keyPath, or neither and autoGenerate")
     both = host.paths.data / "gateway-tls.pem"
     if not await asyncio.to_thread(both.exists):
-        try:
-            pem = await output_of(host.env, "openssl", *_SELF_SIGNED)
-        except ClawError as error:
-            raise ClawError(
-                f"cannot make a certificate: {error}. Set gateway.tls.certPath and keyPath"
-            ) from None
-        await asyncio.to_thread(write_atomically, both, pem.encode())
+        await asyncio.to_thread(lambda: write_atomically(both, _self_signed()))
     return await asyncio.to_thread(_load, both, both)
+
+
+def _self_signed() -> bytes:
+    """Return a new key and its certificate, as PEM. Only this first start pays for the import."""
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=claw-gateway")
+    names = [x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))]
+    cert = (
+        x509.CertificateBuilder()
+        .subject_name(name)
+        .issuer_name(name)
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - timedelta(days=1))
+        .not_valid_after(now + timedelta(days=VALID_DAYS))
+        .add_extension(x509.SubjectAlternativeName(names), critical=False)
+        .sign(key, hashes.SHA256())
+    )
+    pem = serialization.Encoding.PEM
+    private = key.private_bytes(
+        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    return private + cert.public_bytes(pem)
 
 
 def _load(cert: Path, key: Path) -> tuple[ssl.SSLContext, str]:

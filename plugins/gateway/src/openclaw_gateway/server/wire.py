@@ -26,6 +26,7 @@ from openclaw_gateway.protocol.frames import (
 
 CLOSE_SECONDS = 2.0
 MAX_REASON_BYTES = 120
+BATCH_BYTES = 256 * 1024
 
 _FINAL_TEXT_FRAME = 0x81
 _PING = b"\x89\x00"
@@ -91,9 +92,17 @@ class Outbox:
     every reader gets several frames of every run. Here one turn of the loop costs one call.
     """
 
-    def __init__(self, socket: web.WebSocketResponse[Any], transport: asyncio.Transport) -> None:
+    def __init__(
+        self, socket: web.WebSocketResponse[Any], transport: asyncio.Transport, inlet: Inlet
+    ) -> None:
         self._socket = socket
         self._transport = transport
+        self._inlet = inlet
+        # Asyncio's TLS transport leaves out of its count what it has passed to the one below.
+        tls = getattr(transport, "_ssl_protocol", None)
+        self._below: asyncio.Transport | None = tls._transport if tls else None
+        self._on_growth: Callable[[], object] = lambda: None
+        self._is_aborted = False
         self._loop = asyncio.get_running_loop()
         self._parts: list[bytes] = []
         self._size = 0
@@ -103,10 +112,22 @@ class Outbox:
     def is_closing(self) -> bool:
         return self._closing is not None
 
+    def charge_to(self, on_growth: Callable[[], object]) -> None:
+        """Call this whenever `buffered` may have grown."""
+        self._on_growth = self._inlet.on_data = on_growth
+
+    def buffered(self) -> int:
+        """Return the bytes that are held for this socket, in both directions."""
+        return 0 if self._is_aborted else self._unsent() + self._inlet.untaken
+
+    async def drain(self) -> None:
+        """Wait while the client is behind with its reading."""
+        await self._inlet.is_writable.wait()
+
     def send(self, head: bytes, tail: bytes = b"", *, droppable: bool = False) -> None:
         if self._closing:
             return
-        if self._size + self._transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
+        if self._unsent() > MAX_UNSENT_BYTES:
             if not droppable:
                 self.close(1008, "slow consumer")
             return
@@ -115,6 +136,8 @@ class Outbox:
         size = len(head) + len(tail)
         self._parts += (_header(size), head, tail)
         self._size += size
+        if self._size > BATCH_BYTES:
+            self._flush()
 
     def ping(self) -> None:
         if not self._closing:
@@ -123,6 +146,7 @@ class Outbox:
 
     def abort(self) -> None:
         """End it with no goodbye, for a peer that would not hear one."""
+        self._is_aborted = True
         self._transport.abort()
 
     def close(self, code: int, reason: str = "") -> asyncio.Task[None]:
@@ -132,18 +156,28 @@ class Outbox:
             self._closing = asyncio.create_task(self._close(code, reason))
         return self._closing
 
+    def _unsent(self) -> int:
+        if self._inlet.lost.is_set():
+            return 0
+        below = self._below.get_write_buffer_size() if self._below else 0
+        return self._size + self._transport.get_write_buffer_size() + below
+
     def _flush(self) -> None:
         parts, self._parts, self._size = self._parts, [], 0
         if parts and not self._socket.closed and not self._transport.is_closing():
             self._transport.write(b"".join(parts))
+            self._on_growth()
 
     async def _close(self, code: int, reason: str) -> None:
         short = reason.encode(errors="replace")[:MAX_REASON_BYTES].decode(errors="ignore")
         with suppress(TimeoutError):
             async with asyncio.timeout(CLOSE_SECONDS):
                 await self._socket.close(code=code, message=short.encode())
+                # Closed, a transport keeps what is unsent for as long as its peer does not read.
+                if self._unsent():
+                    await self._inlet.lost.wait()
                 return
-        self._transport.abort()
+        self.abort()
 
 
 def _header(size: int) -> bytes:
@@ -162,6 +196,12 @@ class Inlet(asyncio.Protocol):
         self._left = math.inf
         self._on_excess: Callable[[], object] | None = None
         self.unanswered_pings = 0
+        self.untaken = 0
+        """The bytes that have come since the last whole frame was taken."""
+        self.on_data: Callable[[], object] = lambda: None
+        self.lost = asyncio.Event()
+        self.is_writable = asyncio.Event()
+        self.is_writable.set()
         transport.set_protocol(self)
 
     def ration(self, allowed: int, on_excess: Callable[[], object]) -> None:
@@ -175,7 +215,9 @@ class Inlet(asyncio.Protocol):
         self.unanswered_pings = 0
         self._left -= len(data)
         if self._left >= 0:
+            self.untaken += len(data)
             self._inner.data_received(data)
+            self.on_data()
         elif self._on_excess:
             self._on_excess()
 
@@ -183,10 +225,13 @@ class Inlet(asyncio.Protocol):
         self._inner.eof_received()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self.lost.set()
         self._inner.connection_lost(exc)
 
     def pause_writing(self) -> None:
+        self.is_writable.clear()
         self._inner.pause_writing()
 
     def resume_writing(self) -> None:
+        self.is_writable.set()
         self._inner.resume_writing()
