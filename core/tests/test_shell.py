@@ -1,6 +1,8 @@
 """The `claw` command itself."""
 
+import subprocess
 from importlib.metadata import entry_points
+from pathlib import Path
 
 import pytest
 
@@ -110,3 +112,12 @@ async def test_entry_points_are_found_as_the_standard_library_finds_them(
     expected = {e.name: f"{e.dist.name} {e.dist.version}" for e in entry_points(group="openclaw")}
     assert {info.id: info.source for info in host.plugins} == expected
     assert expected["mine"] == "my-plugin 2.0" and not host.plugins.failures
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
+def test_output_to_a_full_disk_is_one_line_of_error(claw):
+    with Path("/dev/full").open("w") as full:
+        command = [claw.python, "-m", "openclaw", "--help"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=claw.env, text=True)
+    assert done.returncode == 1
+    assert done.stderr == "Error: a file cannot be written: No space left on device\n"

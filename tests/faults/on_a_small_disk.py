@@ -112,3 +112,17 @@ async def test_commands_name_the_cause_and_spoil_nothing(claw, model, fill):
     await claw.up()
     await (await claw.connect()).ask("Who am I?")
     assert "I am Ann" in model.requests[-1].messages[0].text
+
+
+async def test_a_first_command_gives_no_traceback_and_leaves_no_empty_store(claw, model, fill):
+    claw.configure(model.config)
+    await claw.up()
+    ballast = fill()
+
+    for command in ("status", "usage", "plugins new mine", "accounts list"):
+        said = await claw.run(*command.split())
+        assert said.code == 1 and "Traceback" not in said.stderr, said.stderr
+        assert "No space left" in said.stderr or "disk is full" in said.stderr, said.stderr
+
+    ballast.unlink()
+    assert "is damaged" not in (await claw.run("doctor")).stdout

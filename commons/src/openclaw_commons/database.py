@@ -81,6 +81,7 @@ class Database:
             with FileLock(f"{self.path}.lock", mode=0o600), ExitStack() as on_failure:
                 if not self.path.exists():  # Closing a handle would drop this process's locks.
                     self.path.touch(mode=0o600)
+                    on_failure.callback(self._remove_if_empty)
                 connection = sqlite3.connect(
                     self.path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
                 )
@@ -91,6 +92,11 @@ class Database:
         except (OSError, sqlite3.Error) as error:
             raise self._refusal(error) from None
         return connection
+
+    def _remove_if_empty(self) -> None:
+        """On a full disk it stays empty, and would later pass for one that has lost its data."""
+        if not self.path.stat().st_size:
+            self.path.unlink()
 
     def _migrate(self, connection: sqlite3.Connection) -> None:
         version = connection.execute("PRAGMA user_version").fetchone()[0]

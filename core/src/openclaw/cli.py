@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import gc
+import os
 import sys
 from contextlib import suppress
 from functools import cached_property
@@ -19,6 +21,8 @@ from openclaw.plugins import Plugins
 from openclaw.registry import Shelf
 
 FIRST_COLLECTION = 100_000
+
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 class Shell(click.Group):
@@ -94,11 +98,28 @@ def main() -> None:
     click.version_option(package_name="openclaw-core", prog_name="claw")(shell)
     try:
         shell(prog_name="claw")
-    except ClawError as error:
-        click.ClickException(str(error)).show()
-        sys.exit(1)
-    except OSError as error:
-        if not error.filename:
+    except Exception as error:
+        if not (message := _explained(error)):
             raise
-        click.ClickException(f"{error.filename}: {error.strerror}").show()
+        with suppress(OSError):  # The output may go to a full disk too.
+            click.ClickException(message).show()
+        try:
+            sys.stdout.flush()
+        except OSError:  # Or Python would try again as it exits, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
+
+
+def _explained(error: BaseException) -> str | None:
+    """Return a message for what the user can mend. Anything else is a bug, and gets a traceback."""
+    if isinstance(error, BaseExceptionGroup):
+        return next(filter(None, map(_explained, error.exceptions)), None)
+    if isinstance(error, ClawError):
+        return str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, OSError) and error.errno in _DISK_FAULTS:
+        return f"a file cannot be written: {error.strerror}"
+    if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return f"a database cannot be written: {error}"
+    return None

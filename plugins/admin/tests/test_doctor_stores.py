@@ -131,3 +131,18 @@ async def test_fix_waits_for_the_gateway_to_stop_and_the_next_one_works(claw, mo
 
     await claw.up()
     assert await (await claw.connect()).ask("hi") == "ok"
+
+
+async def test_a_damaged_search_index_is_rebuilt_after_fix(claw, model):
+    claw.configure(model.config)
+    claw.workspace.mkdir()
+    (claw.workspace / "MEMORY.md").write_text("The boat is called Albatross.")
+    await claw.run("memory", "index")
+    [index] = claw.paths.home.rglob("index-*.sqlite")
+    content = overwrite(index, None)
+
+    assert f"{index} is damaged" in (await claw.run("doctor")).stdout
+    assert (await claw.run("doctor", "--fix")).code == 0
+
+    assert kept(index) == [content]
+    assert "Albatross" in (await claw.run("memory", "search", "boat")).stdout

@@ -35,7 +35,7 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     sound = 0
     for path in stores + caches:
         try:
-            damage = _damage(path)
+            damage = _damage(path, "quick_check" if path in caches else "integrity_check")
         except (OSError, sqlite3.Error) as error:
             if path.exists():
                 cause = error.strerror if isinstance(error, OSError) else error
@@ -58,7 +58,7 @@ def _named(paths: Iterable[Path], *suffixes: str) -> list[Path]:
     return sorted(path for path in paths if path.suffix in suffixes and path.is_file())
 
 
-def _damage(path: Path) -> str | None:
+def _damage(path: Path, pragma: str = "integrity_check") -> str | None:
     """Say what is wrong with the content. A file that cannot be read at all raises."""
     if not path.stat().st_size:
         return "it is empty"
@@ -70,7 +70,7 @@ def _damage(path: Path) -> str | None:
         return None
     try:
         with _reading(path) as connection:
-            verdict: str = connection.execute("PRAGMA integrity_check(1)").fetchone()[0]
+            verdict: str = connection.execute(f"PRAGMA {pragma}(1)").fetchone()[0]
     except UnicodeDecodeError:  # SQLite's message quotes the damaged schema.
         return "its schema is malformed"
     except sqlite3.DatabaseError as error:

@@ -9,6 +9,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from math import ceil
 from pathlib import Path, PurePosixPath
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
@@ -160,7 +161,8 @@ def _check_room(members: list[ZipInfo], target: Path) -> None:
     """zipfile reads no more of a member than its stated size."""
     needed, free = sum(each.file_size for each in members), shutil.disk_usage(target).free
     if needed > free:
-        raise ClawError(f"it takes {needed >> 20:,} MiB, and {target} has {free >> 20:,} MiB free")
+        sizes = f"it takes {ceil(needed / 2**20):,} MiB, and {target} has {free >> 20:,} MiB free"
+        raise ClawError(f"the disk is full: {sizes}")
 
 
 def _unpack(archive: ZipFile, member: ZipInfo, root: Path) -> None:
