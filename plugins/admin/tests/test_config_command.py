@@ -184,3 +184,12 @@ async def test_set_says_what_the_running_gateway_does_not_apply(claw):
     key = "agents.defaults.userTimezone"
     refused = await claw.run("config", "set", key, "${ONLY_IN_THIS_SHELL}")
     assert refused.code == 1 and "ONLY_IN_THIS_SHELL is not set" in refused.stderr
+
+
+async def test_set_succeeds_when_it_changes_who_may_connect(claw):
+    await claw.start({"gateway": {"auth": {"token": "the-first-token"}}})
+    renewed = await claw.run("config", "set", "gateway.auth.token", "the-second-token")
+    assert (renewed.code, renewed.stderr) == (0, "")
+
+    locked = await claw.run("config", "set", "gateway.auth.mode", "password")
+    assert locked.code == 0 and "does not let this command in" in locked.stderr

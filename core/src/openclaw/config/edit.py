@@ -42,10 +42,11 @@ def with_value(document: Document, key: Key, value: Any) -> bytes:
 
 def without(document: Document, key: Key) -> bytes:
     """Return the file with `key` taken out. A section or list that it leaves empty stays."""
-    holder, member = None, (None, document.root) if document.root else None
+    holder: Node | None = None
+    member: tuple[Node | None, Node] | None = (None, document.root) if document.root else None
     for part in key:
-        holder = member and member[1]
-        member = holder and _child(holder, part)
+        holder = member[1] if member else None
+        member = _child(holder, part) if holder else None
     wanted = Document(document.file, document.raw, None)
     if not key or (not member and wanted.at(key) is None):
         siblings = wanted.at(key[:-1])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Collection
 
-from openclaw import ClawError, Config, Host, describe_error
+from openclaw import ClawError, Config, Host, RpcError, describe_error
 
 GATEWAY_SECONDS = 30
 
@@ -32,6 +32,8 @@ def apply_in_gateway(host: Host, key: str, *, known: Collection[str]) -> list[st
         fault, warnings = asyncio.run(ask())
     except NoGateway:
         return []
+    except RpcError as error:  # It reads the config before it judges a client.
+        return [f"{saved}, which has read it, does not let this command in: {error}"]
     except (ClawError, TimeoutError) as error:
         cause = host.secrets.redact(describe_error(error))
         raise ClawError(f"{saved} has not confirmed it: {cause}") from None
