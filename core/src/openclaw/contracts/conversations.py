@@ -132,11 +132,12 @@ class Conversations(Protocol):
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None:
         """Return what `submit` would for this id again, or None if the id is new."""
 
-    def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[None]]) -> None:
+    def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]]) -> None:
         """Have each outcome handed over before the inbox lets go of it. Call this as you start.
 
         After a crash it is handed over again rather than not at all. A message that shared
-        another's run is not handed over apart from it.
+        another's run is not handed over apart from it. Whoever delivers a reply to a chat, and
+        has asked the `message_sending` guards, returns the outcome as they left it.
         """
 
     async def wait(self, caller: Caller, run_id: str) -> Outcome | None:

@@ -69,7 +69,7 @@ class Runtime:
             return _receipt(run_id, booking, is_duplicate=True)
         return None
 
-    def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[None]]) -> None:
+    def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]]) -> None:
         self.parts.endings.handovers.append(hand_over)
 
     async def wait(self, caller: Caller, run_id: str) -> Outcome | None:

@@ -60,9 +60,8 @@ class Gate:
             await (await self.open()).supervisor.apply_config()
             self._offer_tool()
 
-    async def hand_over(self, run: Run, outcome: Outcome) -> None:
-        if run.reply_to:
-            await (await self.open()).replies.hand_over(run, outcome)
+    async def hand_over(self, run: Run, outcome: Outcome) -> Outcome | None:
+        return await (await self.open()).replies.hand_over(run, outcome) if run.reply_to else None
 
     async def send(
         self,

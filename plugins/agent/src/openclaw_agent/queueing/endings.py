@@ -52,7 +52,7 @@ class Voice:
 
 class Endings:
     def __init__(self, host: Host, store: Store) -> None:
-        self.handovers: list[Callable[[Run, Outcome], Awaitable[None]]] = []
+        self.handovers: list[Callable[[Run, Outcome], Awaitable[Outcome | None]]] = []
         self.unfinished: dict[str, int] = {}
         """The size of each message that has not ended, by id."""
         self._host, self._store = host, store
@@ -91,15 +91,16 @@ class Endings:
         merged: Sequence[Pending] = (),
     ) -> None:
         run = voice.run
+        written, judged = outcome, None
         for hand_over in self.handovers:
-            await self._hand_over(hand_over, run, outcome)
+            judged = await self._hand_over(hand_over, run, written) or judged
         is_ours_to_send = run.reply_to is None
-        if is_ours_to_send:
-            written, outcome = outcome, await self._guarded(run, outcome)
-            try:
-                await conversation.note_ruling(run.id, None if outcome is written else outcome.text)
-            except StorageError as error:  # It goes out with the transcript's next write.
-                log.error("the ruling on run %r is not yet in its transcript: %s", run.id, error)
+        # What no chat was sent, the gateway's clients can still read.
+        outcome = judged or await self._guarded(run, written)
+        try:
+            await conversation.note_ruling(run.id, None if outcome == written else outcome.text)
+        except StorageError as error:  # It goes out with the transcript's next write.
+            log.error("the ruling on run %r is not yet in its transcript: %s", run.id, error)
         shared = [
             outcome.replace(run_id=each.message.id, merged_into=run.id, usage=None)
             for each in merged
@@ -133,19 +134,24 @@ class Endings:
             return tell()
 
     async def _hand_over(
-        self, hand_over: Callable[[Run, Outcome], Awaitable[None]], run: Run, outcome: Outcome
-    ) -> None:
+        self,
+        hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]],
+        run: Run,
+        outcome: Outcome,
+    ) -> Outcome | None:
         while True:
             try:
-                return await hand_over(run, outcome)
+                judged = await hand_over(run, outcome)
+                return judged if isinstance(judged, Outcome) else None
             except StorageError as error:  # Going on would lose the reply, so the session waits.
                 log.error("the reply of run %r waits for the disk: %s", run.id, error)
             except Exception:
-                return log.exception("the outcome of run %r could not be handed over", run.id)
+                log.exception("the outcome of run %r could not be handed over", run.id)
+                return None
             await self._host.clock.sleep(DISK_RETRY_SECONDS)
 
     async def _guarded(self, run: Run, outcome: Outcome) -> Outcome:
-        if not outcome.texts:
+        if not (outcome.texts and self._host.hooks.implemented("message_sending")):
             return outcome
         message = _outbound(run, outcome)
         ruling = await self._host.hooks.guard("message_sending", Outbound, message=message)

@@ -186,7 +186,7 @@ class Turn:
     async def _open_record(self) -> RunRecord:
         transcript, profile = await self.conversation.transcript(), self.conversation.profile
         run = self._bind()
-        is_guarded = run.reply_to is None and self._host.hooks.implemented("message_sending")
+        is_guarded = self._host.hooks.implemented("message_sending")
         return RunRecord(transcript, run, profile, self._parts, is_guarded=is_guarded)
 
     async def _conclude(self, answer: str | None, failure: Exception | None) -> Outcome:

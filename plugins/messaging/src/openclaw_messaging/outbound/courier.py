@@ -14,6 +14,7 @@ from openclaw import Address, ChannelError, Outbound, Post, Transport, Upload, d
 from openclaw_commons.database import StorageError
 from openclaw_messaging import traces
 from openclaw_messaging.accounts import Account
+from openclaw_messaging.outbound.guards import Judgement, judge
 from openclaw_messaging.outbound.letters import Letter, Piece, Pieces, as_plain, cut
 from openclaw_messaging.settings import MessagingSettings
 from openclaw_messaging.store import digest
@@ -68,7 +69,7 @@ class Courier:
         files = await self._hub.database.query(query, self._row["seq"])
         if not (self._letter.text.strip() or files):
             await self._drop_draft()
-            raise _Ended("cancelled")
+            raise _Ended("cancelled", self._letter.refusal)
         account = (await self._connection())[0]
         if self._pieces is None:
             passed = await self._past_hooks([name for _, name in files])
@@ -92,19 +93,15 @@ class Courier:
             message = self._outbound(self._pieces.text, [name for _, name in files])
             self._host.hooks.notify("message_sent", message=message)
 
-    async def _past_hooks(self, file_names: list[str]) -> Outbound:
-        shown = self._outbound(self._host.secrets.redact(self._letter.text), file_names)
-        ruling = await self._host.hooks.guard("message_sending", Outbound, message=shown)
-        if ruling.block and not self._host.ready.is_set():
-            raise _Ended("waiting")  # The hook may have failed only because its plugin has stopped.
-        passed = ruling.value
-        # A hook that blanks a text means to cancel it, and may never have looked at its files.
-        has_only_files = not shown.text.strip() and not set(passed.files).isdisjoint(file_names)
-        if ruling.block or not (passed.text.strip() or has_only_files):
+    async def _past_hooks(self, file_names: list[str]) -> Judgement:
+        if self._letter.is_judged:
+            return Judgement(self._letter.text, tuple(file_names))
+        passed = await judge(self._host, self._outbound(self._letter.text, file_names))
+        if passed is None:
+            raise _Ended("waiting")
+        if passed.refusal is not None:
             await self._drop_draft()
-            reason = ruling.block.reason if ruling.block else "a plugin emptied it"
-            log.info("a plugin cancelled a message to %s: %s", self.to.channel, reason)
-            raise _Ended("cancelled", reason)
+            raise _Ended("cancelled", passed.refusal)
         return passed
 
     async def _send_text(self, account: Account, items: list[Piece]) -> str | None:

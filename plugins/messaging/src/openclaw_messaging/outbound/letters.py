@@ -31,6 +31,10 @@ class Letter(Value):
     """Other messages have come since the preview, so an edit would go unseen."""
     session_key: str | None = None
     run_id: str | None = None
+    is_judged: bool = False
+    """It is what the `message_sending` guards made of a reply, so they are not asked again."""
+    refusal: str | None = None
+    """Why they left nothing of it."""
 
 
 class Piece(Value):

@@ -5,12 +5,24 @@ from __future__ import annotations
 import asyncio
 import sqlite3
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from openclaw import Caller, ClawError, Outcome, Run, RunEnded, RunEvent, RunStarted, Upload
+from openclaw import (
+    Caller,
+    ClawError,
+    Outbound,
+    Outcome,
+    Run,
+    RunEnded,
+    RunEvent,
+    RunStarted,
+    Upload,
+)
 from openclaw_messaging.accounts import Account
 from openclaw_messaging.outbound.addressing import read_allowed
+from openclaw_messaging.outbound.guards import Judgement, judge
 from openclaw_messaging.outbound.letters import Letter
 from openclaw_messaging.outbound.live import LiveReply
 from openclaw_messaging.outbound.quoting import Quote
@@ -65,7 +77,8 @@ class Replies:
         note = "INSERT INTO shown VALUES (?, 'tool', ?, ?)"
         await self._hub.database.execute(note, run.id, text, self._hub.host.clock.now())
 
-    async def hand_over(self, run: Run, outcome: Outcome) -> None:
+    async def hand_over(self, run: Run, outcome: Outcome) -> Outcome | None:
+        """Guards are asked now, and not at delivery, so that the history can follow them."""
         to = run.reply_to
         assert to
         if live := self._live.get(run.id):
@@ -73,6 +86,17 @@ class Replies:
         account = self._hub.supervisor.account(to)
         quote = Quote(run.id, account, outcome.reply_to_id)
         files, troubles = await _uploads(account, outcome.files)
+        passed = None
+        if self._hub.host.hooks.implemented("message_sending"):
+            compose = partial(_compose, run=run, outcome=outcome, troubles=troubles)
+            text, names = await self._hub.database.read(compose), tuple(each.name for each in files)
+            if text.strip() or files:
+                passed = await self._judge(run, text, names)
+                files = [each for each in files if each.name in passed.files]
+                if (passed.text, passed.files) != (text, names) and (outcome.texts or names):
+                    kept = [each for each in outcome.files if each.name in passed.files]
+                    texts = [passed.text] if passed.text else []
+                    outcome = outcome.replace(texts=texts, files=kept)
 
         def settle(connection: sqlite3.Connection) -> None:
             draft = next(iter(_rows(connection, "drafts", run)), None)
@@ -81,12 +105,14 @@ class Replies:
             # No edit can make a preview quote a message.
             is_misplaced = quote.asked is not None and quoted != (live and live.quoted_by_preview)
             letter = Letter(
-                text=_compose(connection, run, outcome, troubles),
+                text=passed.text if passed else _compose(connection, run, outcome, troubles),
                 reply_to_id=quoted,
                 draft_id=draft["message_id"] if draft else None,
                 is_draft_buried=bool(is_buried or is_misplaced),
                 session_key=run.session_key,
                 run_id=run.id,
+                is_judged=passed is not None,
+                refusal=passed.refusal if passed else None,
             )
             for table in ("shown", "drafts", "answering"):
                 connection.execute(f"DELETE FROM {table} WHERE run_id = ?", (run.id,))
@@ -94,6 +120,15 @@ class Replies:
             self._hub.outbox.insert(connection, f"reply:{run.id}", to, letter, files)
 
         await self._hub.outbox.write(to, settle)
+        return outcome if passed else None
+
+    async def _judge(self, run: Run, text: str, files: tuple[str, ...]) -> Judgement:
+        message = Outbound(
+            text=text, files=files, to=run.reply_to, session_key=run.session_key, run_id=run.id
+        )
+        while (passed := await judge(self._hub.host, message)) is None:
+            await self._hub.host.ready.wait()
+        return passed
 
 
 async def _uploads(

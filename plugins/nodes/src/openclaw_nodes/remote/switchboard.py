@@ -72,7 +72,7 @@ class Switchboard:
             return self.local.full_key(key, agent_id)
         return full_key(key, agent_id, _agent_on_a_node)
 
-    def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[None]]) -> None:
+    def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]]) -> None:
         self._host.services[CONVERSATIONS].on_outcome(hand_over)
 
     async def submit(self, message: Inbound) -> Receipt:
