@@ -93,9 +93,8 @@ async def test_a_reply_is_stamped_and_priced(claw, model, clock, stream):
     assert reply.timestamp == clock.now_ms()
     usage = reply.usage
     assert usage.cost == pytest.approx((usage.input * 3 + usage.output * 15 + 3) / 1e6)
-    assert [(await stream(host, name))[-1].usage.cost for name in ("zeros", "unknown")] == [
-        None
-    ] * 2
+    assert (await stream(host, "zeros"))[-1].usage.cost == 0
+    assert (await stream(host, "unknown"))[-1].usage.cost is None
 
 
 async def test_an_entry_inherits_from_its_preset(claw, model, acme, stream, keys):

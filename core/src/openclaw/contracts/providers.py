@@ -69,6 +69,8 @@ class ModelInfo:
     """Further fields for the request, such as `temperature`."""
     compat: Mapping[str, Any] = field(default_factory=dict)
     """Where this server departs from its API. Each provider documents its keys."""
+    small: bool = False
+    """It gets a short prompt with few tools, and a grammar holds its calls to their schema."""
 
     @property
     def ref(self) -> str:
@@ -101,6 +103,8 @@ class Preset:
     models: tuple[ModelInfo, ...] = ()
     """The first is the default. With none, the server is asked."""
     compat: Mapping[str, Any] = field(default_factory=dict)
+    is_last_resort: bool = False
+    """It gives the default model only where no other is configured or found."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ class ModelRequest:
     messages: Sequence[Message]
     tools: Sequence[Tool] = ()
     thinking: ThinkingLevel = "off"
+    schema: Mapping[str, Any] | None = None
+    """A JSON Schema for the reply's text, which a server that has grammars is to enforce."""
 
 
 class Provider(Protocol):
@@ -127,7 +133,8 @@ class Provider(Protocol):
     ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
         """Yield deltas and last the whole message, or raise `ModelError`.
 
-        A stream that breaks off is an error, never a shorter message.
+        A stream that breaks off is an error, never a shorter message. An empty delta says that
+        the provider is still at work.
         """
 
     async def list_models(self, endpoint: Endpoint) -> Sequence[ModelInfo]:

@@ -16,7 +16,7 @@ LARGEST = 10**10
 def of_usage(usage: Usage) -> Amount:
     counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
     amount = Amount(1, *(min(max(each, 0), LARGEST) for each in counts))
-    if usage.cost is not None and isfinite(usage.cost) and usage.cost > 0:
+    if usage.cost is not None and isfinite(usage.cost) and usage.cost >= 0:
         amount.cost = min(usage.cost, LARGEST)
     else:
         amount.unpriced = amount.tokens
@@ -37,6 +37,11 @@ def of_call(call: ModelCall) -> tuple[Amount | None, bool]:
     written, prices = _tokens(reply) if reply else estimate_tokens(call.draft), call.model.prices
     cost = (read * prices.input + written * prices.output) / 1e6 if prices else None
     return of_usage(Usage(input=read, output=written, cost=cost)), True
+
+
+def known_cost(cost: float, tokens: int, unpriced: int) -> float | None:
+    """Return the cost to report: 0 where it was all free, and None where none of it is known."""
+    return cost if cost or tokens > unpriced else None
 
 
 def _tokens(message: Message) -> int:

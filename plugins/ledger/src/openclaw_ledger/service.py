@@ -16,6 +16,7 @@ from openclaw import (
     Block,
     Host,
     ModelUse,
+    Prices,
     ServiceKey,
     Topic,
     Trace,
@@ -59,7 +60,9 @@ class Ledger:
         await self.journal.load()
         today = self.journal.tally.today(Calendar(self.settings), self.host.clock.now())
         standings = budgets.standings(limits, scopes, today.spent)
-        spent = next((each for each in standings if each.is_spent), None)
+        is_free = use.model is not None and use.model.prices == Prices(0, 0)
+        counted = (each for each in standings if not (is_free and each.unit == "usd"))
+        spent = next((each for each in counted if each.is_spent), None)
         return self._refuse(use, spent, today.ends_at) if spent else None
 
     def _refuse(self, use: ModelUse, spent: Standing, ends_at: float) -> Block:

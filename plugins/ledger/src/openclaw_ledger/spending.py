@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 
 from openclaw_ledger import store
+from openclaw_ledger.amounts import known_cost
 from openclaw_ledger.budgets import Standing, standings
 from openclaw_ledger.days import Calendar
 from openclaw_ledger.notes import OWNER, Amount, Item
@@ -80,5 +81,6 @@ def _line(name: str, amounts: Iterable[Amount]) -> Line:
     total = Amount()
     for amount in amounts:
         total.add(amount)
-    figures = {**vars(total), "cost": total.cost or None, "unpriced_tokens": total.unpriced}
+    cost = known_cost(total.cost, total.tokens, total.unpriced)
+    figures = {**vars(total), "cost": cost, "unpriced_tokens": total.unpriced}
     return Line.model_validate({"name": name, "tokens": total.tokens, **figures})

@@ -8,6 +8,7 @@ from typing import Any
 
 from openclaw import RpcError
 from openclaw_ledger import words
+from openclaw_ledger.amounts import known_cost
 from openclaw_ledger.protocol import Recent, RecentParams, Step, Story, Summary, WhyParams
 from openclaw_ledger.store import encodable
 from openclaw_ledger.verdict import last, verdict
@@ -89,6 +90,6 @@ def _summary(connection: sqlite3.Connection, row: sqlite3.Row, steps: list[Step]
         "session_key": row["session"],
         "fate": fate,
         "cause": cause,
-        "cost": row["cost"] or None,
+        "cost": known_cost(row["cost"], row["tokens"], row["unpriced"]),
         "unpriced_tokens": row["unpriced"],
     }

@@ -12,7 +12,7 @@ def dollars(cost: float) -> str:
 
 
 def price(cost: float | None, unpriced: int) -> str:
-    if not cost:
+    if cost is None:
         return "unknown" if unpriced else "-"
     return dollars(cost) + (" + unknown" if unpriced else "")
 

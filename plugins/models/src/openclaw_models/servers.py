@@ -38,6 +38,7 @@ class Server:
     withheld: str | None = None
     """A variable that holds the preset's key, which this URL has no right to."""
     problem: str | None = None
+    is_last_resort: bool = False
 
     @property
     def origin(self) -> str:
@@ -71,7 +72,8 @@ def find_servers(host: Host, entries: Mapping[str, ProviderEntry]) -> dict[str, 
         for api, provider in host.registry.providers.items()
         for preset in provider.presets
     }
-    names = dict.fromkeys([*entries, *sorted(presets, key=lambda n: not presets[n][1].env_keys)])
+    ranks = {name: (each.is_last_resort, not each.env_keys) for name, (_, each) in presets.items()}
+    names = dict.fromkeys([*entries, *sorted(presets, key=ranks.__getitem__)])
     return {
         name: _server(host, name, entries.get(name), *presets.get(name, (USUAL_API, None)))
         for name in names
@@ -119,6 +121,7 @@ def _server(
         needs_key=not is_keyless and bool(entry.oauth or (preset.env_keys and is_home)),
         withheld=None if is_home else variable,
         problem=problem,
+        is_last_resort=preset.is_last_resort and given is None,
     )
     listed = [_configured(each, server.known.get(each.id)) for each in entry.models]
     return replace(server, models=tuple(map(server.adopt, listed or preset.models)))
@@ -149,6 +152,7 @@ def _configured(entry: ModelEntry, known: ModelInfo | None) -> ModelInfo:
         context_window=entry.context_window or base.context_window,
         max_tokens=entry.max_tokens or base.max_tokens,
         reasoning=base.reasoning if entry.reasoning is None else entry.reasoning,
+        small=base.small if entry.small is None else entry.small,
         images=base.images if entry.input is None else "image" in entry.input,
         prices=_prices(entry.cost) or base.prices,
         compat={**base.compat, **entry.compat},
@@ -156,8 +160,7 @@ def _configured(entry: ModelEntry, known: ModelInfo | None) -> ModelInfo:
 
 
 def _prices(cost: Cost | None) -> Prices | None:
-    # Upstream writes zeros where it knows no price, and such a model must not count as free.
-    if cost is None or not (cost.input or cost.output):
+    if cost is None:
         return None
     return Prices(
         cost.input,

@@ -54,6 +54,7 @@ class ModelEntry(Settings):
     context_window: PositiveInt | None = None
     max_tokens: PositiveInt | None = None
     reasoning: bool | None = None
+    small: bool | None = None
     input: tuple[_Input, ...] | None = None
     cost: Cost | None = None
     compat: dict[str, Any] = Field(default_factory=dict)

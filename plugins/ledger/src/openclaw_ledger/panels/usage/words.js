@@ -77,6 +77,6 @@ export function dollars(cost) {
 }
 
 export function priceOf({ cost, unpricedTokens }, t, unknown = "unknown") {
-  if (!cost) return unpricedTokens ? t(unknown) : "–";
+  if (cost == null) return unpricedTokens ? t(unknown) : "–";
   return unpricedTokens ? t("plusUnknown", { cost: dollars(cost) }) : dollars(cost);
 }

@@ -89,7 +89,7 @@ function Fate({ of, t }) {
 }
 
 function facts(story, lang, t) {
-  const cost = story.cost && dollars(story.cost);
+  const cost = story.cost != null && dollars(story.cost);
   const price = !cost ? t("unknown") : story.unpricedTokens ? t("partlyUnknown", { cost }) : cost;
   const tokens = t("tokens", { tokens: story.tokens.toLocaleString(lang) });
   return [
