@@ -2,6 +2,8 @@
 from openclaw.clock import Clock as Clock
 from openclaw.config.settings import Settings as Settings
 from openclaw.config.store import Config as Config
+from openclaw.contracts.activities import ACTIVITIES as ACTIVITIES
+from openclaw.contracts.activities import Activity as Activity
 from openclaw.contracts.base import NoParams as NoParams
 from openclaw.contracts.base import Value as Value
 from openclaw.contracts.base import explain_invalid as explain_invalid

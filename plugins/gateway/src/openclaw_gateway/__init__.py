@@ -9,7 +9,7 @@ from openclaw import Command, hookimpl
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from openclaw import Check, Host, Method, Service, Settings
+    from openclaw import Check, Host, Method, Service, Settings, Topic
 
 VERSION = "0.1.0"
 
@@ -49,6 +49,13 @@ async def register_methods() -> Iterable[Method[Any]]:
     from openclaw_gateway.methods import METHODS
 
     return METHODS
+
+
+@hookimpl
+async def register_events() -> Iterable[Topic[Any]]:
+    from openclaw import ACTIVITIES
+
+    return [ACTIVITIES]
 
 
 @hookimpl

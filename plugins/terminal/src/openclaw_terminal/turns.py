@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 from uuid import uuid4
 
-from openclaw import ClawError, Routing
+from openclaw import ACTIVITIES, Activity, ClawError, Routing
 from openclaw_commons.console import echo
 from openclaw_gateway.api import (
     DISCONNECTED,
@@ -80,7 +80,8 @@ async def ask(
 @asynccontextmanager
 async def explaining_waits(client: GatewayClient, session: str) -> AsyncIterator[None]:
     """Meanwhile, say on stderr what holds the session up."""
-    with client.events("agent", questions.REQUESTED, DISCONNECTED, REFRESHED) as events:
+    names = ("agent", ACTIVITIES.name, questions.REQUESTED, DISCONNECTED, REFRESHED)
+    with client.events(*names) as events:
         watcher = asyncio.create_task(_explain(client, session, events))
         try:
             yield
@@ -90,6 +91,7 @@ async def explaining_waits(client: GatewayClient, session: str) -> AsyncIterator
 
 async def _explain(client: GatewayClient, session: str, events: EventStream) -> None:
     told: set[str] = set()
+    last_activity = ""
     with suppress(ClawError):  # The call that waits is told too, and reports it.
         while True:
             with suppress(Disconnected):
@@ -98,9 +100,13 @@ async def _explain(client: GatewayClient, session: str, events: EventStream) -> 
                     if question.id not in told:
                         echo(question.in_words(), err=True)
                 told = {question.id for question in waiting}
-            while (frame := await anext(events)).event in (DISCONNECTED, "agent"):
+            while (frame := await anext(events)).event in (DISCONNECTED, "agent", ACTIVITIES.name):
                 if frame.event == DISCONNECTED:
                     echo("The connection to the gateway was lost. Waiting for it.", err=True)
+                elif frame.event == ACTIVITIES.name:
+                    activity = Activity.model_validate(frame.payload)
+                    if activity.state == "running" and activity.text != last_activity:
+                        echo(last_activity := activity.text, err=True)
                 elif frame.payload["stream"] == "approval":
                     news = questions.news_of(frame.payload["data"])
                     if news and frame.payload["sessionKey"] == session:

@@ -65,8 +65,10 @@ async def _run(host: Host, log_file: Path | None, own: tuple[str, ...], work: _W
     gc.disable()  # Start-up makes many objects and next to no garbage.
     # aiohttp reads the system's certificates as it is imported, and lets plugins load meanwhile.
     await asyncio.gather(asyncio.to_thread(import_module, "aiohttp.web"), host.load())
+    from openclaw_gateway.cli.activities import ActivityPrinter
     from openclaw_gateway.server import listen
 
+    activities = ActivityPrinter(host)
     for socket in await listen.bind(host):  # Fail before any agent has begun to work.
         socket.close()
     async with host:
@@ -78,6 +80,7 @@ async def _run(host: Host, log_file: Path | None, own: tuple[str, ...], work: _W
                 raise ClawError(f"{plugin.id} did not start: {plugin.reason}")
         if not work:
             await _print_banner(host, log_file)
+        host.tasks.spawn("activities", activities.run())
         gc.freeze()  # What start-up built is there for good, and need not be scanned again.
         gc.set_threshold(20_000)  # A turn's objects are gone again before it ends.
         gc.enable()

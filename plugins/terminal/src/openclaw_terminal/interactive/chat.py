@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import Any
 from uuid import uuid4
 
-from openclaw import ClawError, RpcError
+from openclaw import ACTIVITIES, Activity, ClawError, RpcError
 from openclaw_gateway.api import (
     DISCONNECTED,
     REFRESHED,
@@ -48,6 +48,7 @@ class Chat:
         self._has_unread_past = node is not None
         """The history may reach back past what we have read: its node was away, or is another."""
         self._last_text = ""
+        self._activity = ""
         self._is_connected = True
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -140,8 +141,13 @@ class Chat:
                 self._asking.add(question)
         elif frame.event == questions.RESOLVED:
             self._asking.resolve(payload["id"], payload.get("decision"))
+        elif frame.event == ACTIVITIES.name:
+            activity = Activity.model_validate(payload)
+            self._activity = str(activity) if activity.state == "running" else ""
+            if activity.state == "done":
+                self._screen.note(activity.text)
         elif frame.event == DISCONNECTED:
-            self._is_connected = False
+            self._is_connected, self._activity = False, ""
         elif frame.event == REFRESHED:
             self._is_connected = True
             await self._catch_up(await self._past() or [])
@@ -268,6 +274,8 @@ class Chat:
             self._screen.set_status("The gateway is away. Reconnecting…", "yellow")
         elif prompt := self._asking.prompt:
             self._screen.set_status(prompt, "bold yellow")
+        elif self._activity:
+            self._screen.set_status(self._activity)
         elif self._own or self._running:
             self._screen.set_status("Working… Type to steer it, or Ctrl-C to stop.")
         else:

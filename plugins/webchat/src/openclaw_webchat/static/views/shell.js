@@ -6,6 +6,7 @@ import { go, route } from "../lib/route.js";
 import { useStore } from "../lib/store.js";
 import { html, useEffect, useRef, useState } from "../lib/view.js";
 import { IconButton } from "../ui/icon.js";
+import { Activities } from "./activities.js";
 import { Approvals } from "./approvals.js";
 import { Control, pagesFor } from "./control.js";
 import { Panel, titleOf } from "./panel.js";
@@ -90,6 +91,7 @@ export function Shell({ client, lang, theme }) {
       <main inert=${isMenuOpen}>
         <div role="status">
           ${client.state.phase !== "ready" && html`<p class="offline loading">${t("connectionLost")}</p>`}
+          <${Activities} client=${client} />
         </div>
         <div class="split" hidden=${!isChat}>
           <${Chat}
