@@ -7,6 +7,8 @@ from openclaw import ClawError, ModelInfo
 MAX_MESSAGE_CHARS = 2_000_000
 USUAL_OUTPUT_TOKENS = 32_768
 
+_GAP = b"\n[...]\n"
+
 
 def check_message_size(*parts: str) -> None:
     """Refuse a message that no agent would take, here or on a node."""
@@ -22,6 +24,16 @@ def abridge(text: str, limit: int, name: str = "This text") -> str:
     room = max(limit - len(marker), 0)
     head = room * 3 // 4
     return text[:head] + marker + text[len(text) - (room - head) :]
+
+
+def abridge_bytes(text: str, limit: int) -> str:
+    """As `abridge`, for a limit in UTF-8 bytes that is too small to spend on a long marker."""
+    if len(data := text.encode(errors="replace")) <= limit:
+        return text
+    room = max(limit - len(_GAP), 0)
+    head = room * 3 // 4
+    kept = data[:head] + _GAP + data[len(data) - (room - head) :]
+    return kept[: max(limit, 0)].decode(errors="ignore")
 
 
 def one_line(text: str, limit: int) -> str:

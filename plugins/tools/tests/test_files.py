@@ -30,6 +30,13 @@ async def test_write_edit_read(agent, claw):
     assert "杭州" in await agent.call("read", path="~/.openclaw/workspace/notes/café.md")
 
 
+async def test_write_can_add_lines(agent, claw):
+    for content in ("one", "two\n", "three"):
+        await agent.call("write", path="list.txt", content=content, append=True)
+
+    assert (claw.workspace / "list.txt").read_text() == "one\ntwo\nthree"
+
+
 async def test_nothing_outside_the_workspace_is_touched(agent, claw):
     secret = claw.paths.home / "diary"
     secret.write_text("private")

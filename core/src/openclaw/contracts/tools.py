@@ -43,6 +43,7 @@ class _Options(TypedDict, total=False):
     colleague_safe: bool
     timeout: float | None
     review: Review
+    examples: Mapping[str, Mapping[str, Any]]
 
 
 class Tool:
@@ -57,6 +58,8 @@ class Tool:
     - `colleague_safe`: the same, but only for guests from another account, on a shared node.
     - `timeout`: seconds before the call is given up; None if the tool keeps its own limit.
     - `review`: judges the final arguments, after every hook, and may ask or block.
+    - `examples`: requests, each with the arguments that serve it. A small model learns the tool
+      from these, and may use only the arguments that one of them does.
     """
 
     def __init__(self, function: Callable[..., Any], /, **options: Unpack[_Options]) -> None:
@@ -69,6 +72,7 @@ class Tool:
         self.colleague_safe = options.get("colleague_safe", False)
         self.timeout = options.get("timeout", 300.0)
         self.review = options.get("review")
+        self.examples = options.get("examples", {})
 
     @cached_property
     def parameters(self) -> dict[str, Any]:

@@ -16,7 +16,15 @@ GET_LINES = 200
 MAX_GET_CHARS = 20_000
 
 
-@tool(group="memory", read_only=True, guest_safe=True)
+@tool(
+    group="memory",
+    read_only=True,
+    guest_safe=True,
+    examples={
+        "When is my sister's birthday?": {"query": "sister birthday"},
+        "what was my blood type": {"query": "blood type"},
+    },
+)
 async def memory_search(context: ToolContext, query: str, maxResults: int | None = None) -> str:
     """Search your notes by keywords or a whole question. Each passage cites path#lines."""
     memory = context.host.services[MEMORY]
@@ -30,7 +38,11 @@ async def memory_query(context: ToolContext, query: str, scope: MemoryScope | No
     return (await memory.search(Reader.of(context.run), query, scope=scope)).render()
 
 
-@tool(group="memory", guest_safe=True)
+@tool(
+    group="memory",
+    guest_safe=True,
+    examples={"Remember that I prefer tea": {"text": "The user prefers tea.", "lasting": True}},
+)
 async def memory_save(
     context: ToolContext, text: str, lasting: bool = False, scope: MemoryScope | None = None
 ) -> str:

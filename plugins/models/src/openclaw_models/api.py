@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from typing import Protocol
 
 from openclaw import (
@@ -18,6 +18,7 @@ from openclaw import (
     ServiceKey,
     TextDelta,
     ThinkingDelta,
+    Tool,
 )
 from openclaw_models.importing import add_credential as add_credential
 
@@ -29,6 +30,9 @@ class NoModel(ClawError):
 class Models(Protocol):
     def resolve(self, ref: str | None, agent_id: str | None = None) -> ModelInfo:
         """Return the model that a reference means, or the default one. It does no I/O."""
+
+    async def current(self, ref: str | None, agent_id: str | None = None) -> ModelInfo:
+        """Like `resolve`, but it first looks again where there is no model, or the last resort."""
 
     async def find(self, ref: str, agent_id: str | None = None) -> ModelInfo:
         """Like `resolve`, for a choice made by hand: a name that means no one model is an error."""
@@ -80,3 +84,11 @@ async def chat_presets(host: Host, agent_id: str) -> set[str]:
     from openclaw_models.keys import find_chat_presets
 
     return await find_chat_presets(host, agent_id)
+
+
+def small_model_tools(tools: Iterable[Tool]) -> tuple[list[Tool], int]:
+    """Return the tools that a small model would be told of, and the bytes left for its prompt."""
+    from openclaw_models.small.prompt import room_beside, tools_that_fit
+
+    fitting = tools_that_fit(tools)
+    return fitting, room_beside(fitting)

@@ -20,6 +20,7 @@ from openclaw import (
     ModelInfo,
     ModelRequest,
     Prices,
+    Provider,
     Run,
     Text,
     TextDelta,
@@ -83,12 +84,14 @@ async def attempt(
     reply, error = None, "cancelled"
     draft = _Draft(output_limit(model))
     try:
-        async with aclosing(host.registry.providers[api].stream(endpoint, model, request)) as items:
+        provider = host.registry.providers[api]
+        async with aclosing(_stream(provider, endpoint, model, request)) as items:
             while reply is None:
                 async with host.clock.timeout(patience):
                     item = await anext(items, None)
                 if isinstance(item, TextDelta | ThinkingDelta):
-                    yield draft.add(item)
+                    if item.text:  # An empty one only keeps the deadline off.
+                        yield draft.add(item)
                     if draft.is_over_limit:
                         reply = _stamped(draft.cut_short(), api, model, host.clock.now_ms())
                 elif isinstance(item, AssistantMessage):
@@ -109,6 +112,16 @@ async def attempt(
             )
         host.hooks.notify("model_call_ended", call=call)
     yield reply
+
+
+def _stream(
+    provider: Provider, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
+) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
+    if not (model.small and request.tools):
+        return provider.stream(endpoint, model, request)
+    from openclaw_models.small import calling
+
+    return calling.stream(provider, endpoint, model, request)
 
 
 def as_model_error(host: Host, cause: BaseException, seconds: float) -> ModelError:
@@ -155,4 +168,4 @@ def _cost(usage: Usage, prices: Prices | None) -> float | None:
         + usage.cache_read * prices.cache_read
         + usage.cache_write * prices.cache_write
     )
-    return millionths / 1e6 or None
+    return millionths / 1e6

@@ -45,6 +45,8 @@ class Catalogue:
         preferred = [each for each in self.usable if each.is_configured]
         if not (preferred or any(s.is_configured and s.problem for s in servers.values())):
             preferred = self.usable
+        if any(each.is_configured for each in servers.values()):  # Its fault is to be reported.
+            preferred = [each for each in preferred if not each.is_last_resort]
         self.deciding = list(takewhile(lambda server: not server.models, preferred))
         """The servers that must be asked before the default model is known."""
         self._offered = {name: self._offer(server) for name, server in servers.items()}
@@ -99,7 +101,7 @@ class Catalogue:
         if not any(each.is_configured for each in self.usable):
             running = {name for name, listing in self._listings.items() if not listing.error}
             local = (s for s in self.usable if not s.needs_key and s.id not in running)
-            ways += (f"start {server.label}" for server in local)
+            ways += (f"start {server.label}" for server in local if not server.is_last_resort)
             if variables := [s.env_keys[0] for s in self._servers.values() if s.env_keys]:
                 ways.append(f"start again with one of these set: {', '.join(variables)}")
         return "\n".join([f"No model is set up. {', or '.join(ways)}.", *self.troubles()])

@@ -6,13 +6,14 @@ import asyncio
 import logging
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from openclaw import (
     AssistantMessage,
     Caller,
+    ClawError,
     DraftDropped,
     Endpoint,
     Host,
@@ -93,6 +94,14 @@ class ModelService:
         self._require_registry(agent_id)
         return self.view(agent_id).resolve(ref)
 
+    async def current(self, ref: str | None, agent_id: str | None = None) -> ModelInfo:
+        with suppress(ClawError):
+            model = self.resolve(ref, agent_id)
+            if ref or not self.servers_of(agent_id)[model.provider].is_last_resort:
+                return model
+        await self.refresh()
+        return self.resolve(ref, agent_id)
+
     async def find(self, ref: str, agent_id: str | None = None) -> ModelInfo:
         await self.load()
         self._require_registry(agent_id)
@@ -114,6 +123,8 @@ class ModelService:
                 name
                 for name, server in servers.items()
                 if (keyring.candidates(server) if keyring else server.key or not server.needs_key)
+                # Keys that cannot be read are a fault to report, not a want of keys.
+                and not (server.is_last_resort and keyring and keyring.store.problem)
             }
             tunings = self._host.config.get(ModelSettings).agents.defaults.models
             listings = {

@@ -7,13 +7,14 @@ import re
 from functools import partial
 from typing import Any
 
-from openclaw import Endpoint, ModelError, ModelInfo
+from openclaw import Endpoint, ModelError, ModelInfo, Prices
 from openclaw_commons.model_api.codec import mend
 from openclaw_commons.model_api.transport import HttpPool
 from openclaw_provider_ollama.presets import USUAL_WINDOW
 from openclaw_provider_ollama.request import target_for
 
 AT_ONCE = 8
+SMALL_PARAMETERS = 5e9
 
 
 async def chat_models(transport: HttpPool, endpoint: Endpoint) -> list[ModelInfo]:
@@ -53,5 +54,7 @@ def _model(name: str, is_remote: bool, shown: Any) -> ModelInfo | None:
         context_window=min(wanted, trained),
         reasoning="thinking" in capabilities,
         images="vision" in capabilities,
+        prices=None if is_remote else Prices(0, 0),
         compat={"supportsTools": "tools" in capabilities},
+        small=not is_remote and 0 < (facts.get("general.parameter_count") or 0) < SMALL_PARAMETERS,
     )

@@ -39,6 +39,8 @@ def build_request(model: ModelInfo, request: ModelRequest) -> Json:
             for tool in request.tools
         )
         body["tools"] = [{"type": "function", "function": function} for function in functions]
+    if request.schema:
+        body["format"] = request.schema
     body["messages"] = _messages(model, request)
     params = model.params.items()
     with_params(options, {name: value for name, value in params if name not in _BESIDE_OPTIONS})

@@ -34,6 +34,9 @@ def build_request(model: ModelInfo, request: ModelRequest, compat: Compat) -> Js
             body["reasoning_effort"] = "none"
     if compat.thinking_format == "openrouter" and model.id.startswith("anthropic/"):
         body["cache_control"] = {"type": "ephemeral"}  # Other vendors there cache unasked.
+    if request.schema:
+        format_ = {"name": "answer", "schema": request.schema}
+        body["response_format"] = {"type": "json_schema", "json_schema": format_}
     body["messages"] = _messages(model, request, compat)
     return with_params(body, model.params)
 

@@ -49,4 +49,16 @@ class _CronTool(Tool):
         return schema | {"properties": shown}
 
 
-CRON = _CronTool(cron, group="automation")
+CRON = _CronTool(
+    cron,
+    group="automation",
+    examples={
+        "Remind me in 2 hours to rest": {"action": "add", "at": "2h", "message": "Rest"},
+        "Every day at 7pm tell me to run": {
+            "action": "add",
+            "cron": "0 19 * * *",
+            "message": "Run",
+        },
+        "Show my reminders": {"action": "list"},
+    },
+)

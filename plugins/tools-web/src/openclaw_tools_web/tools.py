@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -24,8 +25,10 @@ MOST_RESULTS = 10
 class WebTools:
     def __init__(self) -> None:
         self._extractions = asyncio.Semaphore(MAX_EXTRACTIONS)
-        self._fetch = Tool(self.web_fetch, group="web", read_only=True, timeout=None)
-        self._search = Tool(web_search, group="web", read_only=True, timeout=None)
+        web_tool = partial(Tool, group="web", read_only=True, timeout=None)
+        page = "https://example.org"
+        self._fetch = web_tool(self.web_fetch, examples={f"Open {page}": {"url": page}})
+        self._search = web_tool(web_search, examples={"Any news of Mars?": {"query": "Mars news"}})
 
     async def list(self, host: Host) -> tuple[Tool, ...]:
         fetch = (self._fetch,) if host.config.get(WebSettings).fetch.enabled else ()

@@ -19,6 +19,10 @@ from openclaw_tools.reading import PAGE_LINES, read_file, read_folder
 MAX_EDIT_BYTES = 10_000_000
 MAX_EDITS = 200
 
+_READS = {"What does plan.md say?": {"path": "plan.md"}, "List my files": {"path": "."}}
+# A small model that meant to add a line would replace the file, so it may only append.
+_WRITES = {"Put milk in list.txt": {"path": "list.txt", "content": "milk", "append": True}}
+
 
 class Edit(Value):
     old_text: str
@@ -32,8 +36,8 @@ class FileTools:
 
     def tools(self) -> list[Tool]:
         return [
-            Tool(self.read, group="fs", guest_safe=True, read_only=True),
-            Tool(self.write, group="fs", guest_safe=True),
+            Tool(self.read, group="fs", guest_safe=True, read_only=True, examples=_READS),
+            Tool(self.write, group="fs", guest_safe=True, examples=_WRITES),
             Tool(self.edit, group="fs", guest_safe=True),
         ]
 
@@ -51,14 +55,14 @@ class FileTools:
             _regular_size(target, path)
             return read_file(target, path, offset or 1, limit or PAGE_LINES)
 
-    def write(self, context: ToolContext, path: str, content: str) -> str:
-        """Create a file, with its folders, or replace all that it holds."""
+    def write(self, context: ToolContext, path: str, content: str, append: bool = False) -> str:
+        """Create a file, with its folders, or replace all that it holds, or append lines."""
         with self._changing, _explained(path):
             target = confine(path, context, writing=True)
             data = content.encode()
             if target.exists():
                 _regular_size(target, path)
-                _replace(target, data)
+                _replace(target, _whole_lines(target, path) + data if append else data)
             elif _would_be_exposed(target, context):
                 make_folder(target.parent)
                 write_atomically(target, data)
@@ -74,11 +78,9 @@ class FileTools:
             raise ToolError(f"Give between 1 and {MAX_EDITS} edits.")
         with self._changing, _explained(path):
             target = confine(path, context, writing=True)
-            if _regular_size(target, path) > MAX_EDIT_BYTES:
-                raise ToolError(f"{path} is over {MAX_EDIT_BYTES} bytes, too large to edit.")
             pairs = [(edit.old_text, edit.new_text) for edit in edits]
             # As plain UTF-8, a BOM is one more character that no edit touches.
-            _replace(target, apply_edits(target.read_bytes().decode(), pairs).encode())
+            _replace(target, apply_edits(_to_edit(target, path).decode(), pairs).encode())
         return f"Edited {path}."
 
 
@@ -100,6 +102,18 @@ def _regular_size(file: Path, shown: str) -> int:
     if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{shown} is not a regular file.")
     return status.st_size
+
+
+def _to_edit(file: Path, shown: str) -> bytes:
+    if _regular_size(file, shown) > MAX_EDIT_BYTES:
+        raise ToolError(f"{shown} is over {MAX_EDIT_BYTES} bytes, too large to edit.")
+    return file.read_bytes()
+
+
+def _whole_lines(file: Path, shown: str) -> bytes:
+    data = _to_edit(file, shown)
+    data.decode()  # Text in another encoding would be damaged by what is added.
+    return data + b"\n" if data and not data.endswith(b"\n") else data
 
 
 def _replace(file: Path, data: bytes) -> None:

@@ -52,12 +52,18 @@ def system_prompt(parts: Sequence[PromptPart]) -> str:
     )
 
 
-async def _basics(host: Host, run: Run) -> list[PromptPart]:
-    # The path of a guest's folder would give away the owner's login and layout.
-    lines = [_BASICS.format(workspace="a scratch folder" if run.caller.is_guest else run.workspace)]
+def basics(opening: str, run: Run) -> PromptPart:
+    """Return the prompt's first part, which says whom the agent is working for."""
+    lines = [opening]
     lines += [_GUEST] if run.caller.is_guest else []
     lines += [_SUBAGENT] if is_subagent(run) else []
-    return [PromptPart(name="basics", text="\n".join(lines))]
+    return PromptPart(name="basics", text="\n".join(lines))
+
+
+async def _basics(host: Host, run: Run) -> list[PromptPart]:
+    # The path of a guest's folder would give away the owner's login and layout.
+    folder = "a scratch folder" if run.caller.is_guest else run.workspace
+    return [basics(_BASICS.format(workspace=folder), run)]
 
 
 async def _project_context(host: Host, run: Run) -> list[PromptPart]:

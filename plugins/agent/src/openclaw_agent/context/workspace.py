@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from openclaw import ClawError, PromptPart
@@ -27,6 +28,11 @@ def prepare(profile: Profile) -> None:
             with suppress(FileExistsError), (workspace / name).open("xb") as file:
                 (workspace / name).chmod(0o600)
                 file.write((_TEMPLATES / name).read_bytes())
+
+
+def is_template(name: str, text: str) -> bool:
+    """Whether a part of the prompt says only what every new workspace does."""
+    return _template_texts().get(name) == text
 
 
 def is_untouched_template(file: Path) -> bool:
@@ -76,3 +82,8 @@ def read_file(file: Path) -> str:
     if "\0" in text:
         raise ClawError("it is not UTF-8 text, and must be saved again as UTF-8")
     return text
+
+
+@cache
+def _template_texts() -> dict[str, str]:
+    return {name: read_file(_TEMPLATES / name) for name in FILES}

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 
 from openclaw import ClawError, Host, PromptPart, Run
 from openclaw_agent.context.prompt import system_prompt, take_snapshot
+from openclaw_agent.context.small_prompt import for_small_model
 from openclaw_agent.gate.policy import may_command, tools_for
 from openclaw_agent.gate.sourced import as_offered
 from openclaw_agent.runtime import runtime_of
@@ -50,10 +52,15 @@ async def context(host: Host, run: Run, arguments: str) -> str:
     conversation = runtime_of(host).lanes.by_key[run.session_key].conversation
     transcript = await conversation.transcript()
     snapshot = transcript.snapshot or await take_snapshot(host, run)
-    parts, sourced = snapshot.parts, await as_offered(host, snapshot.tools)
+    parts, profile = list(snapshot.parts), conversation.profile
+    offered = list(tools_for(host, profile, run, await as_offered(host, snapshot.tools)).values())
+    with suppress(ClawError):
+        ref = conversation.session.options.model or profile.model.primary
+        if runtime_of(host).parts.models.resolve(ref, run.agent_id).small:
+            parts, offered = for_small_model(parts, offered, profile, run)
     schemas = {
-        name: json.dumps([name, tool.description, tool.parameters], separators=(",", ":"))
-        for name, tool in tools_for(host, conversation.profile, run, sourced).items()
+        tool.name: json.dumps([tool.name, tool.description, tool.parameters], separators=(",", ":"))
+        for tool in offered
     }
     system, tools, history = (
         system_prompt(parts),

@@ -18,10 +18,13 @@ from openclaw import (
     ModelRefused,
     ModelRequest,
     Prompt,
+    PromptPart,
+    Tool,
     ToolCall,
 )
 from openclaw_agent.context.compaction import Compactor, Reason
 from openclaw_agent.context.prompt import system_prompt, take_snapshot
+from openclaw_agent.context.small_prompt import for_small_model
 from openclaw_agent.gate.gate import Gate
 from openclaw_agent.gate.policy import tools_for
 from openclaw_agent.gate.sourced import as_offered
@@ -67,6 +70,7 @@ class Exchange:
         self._gate = Gate(parts, run, {}, emit, speaker.window)  # The snapshot settles its tools.
         self._compactor = Compactor(parts.host, self._profile, run, speaker, self._gate, emit)
         self._system = ""
+        self._offered: list[Tool] = []
         self._rewritten_system: str | None = None
         self._may_compact_early = True
 
@@ -189,16 +193,19 @@ class Exchange:
         if self._transcript.snapshot is None:
             self._transcript.add(await take_snapshot(self._host, self._run))
         assert self._transcript.snapshot
-        parts = self._transcript.snapshot.parts
-        self._system = system_prompt(parts)
+        parts: Sequence[PromptPart] = self._transcript.snapshot.parts
         self._gate.readable = [folder for part in parts for folder in part.readable]
         sourced = await as_offered(self._host, self._transcript.snapshot.tools)
         self._gate.tools = tools_for(self._host, self._profile, self._run, sourced)
+        self._offered = list(self._gate.tools.values())
+        if self.speaker.models[0].small:
+            parts, self._offered = for_small_model(parts, self._offered, self._profile, self._run)
+        self._system = system_prompt(parts)
 
     def _request(self) -> ModelRequest:
         system = self._system if self._rewritten_system is None else self._rewritten_system
-        tools = list(self._gate.tools.values())
-        return ModelRequest(system, self._transcript.view.messages, tools, self.speaker.thinking)
+        messages = self._transcript.view.messages
+        return ModelRequest(system, messages, self._offered, self.speaker.thinking)
 
 
 def _fixed_tokens(request: ModelRequest) -> int:

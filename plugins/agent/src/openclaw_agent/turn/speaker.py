@@ -45,11 +45,7 @@ class Speaker:
         by_hook = await parts.host.hooks.first("before_model_resolve", str, run=run)
         by_hand = by_hook or message.model or options.model
         ref = by_hand or profile.model.primary
-        try:
-            models = [parts.models.resolve(ref, run.agent_id)]
-        except ClawError:
-            await parts.models.refresh()
-            models = [parts.models.resolve(ref, run.agent_id)]
+        models = [await parts.models.current(ref, run.agent_id)]
         for fallback in () if by_hand else profile.model.fallbacks:
             try:
                 models.append(parts.models.resolve(fallback, run.agent_id))

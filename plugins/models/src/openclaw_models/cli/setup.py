@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Sequence
+from functools import cache
 
 import click
 from pydantic import SecretStr
 
-from openclaw import ClawError, ModelError, ModelInfo
+from openclaw import ACTIVITIES, ClawError, ModelError, ModelInfo
 from openclaw_commons.console import agent_option, echo, inert
 from openclaw_models.cli.draft import WORKSPACE_HEADER, Draft, unused_id
 from openclaw_models.cli.session import Session, open_session, read_secret
@@ -49,6 +50,8 @@ def setup(
         raise click.UsageError("that option goes with --provider or --base-url")
     may_ask = sys.stdin.isatty() or not is_named
     with open_session(agent) as session:
+        say_once = cache(echo)  # The built-in model may have to be downloaded.
+        session.host.events.subscribe(ACTIVITIES, lambda activity: say_once(activity.text))
         try:
             if not is_named:
                 provider, base_url = _choose_provider(session)
@@ -70,7 +73,9 @@ def setup(
 def _choose_provider(session: Session) -> tuple[str | None, str | None]:
     session.run(session.service.refresh())
     offering = {model.provider for model in session.service.catalogue(session.home.id)}
-    servers = [each for each in session.servers.values() if not each.problem]
+    servers = [
+        each for each in session.servers.values() if not (each.problem or each.is_last_resort)
+    ]
     servers.sort(key=lambda server: server.id not in offering)
     labels = [
         f"{each.label} ({_readiness(session, each, each.id in offering)})" for each in servers

@@ -38,6 +38,8 @@ class ScriptedModel:
         """What the listing endpoints name."""
         self.capabilities: dict[str, list[str]] = {}
         """What Ollama's API says of a model, where that is not `completion` and `tools`."""
+        self.parameters: dict[str, int] = {}
+        """How many parameters Ollama says that a model has, where that is not eight billion."""
         self.context_window: int | None = None
         self.api_keys: Collection[str] | None = None
         self.workspace_id: str | None = None
@@ -190,7 +192,11 @@ class ScriptedModel:
         window = self.context_window or WINDOW
         shown = {
             "capabilities": self.capabilities.get(name, ["completion", "tools"]),
-            "model_info": {"general.architecture": "llama", "llama.context_length": window},
+            "model_info": {
+                "general.architecture": "llama",
+                "general.parameter_count": self.parameters.get(name, 8 * 10**9),
+                "llama.context_length": window,
+            },
         }
         return self._guarded(OllamaWire(), http, shown)
 

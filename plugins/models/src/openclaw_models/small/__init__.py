@@ -1,0 +1,1 @@
+"""Tool use for small models: a short prompt, and answers that a grammar holds to a schema."""

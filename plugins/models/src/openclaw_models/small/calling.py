@@ -1,0 +1,118 @@
+"""Ask a small model for one JSON object, and turn that into an ordinary reply or tool call."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import AsyncGenerator, Iterator, Sequence
+from contextlib import aclosing
+from itertools import takewhile
+from typing import Any
+
+from pydantic_core import from_json
+
+from openclaw import (
+    AssistantMessage,
+    Endpoint,
+    Message,
+    ModelInfo,
+    ModelRequest,
+    Provider,
+    Text,
+    TextDelta,
+    ThinkingDelta,
+    Tool,
+    ToolCall,
+    UserMessage,
+)
+from openclaw_commons.text import abridge_bytes
+from openclaw_models.small.prompt import (
+    REPLY,
+    answer_schema,
+    as_json,
+    describe_tools,
+    examples,
+    room_beside,
+    tools_that_fit,
+)
+
+MAX_CALLS = 3
+"""In one turn. A small model that has not found its answer by then only goes in circles."""
+
+_GO_ON = "Now reply to my last request."
+
+
+async def stream(
+    provider: Provider, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
+) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
+    """Stand in for `provider.stream`, for a request that has tools."""
+    tools = tools_that_fit(request.tools)
+    system = describe_tools(tools) + abridge_bytes(request.system, room_beside(tools))
+    history = [*_example_turns(tools), *_as_text(request.messages)]
+    schema = answer_schema(_still_open(tools, request.messages))
+    asked = ModelRequest(system, history, thinking=request.thinking, schema=schema)
+    written = shown = ""
+    async with aclosing(provider.stream(endpoint, model, asked)) as items:
+        async for item in items:
+            if isinstance(item, AssistantMessage):
+                item = _decoded(item)
+                if rest := item.text.removeprefix(shown):
+                    yield TextDelta(text=rest)
+            elif isinstance(item, TextDelta):
+                written += item.text
+                reply = _parse(written).get(REPLY) if f'"{REPLY}"' in written[:40] else None
+                item = TextDelta(text=reply[len(shown) :] if isinstance(reply, str) else "")
+                shown += item.text
+            yield item
+
+
+def _still_open(tools: Sequence[Tool], messages: Sequence[Message]) -> list[Tool]:
+    """Small models repeat themselves, so what has made a change in this turn is not offered."""
+    turn = takewhile(lambda message: message.role != "user", reversed(messages))
+    results = [message for message in turn if message.role == "toolResult"]
+    if len(results) >= MAX_CALLS:
+        return []
+    done = {result.tool_name for result in results if not result.is_error}
+    return [tool for tool in tools if tool.read_only or tool.name not in done]
+
+
+def _example_turns(tools: Sequence[Tool]) -> Iterator[Message]:
+    for request, answer in examples(tools):
+        yield UserMessage(content=(Text(text=request),))
+        yield AssistantMessage(content=(Text(text=answer),))
+
+
+def _as_text(messages: Sequence[Message]) -> Iterator[Message]:
+    """Write the history as the model is to go on with it. Its template may know no tools."""
+    for message in messages:
+        if message.role == "assistant":
+            calls = [as_json({call.name: call.arguments}) for call in message.tool_calls]
+            text = "\n".join(calls) or as_json({REPLY: message.text})
+            yield AssistantMessage(content=(Text(text=text),))
+        elif message.role == "toolResult":
+            heading = f"{'Error from' if message.is_error else 'Result of'} {message.tool_name}:"
+            yield UserMessage(content=(Text(text=heading), *message.content, Text(text=_GO_ON)))
+        else:
+            yield message
+
+
+def _decoded(message: AssistantMessage) -> AssistantMessage:
+    others = [block for block in message.content if not isinstance(block, Text)]
+    name, value = next(iter(_parse(message.text).items()), ("", None))
+    if name == REPLY and isinstance(value, str):
+        return message.replace(content=(*others, Text(text=value)))
+    if not isinstance(value, dict):
+        return message  # The server took no notice of the schema.
+    call = ToolCall(id=f"call_{secrets.token_hex(8)}", name=name, arguments=value)
+    if message.stop_reason == "length":
+        cut = call.replace(arguments={}, error="The reply reached its output limit.")
+        return message.replace(content=(*others, cut))
+    return message.replace(content=(*others, call), stop_reason="toolUse")
+
+
+def _parse(text: str) -> dict[str, Any]:
+    """Read as much of a JSON object as has been written."""
+    try:
+        value = from_json(text, allow_partial="trailing-strings", allow_inf_nan=False)
+    except ValueError:
+        return {}
+    return value if isinstance(value, dict) else {}

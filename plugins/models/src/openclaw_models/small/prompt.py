@@ -1,0 +1,103 @@
+"""How a small model is taught its tools, and the schema that its answer must fit.
+
+An answer is `{"reply": text}` or `{tool's name: arguments}`. Examples are given as earlier turns:
+in the system prompt they make such a model call a tool for every question.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from openclaw import Tool
+from openclaw_commons.text import one_line
+
+Json = dict[str, Any]
+
+REPLY = "reply"
+PROMPT_BYTES = 4000
+"""For the system prompt, the tools and their examples together."""
+LEAST_ROOM = 1200
+"""What the tools must leave for the system prompt."""
+
+_RULES = """\
+Answer with one JSON object. Reply yourself whenever you can. Use a tool only if the request needs \
+it, and then reply with what it found. Messages without a time are only examples.
+Tools:
+"""
+_REPLIES = {
+    "What is the longest river?": "The Nile.",
+    "What is 6 + 9?": "15.",
+    "Write a line to invite Jo to lunch": "Hi Jo, would you like to have lunch with me?",
+    "Say 'cat' in French": "Chat.",
+    "Write a short message to cancel a visit": "I am sorry, but I have to cancel my visit.",
+    "Who discovered radium?": "Marie and Pierre Curie.",
+    "Great, bye": "See you!",
+}
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def tools_that_fit(tools: Iterable[Tool]) -> list[Tool]:
+    """Return the tools for which a small model's prompt has room, those with examples first."""
+    fitting: list[Tool] = []
+    for tool in sorted(tools, key=lambda tool: not tool.examples):
+        if tool.name != REPLY and room_beside([*fitting, tool]) >= LEAST_ROOM:
+            fitting.append(tool)
+    return fitting
+
+
+def room_beside(tools: Sequence[Tool]) -> int:
+    """Return how many bytes these tools leave for the system prompt."""
+    taught = describe_tools(tools) + "".join(map("".join, examples(tools)))
+    return PROMPT_BYTES - len(taught.encode())
+
+
+def describe_tools(tools: Sequence[Tool]) -> str:
+    return _RULES + "".join(map(_describe, tools)) + "\n"
+
+
+def examples(tools: Sequence[Tool]) -> Iterator[tuple[str, str]]:
+    """Yield requests with their answers. Plain replies are spread among the calls, and end them."""
+    calls = [(ask, {tool.name: each}) for tool in tools for ask, each in tool.examples.items()]
+    for number, (ask, reply) in enumerate(_REPLIES.items()):
+        start, end = (n * len(calls) // len(_REPLIES) for n in (number, number + 1))
+        yield from ((request, as_json(call)) for request, call in calls[start:end])
+        yield ask, as_json({REPLY: reply})
+
+
+def answer_schema(tools: Sequence[Tool]) -> Json:
+    """Return the schema of an answer: a reply, or a call of one of these tools."""
+    calls = (_object({tool.name: form}) for tool in tools for form in _argument_forms(tool))
+    return {"anyOf": [_object({REPLY: {"type": "string"}}), *calls]}
+
+
+def _describe(tool: Tool) -> str:
+    first_sentence = re.split(r"(?<=[.。])\s", tool.description, maxsplit=1)[0]
+    arguments = "" if tool.examples else f" Arguments: {as_json(tool.parameters)}"
+    return f"- {tool.name}: {one_line(first_sentence, 160)}{arguments}\n"
+
+
+def _argument_forms(tool: Tool) -> list[Json]:
+    """Return a schema for each set of arguments that the examples use, or else the tool's own."""
+    properties = tool.parameters.get("properties", {})
+    forms = (
+        _object({name: _like(value, properties.get(name, {})) for name, value in example.items()})
+        for example in tool.examples.values()
+    )
+    return list({as_json(form): form for form in forms}.values()) or [tool.parameters]
+
+
+def _like(value: object, schema: Mapping[str, Any]) -> Json:
+    """An example settles its switches and choices. The model fills in the rest."""
+    if isinstance(value, bool) or "enum" in schema:
+        return {"const": value}
+    return {key: each for key, each in schema.items() if key != "description"}
+
+
+def _object(properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties)}
