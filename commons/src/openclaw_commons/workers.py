@@ -5,7 +5,8 @@ from __future__ import annotations
 import asyncio
 import json
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
 from subprocess import PIPE
 from typing import Any
 
@@ -16,10 +17,11 @@ from openclaw_commons.text import one_line
 _INHERITED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "PYTHONPATH")
 
 
-async def run_worker(
-    host: Host, module: str, data: bytes, options: Mapping[str, Any], env: Mapping[str, str] = {}
-) -> Any:
-    """Run a module that calls `serve`, and return its answer. Cancelling this kills it."""
+@asynccontextmanager
+async def worker_process(
+    host: Host, module: str, env: Mapping[str, str] = {}
+) -> AsyncIterator[asyncio.subprocess.Process]:
+    """Run a module with pipes and none of our keys, until the block is left or we are killed."""
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-P", "-m", module),  # -P: nothing is imported from the current folder.
         stdin=PIPE,
@@ -30,11 +32,19 @@ async def run_worker(
     )
     try:
         async with lifeline(process.pid):
-            output, errors = await process.communicate(json.dumps(options).encode() + b"\n" + data)
+            yield process
     finally:
         if process.returncode is None:
             process.kill()
             await process.wait()
+
+
+async def run_worker(
+    host: Host, module: str, data: bytes, options: Mapping[str, Any], env: Mapping[str, str] = {}
+) -> Any:
+    """Run a module that calls `serve`, and return its answer. Cancelling this kills it."""
+    async with worker_process(host, module, env) as process:
+        output, errors = await process.communicate(json.dumps(options).encode() + b"\n" + data)
     if process.returncode:
         cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
         raise ClawError(one_line(cause, 500) or f"{module} ended with status {process.returncode}")

@@ -17,7 +17,15 @@ _CARRIED = (
     "LANG",
     "TZ",
 )
-_MISSED = ("OPENCLAW_*", "*_API_KEY", "*_BOT_TOKEN", "*_APP_TOKEN", "OLLAMA_HOST", "HTTP*_PROXY")
+_MISSED = (
+    "OPENCLAW_*",
+    "*_API_KEY",
+    "*_BOT_TOKEN",
+    "*_APP_TOKEN",
+    "OLLAMA_HOST",
+    "HTTP*_PROXY",
+    "HF_ENDPOINT",
+)
 
 
 def carried(paths: Paths) -> dict[str, str]:

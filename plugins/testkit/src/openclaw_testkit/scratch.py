@@ -46,7 +46,7 @@ class Completed:
 
 
 class Scratch:
-    """Its environment holds none of the user's keys, and finds no local model server."""
+    """Its environment holds none of the user's keys, and finds or downloads no model."""
 
     def __init__(self, folder: Path) -> None:
         home = folder / "home"
@@ -58,6 +58,7 @@ class Scratch:
             # Without one, the gateway would write a token into the config behind the test's back.
             "OPENCLAW_GATEWAY_TOKEN": "scratch-gateway-token",
             "OLLAMA_HOST": "off",
+            "OPENCLAW_BUILTIN_MODEL": "off",
         }
         self.paths = Paths(self.env)
         self.workspace = self.paths.state / "workspace"

@@ -18,9 +18,9 @@ from openclaw_admin.plugins.packages import Installed, origin
 
 _PLUGINS = """
     accounts admin agent approvals backup blobs-s3 canvas dreaming embeddings-local gateway ledger
-    mcp memory-core messaging migrate models node-host nodes provider-anthropic provider-ollama
-    provider-openai routing-bm25 routing-llm routing-recent scheduler service skill-loader terminal
-    testkit tools tools-web transcription webchat whisper
+    mcp memory-core messaging migrate models node-host nodes provider-anthropic provider-local
+    provider-ollama provider-openai routing-bm25 routing-llm routing-recent scheduler service
+    skill-loader terminal testkit tools tools-web transcription webchat whisper
 """
 _CHANNELS = ("discord", "slack", "telegram", "whatsapp")
 _BACKENDS = ("honcho", "lancedb", "qmd", "sqlite")
@@ -37,6 +37,7 @@ FOLDERS = {
 SHORT_NAMES = {folder.rpartition("/")[2]: name for name, folder in FOLDERS.items() if folder}
 SHORT_NAMES |= {"s3": "openclaw-blobs-s3", "local-embeddings": "openclaw-embeddings-local"}
 SHORT_NAMES["heic"] = "openclaw-agent[heic]"
+SHORT_NAMES["local"] = "openclaw-provider-local"
 
 STRANGERS = ("openclaw", "openclaw-memory")
 

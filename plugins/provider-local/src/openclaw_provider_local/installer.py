@@ -1,0 +1,158 @@
+"""Gets a model onto this machine, and says how far it is."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import shutil
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import aiohttp
+
+from openclaw import ACTIVITIES, Activity, ClawError, Host, ModelError, describe_error
+from openclaw_commons.workers import run_worker
+from openclaw_provider_local import files
+from openclaw_provider_local.choices import GB, WHAT_FOR, Choice
+from openclaw_provider_local.files import ModelFile
+from openclaw_provider_local.hub import Hub, HubFile, Interrupted, Refused
+from openclaw_provider_local.settings import BuiltinModel, LocalSettings
+
+log = logging.getLogger(__name__)
+
+RETRY_WAITS = (1, 5, 15, 30, 60)
+"""Seconds before each further try of a download that gets no further."""
+REPORT_SECONDS = 1.0
+CONVERTED_SHARE = 0.55
+"""Of the weights' size, what their quantised copy takes."""
+
+
+class Installer:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._task: asyncio.Task[Path | ModelError] | None = None
+        self._asked: tuple[str, str | None] | None = None
+        self._activity: Activity | None = None
+        self._passed_over = ""
+        self._announced: Path | None = None
+
+    def begin(self) -> asyncio.Task[Path | ModelError]:
+        """Return the one task that finds or fetches the model. After a failure it is tried anew."""
+        settings = self._host.config.get(LocalSettings).builtin_model
+        asked, earlier = (settings.model, settings.path), self._task
+        if earlier and not earlier.done() and asked == self._asked:
+            return earlier
+        self._asked = asked
+        self._task = self._host.tasks.spawn("built-in model", self._install(settings, earlier))
+        return self._task
+
+    async def _install(
+        self, settings: BuiltinModel, earlier: asyncio.Task[Path | ModelError] | None
+    ) -> Path | ModelError:
+        if earlier and earlier.cancel():  # It is fetching a model that is no longer wanted.
+            await asyncio.wait([earlier])
+        self._activity, self._passed_over = None, ""
+        reporting = asyncio.create_task(self._report())
+        try:
+            model = await asyncio.to_thread(files.find, self._host.paths, settings)
+            model = model or await self._download_best(files.wanted(settings))
+            if model.source:
+                await self._convert(model.name, model.source, model.gguf)
+        except (ClawError, OSError) as error:
+            reason = f"{self._passed_over}{describe_error(error).rstrip('.')}."
+            advice = "The next message tries again. Or run `claw setup` to add another model."
+            failure = f"The built-in model is not ready. {reason} {advice}"
+            log.info("%s", failure)
+            self._publish(Activity(id="model", text=failure, state="failed"))
+            return ModelError("invalid", failure)
+        finally:
+            reporting.cancel()
+        if model.gguf != self._announced:
+            self._announced = model.gguf
+            text = f"{self._passed_over}The built-in model, {model.name}, is ready. {WHAT_FOR}"
+            self._publish(Activity(id="model", text=text, state="done"))
+        return model.gguf
+
+    async def _download_best(self, choices: Sequence[Choice]) -> ModelFile:
+        free = await asyncio.to_thread(files.free_memory)
+        least = min(each.memory for each in choices)  # The smallest are tried in any case.
+        async with aiohttp.ClientSession() as session:
+            for choice in choices:
+                if choice.memory > max(free, least):
+                    sizes = f"{_size(choice.memory)} of memory, and {_size(free)} is free"
+                    self._passed_over += f"{choice.name} needs {sizes}. "
+                    continue
+                try:
+                    return await self._keep_trying(Hub(self._host, session), choice)
+                except Refused as error:
+                    self._passed_over += f"The hub refused {choice.name} ({error}). "
+        raise ClawError("No other is on the list")
+
+    async def _keep_trying(self, hub: Hub, choice: Choice) -> ModelFile:
+        """A network that fails is no reason to settle for a weaker model."""
+        waits, furthest = iter(RETRY_WAITS), 0
+        while True:
+            try:
+                return await self._download(hub, choice)
+            except Interrupted as error:
+                done = (self._activity and self._activity.done) or 0
+                if done > furthest:
+                    waits, furthest = iter(RETRY_WAITS), done
+                if (wait := next(waits, None)) is None:
+                    raise ClawError(f"{choice.name} could not be downloaded: {error}") from None
+                self._say(f"Downloading {choice.name}: {error}. Trying again in {wait} s.")
+            await self._host.clock.sleep(wait)
+
+    async def _download(self, hub: Hub, choice: Choice) -> ModelFile:
+        gguf = files.gguf_of(self._host.paths, choice)
+        folder, is_gguf = gguf.with_suffix(""), len(choice.files) == 1
+        wanted = [await hub.describe(choice.repository, name) for name in choice.files]
+        total = sum(each.size for each in wanted)
+        await asyncio.to_thread(
+            _check_room, folder, total * (1 if is_gguf else 1 + CONVERTED_SHARE)
+        )
+        self._say(f"Downloading the built-in model, {choice.name} ({_size(total)}).", total)
+        for position, each in enumerate(wanted):
+            await hub.fetch(each, folder, partial(self._advance, wanted[:position]))
+        if is_gguf:
+            await asyncio.to_thread((folder / wanted[0].name).replace, gguf)
+        else:
+            await self._convert(choice.name, folder, gguf)
+        await asyncio.to_thread(shutil.rmtree, folder)
+        return ModelFile(choice.name, gguf)
+
+    async def _convert(self, name: str, source: Path, gguf: Path) -> None:
+        self._say(f"Preparing {name} for this machine, which takes about a minute, once.")
+        options = {"source": str(source), "target": str(gguf)}
+        await run_worker(self._host, f"{__package__}.convert", b"", options)
+
+    def _say(self, text: str, total: int | None = None) -> None:
+        text = f"{self._passed_over}{text} Messages wait until it is ready."
+        log.info("%s", text)
+        self._activity = Activity(id="model", text=text, total=total)
+        self._publish(self._activity)
+
+    def _advance(self, finished: Sequence[HubFile], done: int) -> None:
+        assert self._activity
+        self._activity = self._activity.replace(done=sum(each.size for each in finished) + done)
+
+    async def _report(self) -> None:
+        while True:
+            await asyncio.sleep(REPORT_SECONDS)
+            if self._activity:
+                self._publish(self._activity)
+
+    def _publish(self, activity: Activity) -> None:
+        self._host.events.publish(ACTIVITIES, activity)
+
+
+def _check_room(folder: Path, size: float) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    missing = size - sum(each.stat().st_size for each in folder.iterdir())
+    if missing > (free := shutil.disk_usage(folder).free):
+        raise ClawError(f"It needs {_size(missing)} in {folder.parent}, and {_size(free)} is free")
+
+
+def _size(size: float) -> str:
+    return f"{size / GB:.1f} GB" if size >= GB else f"{size / 1e6:.0f} MB"
