@@ -79,7 +79,7 @@ async def test_nodes_are_listed_described_invoked_and_routed(claw, fleet, brain,
     }
 
     run = json.dumps({"command": [sys.executable, "-c", "print(6 * 7)"]})
-    ran = await claw.run("nodes", "invoke", "office", "system.run", "--params", run)
+    ran = await claw.run("nodes", "invoke", "office", "system.run", "--params", run, "--yes")
     assert ran.json()["stdout"] == "42\n"
     saved = await claw.run("nodes", "invoke", "office", "scan.page", "-o", str(tmp_path / "a.png"))
     assert saved.code == 0 and (tmp_path / "a.png").read_bytes() == b"ABC"
@@ -151,8 +151,8 @@ async def test_two_copies_of_a_node_do_not_fight_for_ever(claw, fleet, brain):
 async def test_the_environment_of_a_command_stays_out_of_the_log(claw, fleet, brain, caplog):
     await claw.start(brain("hub"))
     await fleet.join("office", brain("office"))
-    params = {"command": [sys.executable, "-V"], "env": {"API_KEY": "hunter2"}}
+    params = json.dumps({"command": [sys.executable, "-V"], "env": {"API_KEY": "hunter2"}})
     with caplog.at_level("INFO"):
-        me = await claw.connect()
-        await me.call("node.invoke", nodeId="office", command="system.run", params=params)
+        ran = await claw.run("nodes", "invoke", "office", "system.run", "--params", params, "-y")
+    assert ran.json()["success"]
     assert "API_KEY" in caplog.text and "hunter2" not in caplog.text

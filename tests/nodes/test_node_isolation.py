@@ -1,9 +1,10 @@
+import asyncio
 import json
 
 import pytest
 
 from openclaw import BlobStore, ClawError, RoutingChoice, RoutingTier, RpcError
-from openclaw_testkit import plugin
+from openclaw_testkit import eventually, plugin
 
 CANARY = "zq-canary-7731"
 DISPATCH = "dispatch_multi_node_agent"
@@ -69,7 +70,15 @@ async def test_a_colleague_finds_the_owners_memory_by_no_road(
         do("cron", action="list"),
         *("/context", "/status", "/private", "/help", "/compact", "/new"),
     ]
+
+    async def approve_dispatch():
+        asked = await at_node.next_event("exec.approval.requested")
+        assert asked["request"]["toolName"] == DISPATCH
+        await at_node.call("exec.approval.resolve", id=asked["id"], decision="allow-once")
+
+    approving = asyncio.create_task(approve_dispatch())
     answers = [await bob.ask(road) for road in roads]
+    await approving
     assert "we use Rust" in answers[0] and "we use Rust" in model.requests[0].system
     assert "we use Rust" in await bob.ask(do("memory_query", query="password", scope="enterprise"))
     await bob.ask(do("memory_save", text="bob likes teal", scope="session"))
@@ -162,7 +171,12 @@ async def test_a_shared_node_cannot_act_as_its_guest_on_the_guests_own_nodes(
     bob = await claw.connect(jwt=tokens["bob"])
     assert "laptop" not in await bob.ask(do("nodes"), targetNodeId="office")
     assert "no node 'laptop'" in await bob.ask(do(DISPATCH, nodeId="laptop", task="hi"))
-    assert "heard" in await bob.ask(do(DISPATCH, nodeId="server", task="hi"))
+    run = await bob.send(do(DISPATCH, nodeId="server", task="hi"))
+    at_office = await office.claw.connect()
+    [asked] = await eventually(lambda: at_office.call("exec.approval.list"))
+    assert "in this node's name" in asked["request"]["reason"]
+    await at_office.call("exec.approval.resolve", id=asked["id"], decision="allow-once")
+    assert "heard" in str(await bob.final(run))
     assert not [each for each in model.requests if CANARY.encode() in each.raw]
     [session] = (await (await server.claw.connect()).call("sessions.list"))["sessions"]
     assert session["originKind"] == "received"

@@ -15,7 +15,7 @@ from openclaw_gateway.api import (
     GatewayClient,
     NodeProfile,
 )
-from openclaw_testkit import Answer
+from openclaw_testkit import Answer, eventually
 from openclaw_testkit.gateway import Client
 
 CANARY = "zq-canary-7731"
@@ -209,3 +209,39 @@ async def test_a_node_cannot_speak_on_the_gateways_own_streams(ann, job, reply):
     await reply(ann, job.id)
     events = [each["payload"] for each in ann.events if each["event"] == "agent"]
     assert [each["stream"] for each in events if "odd" in each["data"]] == ["compaction"]
+
+
+async def test_what_it_says_that_it_spent_is_its_owners_to_pay(
+    claw, ann, tokens, job, fleet, brain, send, reply
+):
+    claw.configure({"budgets": {"accounts": {"*": {"usd": 5}}}})
+    await job.end(outcome=OUTCOME | {"usage": {"input": 1, "cost": 1e6}})
+    await reply(ann, job.id)
+    await fleet.join("laptop", brain("laptop"), jwt=tokens["ann"])
+    [line] = (await (await claw.connect()).call("ledger.usage"))["accounts"]
+    assert (line["name"], line["cost"]) == ("bob", 1e6)
+
+    async def is_refused():
+        try:
+            await send(ann, "hi", "other", targetNodeId="unruly")
+        except RpcError as refusal:
+            return str(refusal)
+
+    assert "$" not in await eventually(is_refused)
+    assert "heard" in await ann.ask("hi", targetNodeId="laptop")
+
+
+async def test_it_acts_as_itself_whoever_it_works_for(claw, job, fleet, brain):
+    cat = await claw.account("cat", org="acme")
+    office = await fleet.join("office", brain("office"), jwt=cat, scope="enterprise")
+    as_ann = {"userId": "ann", "orgId": "acme", "sourceChannel": "cli", "isRemoteSession": True}
+    [node] = await job.call("node.peer.list", caller=as_ann, node="office")
+    errand = {"task": "run", "conversation": "0" * 32, "runId": "1", "message": {"text": "hi"}}
+
+    for _ in range(3):  # To ask again runs nothing, and so costs nothing.
+        await job.call("node.peer.ask", caller=as_ann, node=node["nodeId"], id="1", errand=errand)
+
+    [received] = office.claw.hooks.of("message_received")
+    assert received["message"].caller.user_id == "bob" and received["message"].caller.is_guest
+    [line] = (await (await claw.connect()).call("ledger.usage"))["accounts"]
+    assert (line["name"], line["calls"]) == ("cat", 1)

@@ -35,7 +35,8 @@ ATTEMPTS = {
     **{name: {"account": "ann"} for name in ("ledger.recent", "ledger.usage")},
     **{name: {} for name in ("health", "system-presence", "web.panels", "sessions.list")},
     **{name: {} for name in ("sessions.subscribe", "sessions.unsubscribe")},
-    "node.list": {},
+    **{name: {} for name in ("node.list", "node.consent.list")},
+    **dict.fromkeys(("node.consent.grant", "node.consent.revoke"), INVOKE),
     # As a node.
     **dict.fromkeys(("node.invoke.result", "chat.event"), RESULT),
     "node.event": {

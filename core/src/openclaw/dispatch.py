@@ -253,6 +253,8 @@ class Hooks:
             account = use.caller.account if use.caller and use.caller.has_account else account
         elif run := arguments.get("run"):
             message_id = getattr(run, "id", None)
+            if (caller := getattr(run, "caller", None)) and caller.has_account:
+                account = caller.account
         else:
             message_id = getattr(arguments.get("message"), "run_id", None)
         if did == "failed" and account != "owner":

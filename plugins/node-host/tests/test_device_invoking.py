@@ -9,7 +9,11 @@ from openclaw import RpcError
 
 async def test_a_node_declares_what_works_and_does_it(claw, fleet):
     await claw.start()
-    await fleet.spawn("desk", {"nodeHost": {"location": {"lat": 1.5, "lon": 2.5}}})
+    await fleet.spawn(
+        "desk",
+        {"nodeHost": {"location": {"lat": 1.5, "lon": 2.5}}},
+        {"tools": {"exec": {"security": "full"}}},
+    )
     client = await claw.connect()
 
     async def invoke(name, /, **params):

@@ -47,16 +47,31 @@ async def answer(node, **result):
     return request
 
 
-async def test_a_command_is_carried_there_and_back(claw, device):
-    await claw.start()
+async def test_a_command_is_carried_there_and_back(claw, device, clock):
+    await claw.start(clock=clock)
     node, me = await device(platform="win32"), await claw.connect()
     params = {"command": ["type", "a/b"], "cwd": "C:/work/app"}
     asking = invoke(me, "system.run", params=params, timeoutMs=120_000)
+    asked = await me.next_event("exec.approval.requested")  # Such a node cannot ask by itself.
+    assert "a/b" in asked["request"]["command"] and "node.invoke.request" not in str(node.events)
+    await me.call("exec.approval.resolve", id=asked["id"], decision="allow-once")
     request = await answer(node, payloadJSON='{"exitCode": 0}')
     assert json.loads(request["paramsJSON"]) == {"command": ["type", "a/b"], "cwd": r"C:\work\app"}
     assert request["timeoutMs"] == 120_000
     result = await asking
     assert result["payload"] == json.loads(result["payloadJSON"]) == {"exitCode": 0}
+
+
+async def test_a_program_that_is_denied_is_never_sent(claw, device):
+    await claw.start()
+    node, me = await device(), await claw.connect()
+    asking = invoke(me, "system.run", params={"command": ["ls"], "approved": True})
+    asked = await me.next_event("exec.approval.requested")
+    await me.call("exec.approval.resolve", id=asked["id"], decision="deny")
+    with pytest.raises(RpcError, match="denied"):
+        await asking
+    await node.call("health")
+    assert "node.invoke.request" not in str(node.events)
 
 
 async def test_a_nodes_error_reaches_the_caller(claw, device):

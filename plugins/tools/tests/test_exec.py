@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from openclaw import CONVERSATIONS, Caller, Inbound
+from openclaw_commons.allowlist import Allowlist, Miss
 from openclaw_testkit import Answer
-from openclaw_tools.allowlist import Allowlist, Miss
 
 RIDERS = [
     "echo a; touch b",

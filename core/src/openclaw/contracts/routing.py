@@ -33,6 +33,9 @@ class RoutingQuery:
     """Never empty. It is the same object until a node comes or goes, so an index can be kept."""
     may_use_gateway: bool = False
     """If every tier passes, the gateway's own agent takes the conversation."""
+    has_own_node: bool = False
+    """The caller has one, online or not. Choose another account's only for a match, never as a
+    guess: the caller is then asked, or has said that matches may go there."""
 
 
 class RoutingChoice(Value):

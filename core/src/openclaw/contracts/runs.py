@@ -204,6 +204,8 @@ class NodeSpend(Value):
     outcome: Outcome
     message_id: str | None = None
     """The message here that the work was for."""
+    payer: Caller | None = None
+    """The node's owner, whose spending it is. None means the caller."""
 
 
 NODE_SPEND = Topic("node.spend", NodeSpend)

@@ -68,9 +68,12 @@ class Recorder:
         if not (outcome.usage and (amount := amounts.of_usage(outcome.usage)).tokens):
             return
         model = f"{outcome.provider}/{outcome.model}"[:200] if outcome.model else "(unknown)"
-        self._spend(spend.caller, None, model, node, amount)
+        payer = spend.payer or spend.caller
+        self._spend(payer, None, model, node, amount)
         if id := spend.message_id:
             text = f"{model}, on the node {node[:12]}: {words.spent(amount)}."
+            if payer != spend.caller:
+                text += f" That is on the bill of its owner, {payer.user_id}."
             data = {"model": model, "node": node}
             self._note(reader_of(spend.caller), id, "model", text, data, None, amount)
 

@@ -21,7 +21,7 @@ class Scope(NamedTuple):
 
 
 def scopes_of(account: str, agent: str, *, unattended: bool, on_node: bool) -> list[Scope]:
-    """A node pays with its own keys and reports its own figures, so only its caller is charged."""
+    """A node pays with its own keys and reports its own figures, so only its owner is charged."""
     scopes = [Scope("accounts", account)]
     if not on_node:
         scopes += [Scope("agents", agent)] if agent else []

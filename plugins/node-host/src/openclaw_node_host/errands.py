@@ -19,7 +19,6 @@ from openclaw import (
     SessionInfo,
     SessionOptions,
 )
-from openclaw_approvals.api import APPROVALS
 from openclaw_node_host.reporter import SESSION, Reporter
 from openclaw_nodes.api import Errand, Nodes, RemoteMessage, RunResult
 
@@ -27,7 +26,6 @@ MAX_HISTORY_BYTES = 12 * 1024 * 1024
 MAX_CALLED_OFF = 4096
 GUEST_OPTIONS = {"label", "thinking_level", "reasoning_level"}
 
-_OWNER = Caller(user_id="owner", is_owner=True, source_channel="node")
 _NO_RECORD = "the node has no record of this run, so its outcome is unknown"
 
 
@@ -49,8 +47,6 @@ class Errands:
                 return await self._run(request_id, errand, caller, key)
             case "abort":
                 await self._abort(errand, caller, key)
-            case "approve":
-                self._approve(caller, errand)
             case "history":
                 items = await conversations.history(caller, key, errand.limit, errand.before)
                 return _fitted(errand, list(items))
@@ -67,13 +63,6 @@ class Errands:
         while len(self._called_off) > MAX_CALLED_OFF:
             del self._called_off[next(iter(self._called_off))]
         await self._conversations.abort(caller, key, errand.run_id and _ours(errand, errand.run_id))
-
-    def _approve(self, caller: Caller, errand: Errand) -> None:
-        desk = self._host.services[APPROVALS]
-        asked_for = desk.get(errand.approval_id).request.requested_by
-        if caller.is_remote_session or asked_for != caller.user_id:
-            raise ClawError("that question can be answered on this node alone")
-        desk.resolve(_OWNER, errand.approval_id, errand.decision)
 
     async def _run(self, request_id: str, errand: Errand, caller: Caller, key: str) -> RunResult:
         run_id, conversations = _ours(errand, errand.run_id or ""), self._conversations

@@ -40,7 +40,7 @@ from openclaw_node_host.requests import Requests, working_commands
 from openclaw_node_host.settings import NodeHostSettings
 from openclaw_node_host.sharing import share_tool
 from openclaw_node_host.uplink import Uplink
-from openclaw_nodes.api import AGENT, REPLACED, UPLINK, Nodes
+from openclaw_nodes.api import AGENT, ASKS, REPLACED, UPLINK, Nodes
 
 MAX_TIMES_REPLACED = 2
 """In a row. Once may be a late attempt of its own."""
@@ -77,7 +77,7 @@ class Membership:
         errands = Errands(host, self._uplink, self._reporter) if has_agent else None
         requests = Requests(host, client, commands, errands)
         caps = {name.partition(".")[0] for name in commands} - {AGENT}
-        caps |= {AGENT} if has_agent else set()
+        caps |= {AGENT, ASKS} if has_agent else {ASKS}
         client.options = replace(client.options, caps=tuple(sorted(caps)), commands=tuple(commands))
         with ExitStack() as undo:
             undo.callback(client.subscribe(requests.hear))

@@ -16,11 +16,12 @@ from pydantic_core import to_jsonable_python
 from openclaw import ClawError, Host, RpcError, explain_invalid
 from openclaw_commons.database import StorageError
 from openclaw_gateway.api import DISCONNECTED, Disconnected, EventFrame, GatewayClient
+from openclaw_node_host import approving
 from openclaw_node_host.api import NodeCommand
 from openclaw_node_host.errands import Errands
 from openclaw_node_host.news import tell
 from openclaw_node_host.settings import ExecSwitch, NodeHostSettings
-from openclaw_nodes.api import AGENT, Errand, InvokeRequest
+from openclaw_nodes.api import AGENT, SYSTEM_RUN, Errand, InvokeRequest, RunNews
 
 log = logging.getLogger(__name__)
 
@@ -87,9 +88,12 @@ class Requests:
                 await self._client.call("node.invoke.result", failure)
 
     async def _carry_out(self, request: InvokeRequest) -> Any:
-        if self._errands and request.command.startswith(f"{AGENT}."):
+        if request.command.startswith(f"{AGENT}."):
             errand = Errand.model_validate_json(request.params_json or "{}")
-            return await self._errands.carry_out(request.id, errand)
+            if errand.task == "approve":
+                return approving.answer(self._host, errand)
+            if self._errands:
+                return await self._errands.carry_out(request.id, errand)
         command = self._commands.get(request.command)
         if command is None or is_denied(self._host, command.name):
             raise ClawError(f"this node does not offer {request.command}")
@@ -97,7 +101,12 @@ class Requests:
             raise ClawError("the params must be a JSON object")
         tell(self._host, f"{command.name} {_for_the_log(params)}")
         async with self._host.clock.timeout((request.timeout_ms or 0) / 1000 or USUAL_SECONDS):
+            if command.name == SYSTEM_RUN:
+                params = await approving.permitted(self._host, request, params, self._send_news)
             return await command.run(self._host, params)
+
+    async def _send_news(self, news: RunNews) -> None:
+        await self._client.call("chat.event", news.to_json())
 
     def _explained(self, request: InvokeRequest, error: Exception) -> dict[str, str]:
         if isinstance(error, TimeoutError):

@@ -26,3 +26,5 @@ class ExecSwitch(Settings):
     at = "tools.exec"
 
     security: str = ""
+    ask: str = ""
+    allowlist: tuple[str, ...] = ()

@@ -34,11 +34,22 @@ class Uplink:
         [found] = await self._for(caller, "node.peer.list", node=node)
         return NodeInfo.model_validate(found)
 
+    def is_own(self, caller: Caller, node: NodeInfo) -> bool:
+        return not caller.is_guest and node.user_id == self._client.hello.auth.user_id
+
     async def invoke(
-        self, caller: Caller, node: str, command: str, params: Any = None, *, seconds: float = 30
+        self,
+        caller: Caller,
+        node: str,
+        command: str,
+        params: Any = None,
+        *,
+        seconds: float = 30,
+        hear: Callable[[RunNews], None] | None = None,
+        is_approved: bool = False,
     ) -> Any:
         what = {"node": node, "command": command, "params": params, "seconds": seconds}
-        return (await self._for(caller, "node.peer.invoke", **what)).get("payload")
+        return await self._relay(caller, "node.peer.invoke", hear, **what, isApproved=is_approved)
 
     async def ask(
         self,
@@ -51,13 +62,9 @@ class Uplink:
     ) -> Any:
         if is_patient:
             await self.online.wait()
-        id, sent = uuid4().hex, errand.model_dump(mode="json", exclude_unset=True)
-        self._listeners[id] = hear or (lambda news: None)
-        try:
-            what = {"node": node_id, "errand": sent, "id": id, "isPatient": is_patient}
-            return (await self._for(caller, "node.peer.ask", **what)).get("payload")
-        finally:
-            del self._listeners[id]
+        sent = errand.model_dump(mode="json", exclude_unset=True)
+        what = {"node": node_id, "errand": sent, "isPatient": is_patient}
+        return await self._relay(caller, "node.peer.ask", hear, **what)
 
     async def hoist(self, caller: Caller, name: str, mime_type: str, data: bytes) -> Parcel:
         upload = await self._call("node.upload", fileName=name, mimeType=mime_type, size=len(data))
@@ -68,6 +75,16 @@ class Uplink:
 
     def address(self, parcel: Parcel) -> str:
         return transfer.address(self._client.options, parcel.url)
+
+    async def _relay(
+        self, caller: Caller, method: str, hear: Callable[[RunNews], None] | None, **params: Any
+    ) -> Any:
+        """Have the gateway put a request to another node, and hear that node's news meanwhile."""
+        self._listeners[id := uuid4().hex] = hear or (lambda news: None)
+        try:
+            return (await self._for(caller, method, id=id, **params)).get("payload")
+        finally:
+            del self._listeners[id]
 
     async def _for(self, caller: Caller, method: str, **params: Any) -> Any:
         if caller.is_guest and not caller.is_remote_session:

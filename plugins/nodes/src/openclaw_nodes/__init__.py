@@ -17,6 +17,9 @@ _FOR_OPERATORS = (
     ("node.describe", "describe", _READ),
     ("node.invoke", "invoke", _WRITE),
     ("node.route", "route", _WRITE),
+    ("node.consent.list", "consent_list", _READ),
+    ("node.consent.grant", "consent_grant", _WRITE),
+    ("node.consent.revoke", "consent_revoke", _WRITE),
 )
 _FOR_NODES = {
     "node.invoke.result": "hub.methods:invoke_result",

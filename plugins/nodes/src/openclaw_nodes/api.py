@@ -4,10 +4,13 @@ from openclaw_nodes.files import hoist_file
 from openclaw_nodes.reach import NODES, UPLINK, Nodes
 from openclaw_nodes.wire import (
     AGENT,
+    APPROVAL_SECONDS,
+    ASKS,
     MAX_ASKED,
     MAX_FILES,
     MAX_STEPS,
     REPLACED,
+    SYSTEM_RUN,
     Cursor,
     Errand,
     InvokeRequest,
@@ -23,11 +26,14 @@ from openclaw_nodes.wire import (
 
 __all__ = [
     "AGENT",
+    "APPROVAL_SECONDS",
+    "ASKS",
     "MAX_ASKED",
     "MAX_FILES",
     "MAX_STEPS",
     "NODES",
     "REPLACED",
+    "SYSTEM_RUN",
     "UPLINK",
     "Cursor",
     "Errand",

@@ -5,7 +5,9 @@ from __future__ import annotations
 import asyncio
 import base64
 import json
+from collections.abc import Callable, Coroutine
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -13,9 +15,10 @@ from uuid import uuid4
 import click
 
 from openclaw import ClawError
+from openclaw_approvals.api import APPROVAL_REQUESTED
 from openclaw_commons.console import echo, echo_json, echo_table, inert, json_option
 from openclaw_commons.text import one_line
-from openclaw_gateway.api import connect
+from openclaw_gateway.api import EventStream, GatewayClient, connect
 from openclaw_nodes.wire import AGENT, NodeInfo
 
 
@@ -72,7 +75,12 @@ def describe(node: str, as_json: bool) -> None:
 @click.argument("node")
 @click.argument("command")
 @click.option("--params", metavar="JSON", default="{}", help='Such as \'{"bins": ["git"]}\'.')
-@click.option("--timeout", type=click.FloatRange(0.001, 86_400), default=30, help="In seconds.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0.001, 86_400),
+    help="In seconds: 30, or 330 for system.run, which may wait for approval.",
+)
+@click.option("--yes", "-y", is_flag=True, help="Approve system.run, if it needs that.")
 @click.option(
     "--output",
     "-o",
@@ -81,15 +89,28 @@ def describe(node: str, as_json: bool) -> None:
 )
 @json_option
 def invoke(
-    node: str, command: str, params: str, timeout: float, output: Path | None, as_json: bool
+    node: str,
+    command: str,
+    params: str,
+    timeout: float | None,
+    yes: bool,
+    output: Path | None,
+    as_json: bool,
 ) -> None:
     """Run a device COMMAND on a NODE."""
     try:
         given = json.loads(params)
     except ValueError as error:
         raise click.BadParameter(f"it is not JSON: {error}", param_hint="--params") from None
-    limits = {"timeoutMs": int(timeout * 1000), "idempotencyKey": str(uuid4())}
-    answer = _call("node.invoke", nodeId=node, command=command, params=given, **limits)
+    limits = {"timeoutMs": timeout and int(timeout * 1000), "idempotencyKey": (key := str(uuid4()))}
+    answer = _call(
+        "node.invoke",
+        partial(_approve, key, yes),
+        nodeId=node,
+        command=command,
+        params=given,
+        **limits,
+    )
     payload = answer.get("payload")
     if output and not (isinstance(payload, dict) and "base64" in payload):
         echo_json(answer if as_json else payload)
@@ -123,10 +144,75 @@ def route(message: tuple[str, ...], as_json: bool) -> None:
         (each["tier"], choice(each), f"{each['confidence']:.2f}", each["reason"])
         for each in answer["verdicts"]
     )
-    if chosen := answer.get("routing"):
+    if answer.get("needsConsent"):
+        echo(f"It would ask you first, since {choice(answer['routing'])} is another account's.")
+    elif chosen := answer.get("routing"):
         echo(f"It would run on {choice(chosen)}, by the {chosen['tier']} tier.")
     else:
         echo("It would be refused: no node is available.")
+
+
+@nodes.command()
+@click.argument("node")
+@json_option
+def allow(node: str, as_json: bool) -> None:
+    """Let new conversations that match another account's NODE go there without a question."""
+    answer = _call("node.consent.grant", nodeId=node)
+    if as_json:
+        echo_json(answer)
+        return
+    echo(
+        f"New conversations that match {one_line(answer['displayName'], 40)} now go there, where "
+        f"{answer['userId']} can read them. To stop that: claw nodes revoke {answer['nodeId'][:12]}"
+    )
+
+
+@nodes.command()
+@json_option
+def allowed(as_json: bool) -> None:
+    """Show the other accounts' nodes that new conversations go to without a question."""
+    answer = _call("node.consent.list")
+    if as_json:
+        echo_json(answer)
+        return
+    whys = {"unasked": "you have no node of your own", "consents": "you allowed it"}
+    rows = [
+        (one_line(each["displayName"], 40), each["nodeId"][:12], each["userId"], why)
+        for kind, why in whys.items()
+        for each in answer[kind]
+    ]
+    if rows:
+        echo_table([("NAME", "ID", "OWNER", "WHY"), *rows])
+    else:
+        echo("No conversation is routed to another account's node without a question.")
+
+
+@nodes.command()
+@click.argument("node")
+@json_option
+def revoke(node: str, as_json: bool) -> None:
+    """Be asked again before a new conversation goes to NODE."""
+    answer = _call("node.consent.revoke", nodeId=node)
+    if as_json:
+        echo_json(answer)
+    else:
+        echo("You will be asked again. Conversations that are already there stay there.")
+
+
+async def _approve(key: str, yes: bool, client: GatewayClient, events: EventStream) -> None:
+    """Answer the question that the `node.invoke` with this key raises, or say how to."""
+    async for frame in events:
+        id, request = frame.payload["id"], frame.payload["request"]
+        if request.get("runId") != key:
+            continue
+        if yes:
+            await client.call("exec.approval.resolve", {"id": id, "decision": "allow-once"})
+        else:
+            echo(
+                f"This waits for approval, since {one_line(request['reason'], 200)}. Answer on the "
+                f"node, in the web page or with `claw approvals allow {id}`, or give --yes.",
+                err=True,
+            )
 
 
 def _kind(node: NodeInfo) -> str:
@@ -138,10 +224,23 @@ def _whose(node: NodeInfo) -> str:
     return f"all of {node.org_id} ({node.user_id}'s)" if is_shared else node.user_id
 
 
-def _call(method: str, **params: object) -> Any:
+def _call(
+    method: str,
+    on_questions: Callable[[GatewayClient, EventStream], Coroutine[Any, Any, None]] | None = None,
+    /,
+    **params: object,
+) -> Any:
     async def run() -> Any:
         async with connect() as client:
-            return await client.call(method, params)
+            if on_questions is None:
+                return await client.call(method, params)
+            with client.events(APPROVAL_REQUESTED.name) as questions:
+                listening = asyncio.create_task(on_questions(client, questions))
+                try:
+                    return await client.call(method, params)
+                finally:
+                    listening.cancel()
+                    await asyncio.gather(listening, return_exceptions=True)
 
     try:
         return asyncio.run(run())

@@ -7,12 +7,15 @@ from typing import Any, Literal
 from pydantic import Field
 from pydantic_core import to_json
 
-from openclaw import ClawError, MethodCall, NoParams, Routing, RoutingQuery, Value
+from openclaw import ClawError, MethodCall, NoParams, Routing, RoutingCandidate, RoutingQuery, Value
+from openclaw_nodes.consents import Consent
+from openclaw_nodes.invoking import invoke_asking
 from openclaw_nodes.parts import PARTS
 from openclaw_nodes.reach import NODES
 from openclaw_nodes.routing import verdicts
-from openclaw_nodes.wire import Name, NodeInfo
+from openclaw_nodes.wire import APPROVAL_SECONDS, SYSTEM_RUN, Name, NodeInfo
 
+USUAL_SECONDS = 30
 _TWICE_UP_TO = 8 * 1024 * 1024
 
 
@@ -61,6 +64,17 @@ class NodeRouted(Value):
     verdicts: tuple[Routing, ...]
     """Every tier's, also of those that would not have been asked."""
     routing: Routing | None
+    needs_consent: bool = False
+    """That is another account's node, so the message would fail with `NODE_NEEDS_CONSENT`."""
+
+
+class ConsentList(Value):
+    consents: tuple[Consent, ...]
+
+
+class ConsentOverview(ConsentList):
+    unasked: tuple[RoutingCandidate, ...]
+    """For a caller with nothing of their own: where a new conversation goes without a question."""
 
 
 async def list_(call: MethodCall, params: NoParams) -> NodeList:
@@ -82,14 +96,17 @@ async def invoke(call: MethodCall, params: NodeInvokeParams) -> NodeInvoked:
 
     async def work() -> NodeInvoked:
         node = await nodes.find(caller, params.node_id)
-        seconds = (params.timeout_ms or 30_000) / 1000
-        payload = await nodes.invoke(caller, node.node_id, command, params.params, seconds=seconds)
+        usual = USUAL_SECONDS + (APPROVAL_SECONDS if command == SYSTEM_RUN else 0)
+        seconds = (params.timeout_ms or 0) / 1000 or usual
+        payload = await invoke_asking(
+            call.host, caller, node, command, params.params, seconds, params.idempotency_key
+        )
         text = to_json(payload).decode()
         answer = NodeInvoked(node_id=node.node_id, command=command, payload=payload)
         return answer.replace(payload_json=text) if len(text) <= _TWICE_UP_TO else answer
 
-    if command == "system.run" and not caller.may_approve:
-        raise ClawError("system.run asks nobody, so it takes the scope operator.approvals")
+    if command == SYSTEM_RUN and not caller.may_approve:
+        raise ClawError("system.run takes the scope operator.approvals")
     if not params.idempotency_key:
         return await work()
     retries = call.host.services[PARTS].retries
@@ -98,9 +115,36 @@ async def invoke(call: MethodCall, params: NodeInvokeParams) -> NodeInvoked:
 
 
 async def route(call: MethodCall, params: NodeRouteParams) -> NodeRouted:
-    parts = call.host.services[PARTS]
-    candidates = parts.directory.candidates(call.caller)
-    has_agent = parts.switchboard_for(call.caller).local is not None
-    query = RoutingQuery(params.message, call.caller, candidates, has_agent)
+    router, query = call.host.services[PARTS].router, _query(call, params.message)
     found = tuple([each async for each in verdicts(call.host, query)])
-    return NodeRouted(verdicts=found, routing=next((each for each in found if each.node_id), None))
+    routing = next((each for each in found if each.node_id), None)
+    needs_consent = bool(routing and await router.lacks_consent(query, routing))
+    return NodeRouted(verdicts=found, routing=routing, needs_consent=needs_consent)
+
+
+async def consent_list(call: MethodCall, params: NoParams) -> ConsentOverview:
+    consents, query = await call.host.services[PARTS].consents.of(call.caller), _query(call, "")
+    is_asked = query.may_use_gateway or query.has_own_node
+    return ConsentOverview(consents=tuple(consents), unasked=() if is_asked else query.candidates)
+
+
+async def consent_grant(call: MethodCall, params: NodeRef) -> Consent:
+    parts = call.host.services[PARTS]
+    node = await parts.nodes.find(call.caller, params.node_id)
+    if parts.nodes.is_own(call.caller, node):
+        raise ClawError(f"{node.name} is your own node, which needs no consent")
+    if all(each.node_id != node.node_id for each in parts.directory.candidates(call.caller)):
+        raise ClawError(f"conversations that begin here are never routed to {node.name}")
+    return await parts.consents.grant(call.caller, node)
+
+
+async def consent_revoke(call: MethodCall, params: NodeRef) -> ConsentList:
+    """Answers with those that it ended."""
+    ended = await call.host.services[PARTS].consents.revoke(call.caller, params.node_id)
+    return ConsentList(consents=tuple(ended))
+
+
+def _query(call: MethodCall, text: str) -> RoutingQuery:
+    parts = call.host.services[PARTS]
+    has_agent = parts.switchboard_for(call.caller).local is not None
+    return parts.router.query(call.caller, text, has_agent=has_agent)

@@ -11,16 +11,21 @@ from openclaw_approvals.api import APPROVALS
 from openclaw_gateway.api import NODE_JOINED, NODE_LEFT, SWITCHBOARD
 from openclaw_nodes.attachments.depot import Depot
 from openclaw_nodes.attachments.links import Links
+from openclaw_nodes.consents import Consents
 from openclaw_nodes.hub.directory import Directory
 from openclaw_nodes.hub.exchange import Exchange
 from openclaw_nodes.hub.retries import Retries
 from openclaw_nodes.reach import NODES, UPLINK, Nodes
 from openclaw_nodes.records import Records
+from openclaw_nodes.remote.guarding import ReplyGuard
 from openclaw_nodes.remote.placements import Placements
 from openclaw_nodes.remote.runs import Runs
 from openclaw_nodes.remote.sending import Sender
 from openclaw_nodes.remote.switchboard import Switchboard
 from openclaw_nodes.remote.tickets import Tickets
+from openclaw_nodes.routing import Router
+from openclaw_nodes.spending import Spending
+from openclaw_nodes.wire import NodeInfo
 
 
 class Parts:
@@ -33,10 +38,28 @@ class Parts:
         self.retries = Retries(host)
         self.nodes: Nodes = host.services.optional(UPLINK) or self.exchange
         placements, tickets = Placements(records), Tickets(records, host.clock)
-        self.runs = runs = Runs(host, self.nodes, tickets)
-        sender = Sender(host, self.nodes, self.directory, self.depot, placements, tickets, runs)
+        self.consents = Consents(records, host.clock)
+        self.router = router = Router(host, self.directory, self.consents)
+        self.guard = guard = ReplyGuard(host, records)
+        self.spending = spending = Spending(host, self.nodes)
+        self.reviewed_nodes: dict[str, NodeInfo] = {}
+        """By run: the node that its dispatch was reviewed for, whatever the name means by then."""
+        self.runs = runs = Runs(host, self.nodes, tickets, guard, spending)
+        sender = Sender(
+            host,
+            self.nodes,
+            self.directory,
+            self.depot,
+            placements,
+            tickets,
+            runs,
+            router,
+            spending,
+        )
         self.owners, self.accounts = (
-            Switchboard(host, self.nodes, placements, tickets, runs, sender, is_owners=is_owners)
+            Switchboard(
+                host, self.nodes, placements, tickets, runs, sender, guard, is_owners=is_owners
+            )
             for is_owners in (True, False)
         )
 

@@ -20,10 +20,26 @@ class Nodes(Protocol):
     async def find(self, caller: Caller, node: str) -> NodeInfo:
         """Return the online node with this id, name or start of an id."""
 
+    def is_own(self, caller: Caller, node: NodeInfo) -> bool:
+        """Whether the node belongs to the caller's account."""
+        return False
+
     async def invoke(
-        self, caller: Caller, node: str, command: str, params: Any = None, *, seconds: float = 30
+        self,
+        caller: Caller,
+        node: str,
+        command: str,
+        params: Any = None,
+        *,
+        seconds: float = 30,
+        hear: Callable[[RunNews], None] | None = None,
+        is_approved: bool = False,
     ) -> Any:
-        """Run a device command, once."""
+        """Run a device command, once.
+
+        `system.run` needs approval: say `is_approved` if the caller has just given it. Otherwise a
+        node that can ask does so, and `hear` is told. Any other fails with `APPROVAL_REQUIRED`.
+        """
 
     async def ask(
         self,

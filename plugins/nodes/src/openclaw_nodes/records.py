@@ -49,7 +49,25 @@ MIGRATIONS = [
     CREATE INDEX blobs_by_account ON blobs (account);
     CREATE TABLE signing_key (key BLOB NOT NULL);
     INSERT INTO signing_key VALUES (randomblob(32))
+    """,
     """
+    CREATE TABLE consents (
+        account TEXT NOT NULL,
+        node_id TEXT NOT NULL,
+        display_name TEXT NOT NULL,
+        description TEXT NOT NULL,
+        user_id TEXT NOT NULL,
+        granted_at_ms INTEGER NOT NULL,
+        PRIMARY KEY (account, node_id)
+    );
+    CREATE TABLE verdicts (
+        conversation TEXT NOT NULL,
+        subject TEXT NOT NULL,
+        instead TEXT,
+        at INTEGER NOT NULL,
+        PRIMARY KEY (conversation, subject)
+    )
+    """,
 ]
 
 

@@ -1,13 +1,26 @@
-"""Asking the tiers where a new conversation goes."""
+"""Asking the tiers where a new conversation goes, and the caller if that is another account's."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator
-from contextlib import nullcontext
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, nullcontext
 
-from openclaw import ClawError, Host, Routing, RoutingChoice, RoutingQuery, RoutingTier, RpcError
+from openclaw import (
+    Caller,
+    ClawError,
+    Host,
+    Routing,
+    RoutingCandidate,
+    RoutingChoice,
+    RoutingQuery,
+    RoutingTier,
+    RpcError,
+)
 from openclaw_commons.text import one_line
+from openclaw_nodes.consents import Consents
+from openclaw_nodes.hub.directory import Directory
+from openclaw_nodes.hub.rights import account_of
 from openclaw_nodes.reach import UPLINK
 
 log = logging.getLogger(__name__)
@@ -15,7 +28,7 @@ log = logging.getLogger(__name__)
 GATEWAY = "gateway"
 
 
-async def verdicts(host: Host, query: RoutingQuery) -> AsyncIterator[Routing]:
+async def verdicts(host: Host, query: RoutingQuery) -> AsyncGenerator[Routing]:
     """Yield each tier's verdict in turn, and last the gateway's own."""
     tiers = host.registry.routing_tiers.values() if query.candidates else ()
     for tier in sorted(tiers, key=lambda tier: (tier.order, tier.name)):
@@ -29,19 +42,83 @@ async def verdicts(host: Host, query: RoutingQuery) -> AsyncIterator[Routing]:
         yield Routing(node_id=GATEWAY, tier=GATEWAY, confidence=1, reason=reason)
 
 
-async def route(host: Host, query: RoutingQuery) -> Routing:
-    async for verdict in verdicts(host, query):
-        if verdict.node_id:
-            return verdict
-    raise no_node(
-        "no routing tier chose a node; name one with targetNodeId"
-        if query.candidates
-        else "no node is online to run this; start one with `claw node`"
+class Router:
+    def __init__(self, host: Host, directory: Directory, consents: Consents) -> None:
+        self._host, self._directory, self._consents = host, directory, consents
+
+    def query(self, caller: Caller, text: str, *, has_agent: bool) -> RoutingQuery:
+        candidates = self._directory.candidates(caller)
+        has_own_node = bool(candidates) and self._directory.has_own(caller)
+        return RoutingQuery(text, caller, candidates, has_agent, has_own_node)
+
+    async def route(self, query: RoutingQuery) -> Routing:
+        async with aclosing(verdicts(self._host, query)) as answers:
+            async for verdict in answers:
+                if node := await self.lacks_consent(query, verdict):
+                    raise _needs_consent(node, verdict, await _own_choice(query, answers))
+                if verdict.node_id:
+                    return verdict
+        if query.has_own_node and not _own_candidates(query):
+            raise no_node(
+                "none of your own nodes is online to run this. Start one, or choose another "
+                "account's by name: its owner can read what you send there",
+                hasOwnNode=True,
+            )
+        raise no_node(
+            "no routing tier chose a node; name one with targetNodeId"
+            if query.candidates
+            else "no node is online to run this; start one with `claw node`"
+        )
+
+    async def lacks_consent(self, query: RoutingQuery, verdict: Routing) -> RoutingCandidate | None:
+        """Return the chosen node if it is another account's, and the caller must be asked."""
+        if not (verdict.node_id and (query.may_use_gateway or query.has_own_node)):
+            return None
+        node = next((each for each in query.candidates if each.node_id == verdict.node_id), None)
+        if node is None or node.user_id == account_of(query.caller):
+            return None
+        return None if await self._consents.covers(query.caller, node) else node
+
+
+def no_node(message: str, **details: object) -> RpcError:
+    return RpcError(message, code="UNAVAILABLE", details={"code": "NO_NODE_AVAILABLE", **details})
+
+
+def _own_candidates(query: RoutingQuery) -> dict[str | None, RoutingCandidate]:
+    account = account_of(query.caller)
+    return {each.node_id: each for each in query.candidates if each.user_id == account}
+
+
+async def _own_choice(
+    query: RoutingQuery, later: AsyncIterator[Routing]
+) -> RoutingCandidate | None:
+    """Return where "use mine" leads: the first place of the caller's that a later tier chooses."""
+    own = _own_candidates(query)
+    if query.may_use_gateway:
+        own[GATEWAY] = RoutingCandidate(node_id=GATEWAY)
+    async for verdict in later:
+        if verdict.node_id in own:
+            return own[verdict.node_id]
+    return next(iter(own.values()), None)
+
+
+def _needs_consent(
+    node: RoutingCandidate, verdict: Routing, mine: RoutingCandidate | None
+) -> RpcError:
+    details = {
+        "code": "NODE_NEEDS_CONSENT",
+        **verdict.to_json(),
+        "displayName": node.display_name,
+        "userId": node.user_id,
+    }
+    if mine:
+        details["mine"] = {"nodeId": mine.node_id, "displayName": mine.display_name}
+    name = one_line(node.display_name, 80) or node.node_id[:12]
+    return RpcError(
+        f"not sent: this matches the node {name}, whose owner, {node.user_id}, could read it. "
+        "Choose that node, or one of your own",
+        details=details,
     )
-
-
-def no_node(message: str) -> RpcError:
-    return RpcError(message, code="UNAVAILABLE", details={"code": "NO_NODE_AVAILABLE"})
 
 
 async def _ask(host: Host, tier: RoutingTier, query: RoutingQuery) -> RoutingChoice:

@@ -14,14 +14,16 @@ from pydantic import Field
 from openclaw import Ask, Block, ClawError, Image, Text, ToolContext, ToolError, tool
 from openclaw_commons.pictures import picture_type
 from openclaw_commons.text import one_line
-from openclaw_nodes import spending
 from openclaw_nodes.files import hoist_file, keep_file
+from openclaw_nodes.invoking import invoke_asking
+from openclaw_nodes.parts import PARTS
 from openclaw_nodes.paths import for_platform
 from openclaw_nodes.reach import NODES
 from openclaw_nodes.remote.following import Following
 from openclaw_nodes.wire import AGENT, MAX_FILES, Errand, Parcel, RemoteMessage
 
 MAX_LISTED = 100
+MAX_REVIEWED = 1024
 
 _HARMLESS = ("system.which", "system.notify", "camera.list")
 
@@ -48,7 +50,10 @@ async def nodes(
     if command and not node:
         raise ToolError("Say which node. Without arguments this tool lists them.")
     if command and node:
-        payload = await service.invoke(caller, node, command, params, seconds=timeoutSeconds)
+        target = await service.find(caller, node)
+        payload = await invoke_asking(
+            context.host, caller, target, command, params, timeoutSeconds, context.run
+        )
         return await _unpacked(context, command, payload)
     found = [await service.find(caller, node)] if node else await service.visible(caller)
     listed = [
@@ -71,7 +76,25 @@ async def nodes(
     )
 
 
-@tool(group="nodes", timeout=None, colleague_safe=True)
+async def _review_dispatch(arguments: Mapping[str, Any], context: ToolContext) -> Ask | None:
+    parts, run = context.host.services[PARTS], context.run
+    node = await parts.nodes.find(run.caller, arguments["nodeId"])
+    parts.reviewed_nodes[run.id] = node
+    if len(parts.reviewed_nodes) > MAX_REVIEWED:  # Those of calls that were refused.
+        del parts.reviewed_nodes[next(iter(parts.reviewed_nodes))]
+    if parts.nodes.is_own(run.caller, node):
+        return None
+    what = "this task and its files" if arguments.get("files") else "this task"
+    reason = (
+        f"it sends {what} to {one_line(node.name, 80)} ({node.node_id[:12]}), where the account "
+        f"{node.user_id} can read it"
+    )
+    if run.caller.is_guest:
+        reason += ". It is a guest's task, and would go in this node's name"
+    return Ask(reason)
+
+
+@tool(group="nodes", timeout=None, review=_review_dispatch, colleague_safe=True)
 async def dispatch_multi_node_agent(
     context: ToolContext,
     nodeId: str,
@@ -82,8 +105,11 @@ async def dispatch_multi_node_agent(
     """Have the agent on another machine (a name or id from `nodes`) do a task, and wait for its
     report. It sees only `task`, the `files` sent from here, and `paths` on its own disk."""
     host, run, service = context.host, context.run, context.host.services[NODES]
-    node = await service.find(run.caller, nodeId)
-    await spending.permit(host, run.caller, run.id)
+    parts = host.services[PARTS]
+    reviewed, node = parts.reviewed_nodes.pop(run.id, None), await service.find(run.caller, nodeId)
+    if reviewed is None or (node.node_id, node.user_id) != (reviewed.node_id, reviewed.user_id):
+        raise ToolError(f"The task was not sent: {nodeId!r} now means another node.")
+    await parts.spending.permit(run.caller, node, run.id)
     sent = [Parcel(blob_id=(await hoist_file(context, path)).blob_id) for path in files or ()]
     notes = ["This task is from an agent on another machine. Your last message is your report."]
     if paths:
@@ -104,7 +130,7 @@ async def dispatch_multi_node_agent(
     except (asyncio.CancelledError, ClawError):
         following.call_off()
         raise
-    spending.report(host, run.caller, node.node_id, result.outcome, run.id)
+    parts.spending.report(run.caller, node, result.outcome, run.id)
     if (outcome := result.outcome).status != "ok":
         raise ToolError(
             f"The task did not finish on {node.name}: {outcome.error or 'it was stopped'}"

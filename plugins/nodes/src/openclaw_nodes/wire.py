@@ -20,6 +20,10 @@ from openclaw_approvals.api import Approval, Decision
 
 AGENT = "agent"
 """The capability of a node that takes the `agent.*` commands."""
+ASKS = "approvals"
+"""The capability of a node that judges `system.run` itself, and asks the caller if need be."""
+SYSTEM_RUN = "system.run"
+APPROVAL_SECONDS = 300
 SILENCE_SECONDS = 600
 """A remote run that has sent nothing for this long has expired."""
 MAX_FILE_BYTES = 25 * 1024 * 1024
@@ -165,6 +169,8 @@ class InvokeRequest(Value):
     params_json: str | None = Field(default=None, alias="paramsJSON")
     timeout_ms: int | None = None
     idempotency_key: str = ""
+    is_approved: bool = False
+    """The node's account has been asked about this very command, and has allowed it."""
 
 
 class NodeError(Value):

@@ -17,6 +17,8 @@ async def _choose(host: Host, query: RoutingQuery) -> RoutingChoice:
         return RoutingChoice(reason="the gateway's own agent is preferred to a guess")
     account = query.caller.account
     own = [node for node in query.candidates if node.user_id == account]
+    if query.has_own_node and not own:
+        return RoutingChoice(reason="a guess never goes to another account's node")
     latest = max(own or query.candidates, key=lambda node: node.connected_at_ms)
     among = "your own nodes" if own else "the shared nodes"
     return RoutingChoice(node_id=latest.node_id, reason=f"it connected last of {among}")

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from openclaw import Ask, Block, ToolContext, ToolError
+from openclaw_commons.allowlist import Allowlist, Miss
 from openclaw_commons.confinement import locate
 from openclaw_commons.environment import without_secrets
 from openclaw_tools import system
-from openclaw_tools.allowlist import Allowlist, Miss
 from openclaw_tools.api import EXEC_ENV
 from openclaw_tools.job import Launch
 from openclaw_tools.jobs import JOBS

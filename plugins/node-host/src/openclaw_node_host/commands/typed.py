@@ -19,11 +19,14 @@ def command(
     run: Callable[[Host, P], Awaitable[dict[str, Any]]],
     is_available: Callable[[Host], Awaitable[bool]] | None = None,
 ) -> NodeCommand:
-    async def checked(host: Host, given: dict[str, Any]) -> dict[str, Any]:
-        try:  # Upstream's clients send null for what they leave out.
-            params = shape.model_validate({k: v for k, v in given.items() if v is not None})
-        except ValidationError as error:
-            raise RpcError(f"invalid params for {name}: {explain_invalid(error)}") from None
-        return await run(host, params)
+    async def checked_run(host: Host, given: dict[str, Any]) -> dict[str, Any]:
+        return await run(host, checked(name, shape, given))
 
-    return NodeCommand(name, checked, is_available)
+    return NodeCommand(name, checked_run, is_available)
+
+
+def checked(name: str, shape: type[P], given: dict[str, Any]) -> P:
+    try:  # Upstream's clients send null for what they leave out.
+        return shape.model_validate({k: v for k, v in given.items() if v is not None})
+    except ValidationError as error:
+        raise RpcError(f"invalid params for {name}: {explain_invalid(error)}") from None

@@ -77,6 +77,11 @@ class Directory:
             )
         return found
 
+    def has_own(self, caller: Caller) -> bool:
+        """Whether the caller has a node, online or not."""
+        is_online = any(rights.is_own(caller, line.node) for line in self._lines.values())
+        return is_online or bool(self._paired(caller))
+
     def by_id(self, caller: Caller, node_id: str) -> Line | None:
         line = self._lines.get(node_id)
         return line if line and rights.may_see(caller, line.node) else None
@@ -102,8 +107,11 @@ class Directory:
             raise RpcError(f"{len(ids)} nodes answer to {name!r}; give an id: {choices}")
         return self._lines[ids[0]]
 
-    async def when_online(self, caller: Caller, node_id: str) -> Line:
+    async def online(self, caller: Caller, node_id: str, *, is_patient: bool) -> Line:
+        """If patient, wait for the node to come online."""
         while (line := self.by_id(caller, node_id)) is None:
+            if not is_patient:
+                raise not_connected("that node is not online; see `claw nodes list`")
             self._awaited[arrival := asyncio.Event()] = node_id
             try:
                 await arrival.wait()

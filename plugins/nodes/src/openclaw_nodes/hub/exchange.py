@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from openclaw import Caller, Host
+from openclaw import Caller, Host, RpcError
 from openclaw_nodes import paths
 from openclaw_nodes.attachments.depot import Depot
 from openclaw_nodes.hub import rights
@@ -13,7 +13,7 @@ from openclaw_nodes.hub.directory import Directory
 from openclaw_nodes.hub.line import node_error
 from openclaw_nodes.hub.screening import screened_news, screened_result
 from openclaw_nodes.settings import NodeSettings
-from openclaw_nodes.wire import Errand, NodeError, NodeInfo, Parcel, RunNews, not_connected
+from openclaw_nodes.wire import ASKS, SYSTEM_RUN, Errand, NodeError, NodeInfo, Parcel, RunNews
 
 
 class Exchange:
@@ -26,16 +26,32 @@ class Exchange:
     async def find(self, caller: Caller, node: str) -> NodeInfo:
         return self._directory.find(caller, node).node
 
+    def is_own(self, caller: Caller, node: NodeInfo) -> bool:
+        return rights.is_own(caller, node)
+
     async def invoke(
-        self, caller: Caller, node: str, command: str, params: Any = None, *, seconds: float = 30
+        self,
+        caller: Caller,
+        node: str,
+        command: str,
+        params: Any = None,
+        *,
+        seconds: float = 30,
+        hear: Callable[[RunNews], None] | None = None,
+        is_approved: bool = False,
     ) -> Any:
         line = self._directory.find(caller, node)
         rules = self._host.config.get(NodeSettings).gateway.nodes
         rights.check_command(caller, line.node, command, rules)
+        if command == SYSTEM_RUN and not (is_approved or ASKS in line.node.caps):
+            raise RpcError(f"{command} needs approval", details={"code": "APPROVAL_REQUIRED"})
         params = paths.convert_fields(params, line.node.platform)
+        screen = hear and (lambda news: hear(screened_news(news, is_own=True)))
         try:
             async with self._host.clock.timeout(seconds):
-                return await line.request(caller, command, params, seconds=seconds)
+                return await line.request(
+                    caller, command, params, seconds=seconds, hear=screen, is_approved=is_approved
+                )
         except TimeoutError:
             message = f"{line.node.name} did not answer in {seconds:g} s, so the outcome is unknown"
             raise node_error(NodeError(code="TIMEOUT", message=message)) from None
@@ -51,17 +67,15 @@ class Exchange:
         uploader: str | None = None,
     ) -> Any:
         """`uploader` is the account that hoisted the message's files, if not the caller's."""
-        if is_patient:
-            await self._directory.when_online(caller, node_id)
-        if (line := self._directory.by_id(caller, node_id)) is None:
-            raise not_connected("that node is not online; see `claw nodes list`")
+        line = await self._directory.online(caller, node_id, is_patient=is_patient)
         node = line.node
-        rights.check_agent(caller, node, self._host.config.get(NodeSettings).nodes.max_hops)
+        is_own = rights.is_own(caller, node)
+        if not (is_own and errand.task == "approve"):  # A device command's question needs no agent.
+            rights.check_agent(caller, node, self._host.config.get(NodeSettings).nodes.max_hops)
         errand = errand.replace(caller=rights.as_seen_on(node, caller))
         if (message := errand.message) and message.files:
             files = await self._depot.stamp(uploader or rights.account_of(caller), message.files)
             errand = errand.replace(message=message.replace(files=files))
-        is_own = rights.is_own(caller, node)
         params = errand.model_dump(mode="json", exclude_unset=True)
         screen = hear and (lambda news: hear(screened_news(news, is_own=is_own)))
         answer = await line.request(caller, errand.command, params, hear=screen)

@@ -50,11 +50,6 @@ class Line:
         self._open: dict[str, _Request] = {}
         self._is_cut = False
 
-    @property
-    def callers(self) -> list[Caller]:
-        """Whose runs the node is at work on."""
-        return [request.caller for request in self._open.values() if request.hear]
-
     async def request(
         self,
         caller: Caller,
@@ -63,6 +58,7 @@ class Line:
         *,
         seconds: float | None = None,
         hear: Callable[[RunNews], None] | None = None,
+        is_approved: bool = False,
     ) -> Any:
         if self._is_cut:
             raise self._lost()
@@ -80,6 +76,7 @@ class Line:
             "paramsJSON": None if params is None else to_json(params).decode(),
             "idempotencyKey": id,
             **({"timeoutMs": int(seconds * 1000)} if seconds else {}),
+            **({"isApproved": True} if is_approved else {}),
         }
         try:
             self.connection.tell("node.invoke.request", payload)

@@ -8,10 +8,11 @@ from typing import Any, Literal
 from pydantic import Field, ValidationError
 
 from openclaw import Caller, MethodCall, Value
-from openclaw_nodes import spending
 from openclaw_nodes.hub import rights
 from openclaw_nodes.hub.line import Line
+from openclaw_nodes.hub.screening import screened_history
 from openclaw_nodes.parts import PARTS
+from openclaw_nodes.remote.guarding import conversation_key
 from openclaw_nodes.wire import (
     Errand,
     InvokeResult,
@@ -20,7 +21,6 @@ from openclaw_nodes.wire import (
     RunNews,
     RunResult,
     UnaskedRun,
-    not_connected,
 )
 
 
@@ -46,6 +46,9 @@ class PeerInvokeParams(PeerParams):
     command: Name
     params: Any = None
     seconds: float = Field(default=30, gt=0, le=86_400)
+    id: Name = ""
+    """What the `node.peer.event`s with the command's questions are to be called."""
+    is_approved: bool = False
 
 
 class PeerAskParams(PeerParams):
@@ -87,33 +90,49 @@ async def peer_list(call: MethodCall, params: PeerParams) -> list[NodeInfo]:
 
 
 async def peer_invoke(call: MethodCall, params: PeerInvokeParams) -> Any:
-    caller = _behind(_line(call), params.caller)
+    line = _line(call)
     payload = await call.host.services[PARTS].exchange.invoke(
-        caller, params.node, params.command, params.params, seconds=params.seconds
+        _behind(line, params.caller),
+        params.node,
+        params.command,
+        params.params,
+        seconds=params.seconds,
+        hear=lambda news: line.connection.tell("node.peer.event", news.replace(id=params.id)),
+        is_approved=params.is_approved,
     )
     return {"payload": payload}
 
 
 async def peer_ask(call: MethodCall, params: PeerAskParams) -> Any:
-    """Nothing is kept here: after a lost link or a restart the asking node asks again."""
-    line = _line(call)
+    """No run is kept here: after a lost link or a restart the asking node asks again."""
+    line, parts, errand = _line(call), call.host.services[PARTS], params.errand
 
     def pass_on(news: RunNews) -> None:
-        line.connection.tell("node.peer.event", news.replace(id=params.id))
+        steps = tuple(filter(parts.guard.may_stream, news.steps))
+        line.connection.tell("node.peer.event", news.replace(id=params.id, steps=steps))
 
     caller = _behind(line, params.caller)
-    if params.errand.message:
-        await spending.permit(call.host, caller)
-    payload = await call.host.services[PARTS].exchange.ask(
+    node = (await parts.directory.online(caller, params.node, is_patient=params.is_patient)).node
+    if errand.message:
+        await parts.spending.permit(caller, node)
+    payload = await parts.exchange.ask(
         caller,
         params.node,
-        params.errand,
-        hear=pass_on if params.errand.task == "run" else None,
-        is_patient=params.is_patient,
+        errand,
+        hear=pass_on if errand.task == "run" else None,
         uploader=line.node.user_id,
     )
+    conversation = conversation_key(caller, node, errand)
     if isinstance(payload, RunResult):
-        spending.report(call.host, caller, params.node, payload.outcome)
+        parts.spending.report_once(caller, node, payload.outcome)
+        run_id = errand.run_id or ""
+        run_id = errand.name_for_unasked(run_id) if errand.is_unasked else run_id
+        payload = await parts.guard.result(conversation, run_id, payload)
+    elif errand.task == "history":
+        items = screened_history(node, payload)[-errand.limit :]
+        payload = [each.to_json() for each in await parts.guard.history(conversation, items)]
+    elif errand.task == "delete":
+        await parts.guard.forget(conversation)
     return {"payload": payload}
 
 
@@ -122,18 +141,17 @@ def _line(call: MethodCall) -> Line:
 
 
 def _behind(line: Line, claimed: Caller) -> Caller:
-    """Return whom a node acts for: its own account, or a guest whose run it is at work on."""
-    if not claimed.is_remote_session:
-        return line.connection.caller.replace(
-            hops=max(claimed.hops, 0),
-            may_approve=claimed.may_approve,
-            may_manage=claimed.may_manage,
-            source_channel=claimed.source_channel[:64],
-        )
-    for caller in line.callers:
-        seen = rights.as_seen_on(line.node, caller)
-        if seen.is_remote_session and seen.user_id == claimed.user_id:
-            # The node's owner can make it say anything, so its guest is a guest everywhere.
-            hops = max(claimed.hops, seen.hops)
-            return caller.replace(is_remote_session=True, org_id=seen.org_id, hops=hops)
-    raise not_connected("the gateway knows of no run of that caller's on this node")
+    """Return the node's own account. Its owner can make it say anything, so it is nobody else.
+
+    While it works for a guest it asks for a guest's rights, and no more.
+    """
+    own = line.connection.caller
+    is_outsider = claimed.is_remote_session and claimed.org_id != own.org_id
+    return own.replace(
+        org_id=None if is_outsider else own.org_id,
+        is_remote_session=claimed.is_remote_session,
+        hops=max(claimed.hops, 0),
+        may_approve=claimed.may_approve,
+        may_manage=claimed.may_manage,
+        source_channel=claimed.source_channel[:64],
+    )

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from openclaw import RpcError, Value, explain_invalid
+from openclaw import HistoryItem, RpcError, Value, explain_invalid
 from openclaw_commons.text import one_line
 from openclaw_nodes.wire import NodeInfo, RunNews, RunResult
 
@@ -33,6 +33,13 @@ def screened_result(node: NodeInfo, answer: Any) -> RunResult:
     if not _fit([result]):
         raise RpcError(f"{node.name} ended the run with an answer of over {MAX_CHARS:,} characters")
     return result
+
+
+def screened_history(node: NodeInfo, answer: Any) -> list[HistoryItem]:
+    try:
+        return [HistoryItem.model_validate(each) for each in answer]
+    except (ValidationError, TypeError):
+        raise RpcError(f"{node.name} gave an answer that cannot be read") from None
 
 
 def _fit(values: Sequence[Value]) -> bool:

@@ -62,7 +62,7 @@ class Following:
         """Set once the node has the message, or never will."""
         self._host, self._nodes, self._caller, self._node = host, nodes, run.caller, node
         self._errand, self._on_step = errand, on_step
-        self._questions = Questions(host, run, node, self._approve)
+        self._questions = Questions(host, run.caller, node, self._approve, run)
         self._cursor = Cursor()
         self._streamed = 0
         self._heard_at = host.clock.monotonic()

@@ -9,11 +9,9 @@ from collections.abc import Awaitable, Callable
 
 from openclaw import Caller, Host, RpcError, Run
 from openclaw_approvals.api import APPROVALS, Approval, Decision
-from openclaw_nodes.wire import NodeInfo, RunNews
+from openclaw_nodes.wire import APPROVAL_SECONDS, NodeInfo, RunNews
 
 log = logging.getLogger(__name__)
-
-LONGEST_SECONDS = 300
 
 
 class Questions:
@@ -22,13 +20,20 @@ class Questions:
     def __init__(
         self,
         host: Host,
-        run: Run,
+        caller: Caller,
         node: NodeInfo,
         answer: Callable[[str, Decision], Awaitable[object]],
+        origin: Run | str,
     ) -> None:
-        self._host, self._run, self._node, self._answer = host, run, node, answer
+        """`origin` is the run that the questions belong to, or the key of a `node.invoke`."""
+        self._caller = caller
+        self._host, self._origin, self._node, self._answer = host, origin, node, answer
         self._open: dict[str, tuple[str, asyncio.Task[None]]] = {}
         """By the node's id for each: ours, and the task that takes the answer back."""
+
+    @property
+    def are_open(self) -> bool:
+        return bool(self._open)
 
     def hear(self, news: RunNews) -> None:
         asked = {approval.id: approval for approval in news.asked}
@@ -43,22 +48,23 @@ class Questions:
             self._close(id, None)
 
     def _put(self, theirs: Approval) -> None:
-        run, desk = self._run, self._host.services[APPROVALS]
+        origin, desk = self._origin, self._host.services[APPROVALS]
+        run = origin if isinstance(origin, Run) else None
         request = theirs.request.replace(
             # It may have come a longer way, from a node that this one handed the task to.
             host=theirs.request.host if theirs.request.node_id else self._node.name,
             node_id=theirs.request.node_id or self._node.node_id,
-            agent_id=run.agent_id,
-            session_key=run.session_key,
-            run_id=run.id,
-            requested_by=run.caller.user_id,
+            agent_id=run and run.agent_id,
+            session_key=run and run.session_key,
+            run_id=origin.id if isinstance(origin, Run) else origin,
+            requested_by=self._caller.user_id,
             account=self._answerer.account,
-            reply_to=run.reply_to,
+            reply_to=run and run.reply_to,
         )
         # The same id on both machines, where that can be had.
         for id in (theirs.id if re.fullmatch(r"[0-9a-f]{8}", theirs.id) else None, None):
             try:
-                ours = desk.open(request, seconds=LONGEST_SECONDS, id=id).id
+                ours = desk.open(request, seconds=APPROVAL_SECONDS, id=id).id
             except RpcError:
                 continue
             task = self._host.tasks.spawn("remote approval", self._take_back(theirs.id, ours))
@@ -85,6 +91,6 @@ class Questions:
 
     @property
     def _answerer(self) -> Caller:
-        if self._run.caller.has_account:
-            return self._run.caller.replace(may_approve=True)
+        if self._caller.has_account:
+            return self._caller.replace(may_approve=True)
         return Caller(user_id="owner", is_owner=True, source_channel="node")

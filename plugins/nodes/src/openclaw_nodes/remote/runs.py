@@ -15,6 +15,7 @@ from openclaw import (
     Caller,
     ClawError,
     Host,
+    Outbound,
     Outcome,
     Receipt,
     RpcError,
@@ -25,11 +26,12 @@ from openclaw import (
     SessionInfo,
 )
 from openclaw_commons.database import StorageError
-from openclaw_nodes import spending
 from openclaw_nodes.reach import Nodes
 from openclaw_nodes.remote.following import Following
+from openclaw_nodes.remote.guarding import ReplyGuard, conversation_key
 from openclaw_nodes.remote.placements import Placement
 from openclaw_nodes.remote.tickets import Ticket, Tickets
+from openclaw_nodes.spending import Spending
 from openclaw_nodes.wire import Errand, NodeInfo, Parcel, RunResult
 
 log = logging.getLogger(__name__)
@@ -40,13 +42,13 @@ DISK_RETRY_SECONDS = 5
 
 
 class OpenRun:
-    def __init__(self, host: Host, nodes: Nodes, ticket: Ticket) -> None:
+    def __init__(self, host: Host, nodes: Nodes, guard: ReplyGuard, ticket: Ticket) -> None:
         self.ticket = ticket
         self.following = Following(host, nodes, ticket.run, ticket.node, ticket.errand, self.say)
         self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self.work: asyncio.Task[RunResult]
         self._has_started = False
-        self._host = host
+        self._host, self._guard = host, guard
 
     def say(self, step: RunStep) -> None:
         if self.ticket.is_quiet:
@@ -54,7 +56,7 @@ class OpenRun:
         if not self._has_started:
             self._has_started = True
             self._publish(RunStarted())
-        if not isinstance(step, RunStarted):
+        if not isinstance(step, RunStarted) and self._guard.may_stream(step):
             self._publish(step)
 
     def _publish(self, step: RunStep) -> None:
@@ -62,7 +64,10 @@ class OpenRun:
 
 
 class Runs:
-    def __init__(self, host: Host, nodes: Nodes, tickets: Tickets) -> None:
+    def __init__(
+        self, host: Host, nodes: Nodes, tickets: Tickets, guard: ReplyGuard, spending: Spending
+    ) -> None:
+        self._guard, self._spending = guard, spending
         self._host, self._nodes, self._tickets = host, nodes, tickets
         self._open: dict[str, dict[str, OpenRun]] = {}
         """By account and id, oldest first."""
@@ -96,7 +101,7 @@ class Runs:
             self.follow(ticket)
 
     def follow(self, ticket: Ticket) -> None:
-        run, opened = ticket.run, OpenRun(self._host, self._nodes, ticket)
+        run, opened = ticket.run, OpenRun(self._host, self._nodes, self._guard, ticket)
         before = [
             each.following.taken
             for each in self.in_session(run.caller, run.session_key)
@@ -140,12 +145,15 @@ class Runs:
         now = self._host.clock.now_ms()
         took = max(outcome.ended_at - outcome.started_at, 0)
         outcome = outcome.replace(started_at=max(now - took, ticket.accepted_at), ended_at=now)
-        await self._store(ticket, outcome, None if ticket.is_quiet else session)
+        await self._store(ticket, outcome, session)
         del self._open[run.caller.account][run.id]
         if not self._open[run.caller.account]:
             del self._open[run.caller.account]
         story = None if ticket.is_quiet else run.id
-        spending.report(self._host, run.caller, ticket.node.node_id, outcome, story)
+        self._spending.report(run.caller, ticket.node, outcome, story)
+        if story and outcome.texts and not outcome.merged_into:
+            sent = Outbound(text=outcome.text, session_key=run.session_key, run_id=run.id)
+            self._host.hooks.notify("message_sent", message=sent)
         opened.say(RunEnded(outcome=outcome))
         opened.outcome.set_result(outcome)
 
@@ -166,6 +174,10 @@ class Runs:
             may_name_files = trace or isinstance(error, StorageError)
             why = "the gateway failed, and its log says why" if may_name_files else str(error)
             return Outcome(**names, status="error", error=why), None
+        if opened.ticket.is_quiet:  # A sub-agent's words are for its parent.
+            return result.outcome.replace(**names, texts=()), None
+        conversation = conversation_key(run.caller, node, opened.ticket.errand)
+        result = await self._guard.result(conversation, run.id, result, run)
         texts = (*result.outcome.texts, *self._links(result.files))
         return result.outcome.replace(**names, texts=texts), result.session
 

@@ -10,7 +10,6 @@ from openclaw import (
     Inbound,
     Receipt,
     Routing,
-    RoutingQuery,
     RpcError,
     SessionInfo,
     SessionOptions,
@@ -18,7 +17,6 @@ from openclaw import (
 )
 from openclaw_commons.roster import MAIN
 from openclaw_commons.text import check_message_size, one_line
-from openclaw_nodes import spending
 from openclaw_nodes.attachments import enclosures
 from openclaw_nodes.attachments.depot import Depot
 from openclaw_nodes.hub import rights
@@ -27,8 +25,9 @@ from openclaw_nodes.reach import UPLINK, Nodes
 from openclaw_nodes.remote.placements import Placement, Placements
 from openclaw_nodes.remote.runs import Runs
 from openclaw_nodes.remote.tickets import Ticket, Tickets
-from openclaw_nodes.routing import GATEWAY, no_node, route
+from openclaw_nodes.routing import GATEWAY, Router, no_node
 from openclaw_nodes.settings import NodeSettings
+from openclaw_nodes.spending import Spending
 from openclaw_nodes.wire import MAX_RUN_ID, NodeInfo, RemoteMessage, not_connected
 
 _CHOSEN = Routing(node_id=GATEWAY, tier="manual", confidence=1, reason="chosen by the sender")
@@ -48,7 +47,10 @@ class Sender:
         placements: Placements,
         tickets: Tickets,
         runs: Runs,
+        router: Router,
+        spending: Spending,
     ) -> None:
+        self._router, self._spending = router, spending
         self._host, self._nodes, self._directory, self._depot = host, nodes, directory, depot
         self._placements, self._tickets, self._runs = placements, tickets, runs
 
@@ -112,9 +114,8 @@ class Sender:
             return _STAYS, None
         if agent and has_agent:
             return _AGENT_IS_HERE, None
-        candidates = self._directory.candidates(caller)
-        query = RoutingQuery(message.text, caller, candidates, has_agent)
-        routing = await route(self._host, query)
+        query = self._router.query(caller, message.text, has_agent=has_agent)
+        routing = await self._router.route(query)
         if routing.node_id in (None, GATEWAY):
             return routing, None
         return routing, await self._nodes.find(caller, routing.node_id)
@@ -157,7 +158,7 @@ class Sender:
             raise ClawError(f"an idempotency key for a node has {MAX_RUN_ID} characters at most")
         check_message_size(message.text, message.context)
         self._runs.check_room(caller)
-        await spending.permit(self._host, caller, message.id)
+        await self._spending.permit(caller, node, message.id)
         files = await enclosures.hoisted(message, self._depot, self._nodes)
         remote = RemoteMessage(**vars(message), files=files)
         options = SessionOptions(**session.options.model_dump(exclude_none=True))

@@ -30,6 +30,7 @@ from openclaw import (
 from openclaw_commons.roster import MAIN, agent_id, full_key
 from openclaw_nodes.reach import Nodes
 from openclaw_nodes.remote.following import deliver_later
+from openclaw_nodes.remote.guarding import ReplyGuard, conversation_key
 from openclaw_nodes.remote.placements import Placement, Placements
 from openclaw_nodes.remote.runs import Runs
 from openclaw_nodes.remote.sending import Sender
@@ -51,10 +52,11 @@ class Switchboard:
         tickets: Tickets,
         runs: Runs,
         sender: Sender,
+        guard: ReplyGuard,
         *,
         is_owners: bool,
     ) -> None:
-        self._is_owners = is_owners
+        self._guard, self._is_owners = guard, is_owners
         self._host, self._nodes, self._sender = host, nodes, sender
         self._placements, self._tickets, self._runs = placements, tickets, runs
         self._doors: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -113,7 +115,12 @@ class Switchboard:
                 for each in self._runs.in_session(caller, placement.session.key):
                     await each.following.taken.wait()
         errand = placement.errand("history", limit=limit, before=before)
-        return await self._ask(caller, placement.node, errand, list[HistoryItem])  # type: ignore[no-any-return]
+        items = await self._ask(caller, placement.node, errand, list[HistoryItem])
+        unfinished = [
+            run.ticket.run.id for run in self._runs.in_session(caller, placement.session.key)
+        ]
+        conversation = conversation_key(caller, placement.node, errand)
+        return await self._guard.history(conversation, items[-limit:], unfinished)
 
     async def session(self, caller: Caller, key: str) -> SessionInfo | None:
         placement, local = await self._where(caller, key)
@@ -181,6 +188,7 @@ class Switchboard:
         """Also if its node is gone for good, a conversation can be taken off the list."""
         assert placement.node
         errand = placement.errand("delete", transcript=transcript)
+        await self._guard.forget(conversation_key(caller, placement.node, errand))
         try:
             await self._ask(caller, placement.node, errand, Any)
         except RpcError:

@@ -1,0 +1,158 @@
+"""Puts nodes' replies before this host's `message_sending` guards.
+
+The transcript is on the node and keeps the original words, so the guards' verdicts are stored here
+and applied to each history that is read.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections.abc import Container, Mapping, Sequence
+from hashlib import sha256
+
+from openclaw import (
+    AssistantMessage,
+    Caller,
+    HistoryItem,
+    Host,
+    Outbound,
+    Run,
+    RunStep,
+    Text,
+    TextDelta,
+    ThinkingDelta,
+)
+from openclaw_commons.database import StorageError
+from openclaw_nodes.records import Records
+from openclaw_nodes.wire import Errand, NodeInfo, RunResult
+
+log = logging.getLogger(__name__)
+
+HOOK = "message_sending"
+MAX_JUDGED_AT_ONCE = 8
+KEEP_PASSES_MS = 30 * 86_400_000
+"""A text that passed is judged again if it is read after this."""
+
+
+def conversation_key(caller: Caller, node: NodeInfo, errand: Errand) -> str:
+    return f"{caller.account}:{node.node_id}:{errand.conversation}"
+
+
+class ReplyGuard:
+    """A verdict is on a whole run or on one text: what to show instead, or None for a pass."""
+
+    def __init__(self, host: Host, records: Records) -> None:
+        self._host, self._records = host, records
+        records.sweeps.append(self._sweep)
+
+    @property
+    def is_on(self) -> bool:
+        return self._host.hooks.implemented(HOOK)
+
+    def may_stream(self, step: RunStep) -> bool:
+        return not (isinstance(step, TextDelta | ThinkingDelta) and self.is_on)
+
+    async def result(
+        self, conversation: str, run_id: str, result: RunResult, run: Run | None = None
+    ) -> RunResult:
+        """Return a run's ending as the guards leave it. `run` is the run here, if there is one."""
+        outcome = result.outcome
+        if not (self.is_on and (outcome.texts or result.files)):
+            return result
+        shown = Outbound(
+            text=outcome.text,
+            files=tuple(each.name for each in result.files),
+            session_key=run.session_key if run else None,
+            run_id=run.id if run else None,
+        )
+        passed = await self._judge(shown, run) or Outbound(text="")
+        if passed.text == shown.text:
+            verdicts: dict[str, str | None] = dict.fromkeys(map(_digest, outcome.texts))
+            verdicts[f"run:{run_id}"] = None
+        else:
+            verdicts = {f"run:{run_id}": passed.text}
+            outcome = outcome.replace(texts=(passed.text,) if passed.text else ())
+        await self._store(conversation, verdicts)
+        files = tuple(each for each in result.files if each.name in passed.files)
+        return result.replace(outcome=outcome, files=files)
+
+    async def history(
+        self, conversation: str, items: Sequence[HistoryItem], unfinished: Container[str] = ()
+    ) -> list[HistoryItem]:
+        """Words that no guard has seen, as from before it was installed, are judged now."""
+        find = "SELECT subject, instead FROM verdicts WHERE conversation = ?"
+        known: dict[str, str | None] = dict(
+            map(tuple, await self._records.query(find, conversation))
+        )
+        last_words = {
+            each.run_id: each
+            for each in items
+            if isinstance(each.message, AssistantMessage) and not each.message.tool_calls
+        }
+        new: dict[str, str | None] = {}
+        room = asyncio.Semaphore(MAX_JUDGED_AT_ONCE)
+
+        async def words_for(item: HistoryItem) -> str | None:
+            text = item.message.text
+            if (instead := known.get(f"run:{item.run_id}")) is not None:
+                return instead if last_words.get(item.run_id) is item else ""
+            if self.is_on and (not text or item.run_id in unfinished):
+                return ""
+            if (digest := _digest(text)) in known or not self.is_on:
+                return known.get(digest)
+            async with room:
+                passed = await self._judge(Outbound(text=text), None)
+            if passed is None:  # It is not stored, since the guard may only have failed.
+                return ""
+            new[digest] = None if passed.text == text else passed.text
+            return new[digest]
+
+        async def shown(item: HistoryItem) -> HistoryItem | None:
+            if not isinstance(message := item.message, AssistantMessage):
+                return item
+            if (text := await words_for(item)) is None:
+                if not self.is_on:
+                    return item
+                text = message.text  # Without its reasoning, which no guard has seen.
+            content = (*([Text(text=text)] if text else ()), *message.tool_calls)
+            is_empty = not (content or message.error_message)
+            return None if is_empty else item.replace(message=message.replace(content=content))
+
+        if not (known or self.is_on):
+            return list(items)
+        judged = await asyncio.gather(*map(shown, items))
+        await self._store(conversation, new)
+        return [each for each in judged if each]
+
+    async def forget(self, conversation: str) -> None:
+        if self._records.exist:
+            await self._records.execute("DELETE FROM verdicts WHERE conversation = ?", conversation)
+
+    async def _judge(self, message: Outbound, run: Run | None) -> Outbound | None:
+        """Return what may leave, or None if it is cancelled."""
+        while True:
+            await self._host.ready.wait()
+            ruling = await self._host.hooks.guard(HOOK, Outbound, message=message, run=run)
+            if self._host.ready.is_set():  # Or it may have failed only as its plugin has stopped.
+                break
+        is_emptied = message.text.strip() and not ruling.value.text.strip()
+        return None if ruling.block or is_emptied else ruling.value
+
+    async def _store(self, conversation: str, verdicts: Mapping[str, str | None]) -> None:
+        now = self._host.clock.now_ms()
+        if not (rows := [(conversation, *verdict, now) for verdict in verdicts.items()]):
+            return
+        insert = "INSERT OR REPLACE INTO verdicts VALUES (?,?,?,?)"
+        try:
+            await (await self._records.database()).write(lambda db: db.executemany(insert, rows))
+        except StorageError as error:
+            log.error("a guard's verdict is not stored, so it will be asked again: %s", error)
+
+    async def _sweep(self) -> None:
+        old = self._host.clock.now_ms() - KEEP_PASSES_MS
+        await self._records.execute("DELETE FROM verdicts WHERE instead IS NULL AND at < ?", old)
+
+
+def _digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()
