@@ -1,7 +1,9 @@
 """The terminal with a hub and its nodes."""
 
 import asyncio
+import json
 import random
+import re
 
 import pytest
 
@@ -151,6 +153,7 @@ async def test_a_colleague_is_told_whom_it_waits_for(claw, chat, office):
     await at_node.call("exec.approval.resolve", id=asked["id"], decision="deny")
 
     stdout, stderr = await command.communicate()
+    assert "whose owner can read it: office (ann)" in " ".join(terminal.text.split())
     assert (stdout, stderr) == (b"office here\n", b"The owner of office denied it.\n")
     await terminal.settles_on("office here")
     assert "Allow" not in terminal.text
@@ -187,3 +190,46 @@ async def test_a_reconnection_does_not_replay_another_places_history(claw, fleet
 
     await terminal.settles_on("hub2 here")
     assert terminal.text.count("hub here") == 1
+
+
+async def test_somebody_with_no_node_is_told_first_whose_it_will_be(claw, office):
+    sign_in(claw, office[1]["bob"])
+    warning, place = (await claw.run("agent", "-m", "hello")).stderr.splitlines()
+    assert warning.endswith("can read it: office (ann).") and place.startswith("On office of ann")
+    assert "no node of your own" not in (await claw.run("agent", "-m", "again")).stderr
+
+
+@pytest.fixture
+async def bobs_laptop(claw, fleet, brain, office):
+    laptop = await fleet.join("laptop", brain("laptop"), jwt=office[1]["bob"])
+    sign_in(claw, office[1]["bob"])
+    return laptop
+
+
+@pytest.mark.parametrize(
+    ("answer", "place"), [("/there", "office"), ("/always", "office"), ("/mine", "laptop")]
+)
+async def test_a_chat_asks_before_a_colleagues_node(claw, chat, bobs_laptop, model, answer, place):
+    terminal = await chat()
+    terminal.type("I hate the office\r")
+    await terminal.settles_on("To use mine (laptop): /mine")
+    assert "office, whose owner, ann, could read it" in terminal.text and not model.requests
+
+    terminal.type(f"{answer}\r")
+
+    await terminal.settles_on(f"{place} here")
+    assert "I hate the office" in model.requests[0].last
+    assert ("you allowed it" in (await claw.run("nodes", "allowed")).stdout) == (
+        answer == "/always"
+    )
+
+
+async def test_a_script_is_told_its_choices(claw, bobs_laptop):
+    command = ("agent", "-m", "I hate the office")
+    refused = await claw.run(*command, "--json")
+    assert (
+        refused.code == 1 and json.loads(refused.stdout)["details"]["code"] == "NODE_NEEDS_CONSENT"
+    )
+    there, mine = re.findall(r"--node \w+", refused.stderr)
+    assert (await claw.run(*command, *mine.split())).stdout == "laptop here\n"
+    assert (await claw.run(*command, *there.split())).stdout == "office here\n"

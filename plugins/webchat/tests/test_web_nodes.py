@@ -57,13 +57,14 @@ async def test_a_hub_waits_for_a_node_and_for_its_owner(claw, fleet, model, web,
 
     bob = await claw.account("bob", org="acme")
     await fleet.join("bobs", model.config, jwt=bob, scope="enterprise")
-    await expect(chat.page.locator(".dock .notice")).to_have_count(0)
+    await expect(chat.page.locator(".dock .notice")).to_contain_text("can read it: bobs (bob)")
     model.add(Answer(calls=[("exec", {"command": "echo hi"})]))
     await chat.button("Edit and send again").click()
     await chat.button("Send").click()
     for _ in range(2):
         await expect(chat.log).to_contain_text("Waiting for the owner of bobs")
         await expect(chat.button("Allow once")).to_have_count(0)
+        await expect(chat.page.locator(".dock .notice")).to_have_count(0)
         await chat.page.reload()
 
 
@@ -89,3 +90,49 @@ async def test_a_nodes_own_page_marks_what_it_received(claw, host, fleet, model,
     page = await Web(node.claw, web.browser).open()
     row = page.get_by_role("link", name="from afar")
     await expect(row.get_by_role("img", name="Received from another device")).to_be_visible()
+
+
+async def test_a_colleagues_node_is_used_only_with_consent(claw, fleet, model, web, as_chat):
+    await claw.start(HUB)
+    ann, bob = [await claw.account(name, org="acme") for name in ("ann", "bob")]
+    office = await fleet.join("office", model.config, jwt=bob, scope="enterprise")
+    laptop = await fleet.join("laptop", model.config, jwt=ann)
+    chat = as_chat(page := await web.open(token=ann))
+
+    async def complain(text="I hate the office"):
+        before = page.url
+        await chat.button("New chat").click()
+        await page.wait_for_url(lambda url: url != before)
+        await page.locator(".welcome").wait_for()
+        await chat.give("paste", "note.txt", "private")
+        await chat.say(text)
+
+    async def runs_on(place):
+        await expect(chat.replies).to_contain_text("ok")
+        await expect(page.locator(".chat .bar")).to_contain_text(f"on {place}")
+
+    choices = {"Use mine": "laptop", "Send there": "office of bob"}
+    for choice, place in (choices | {"Always when it matches": "office of bob"}).items():
+        asked = len(model.requests)
+        await complain()
+        await expect(chat.log).to_contain_text("office, whose owner, bob, could read it")
+        assert len(model.requests) == asked
+        await chat.button(choice).click()
+        await runs_on(place)
+    await complain()
+    await runs_on("office of bob")
+    assert len(list(office.claw.paths.state.rglob("*note.txt"))) == 3
+
+    await page.evaluate("location.hash = '#/control/nodes'")
+    always = page.get_by_role("region", name="Always when it matches")
+    await expect(always).to_contain_text("office of bob")
+    await chat.button("Ask me again").click()
+    await expect(always).to_have_count(0)
+
+    await laptop.claw.aclose()
+    await expect(page.get_by_role("region", name="laptop")).to_have_count(0)
+    await page.go_back()
+    await complain()
+    await expect(chat.button("Use mine")).to_be_disabled()
+    await complain("what did my doctor mean?")
+    await expect(chat.log).to_contain_text("None of your own nodes is online. Start one")

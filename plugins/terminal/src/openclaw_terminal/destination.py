@@ -44,7 +44,7 @@ class Destination:
             found = await self._client.call("node.describe", {"nodeId": node})
             if "agent" not in found.get("caps", ()):
                 raise ClawError(f"{name_of(found)} runs no agent; {COMMAND} lists those that do")
-            self._say(f"What follows goes to {name_of(found)}.")
+            self._say(f"What follows goes to {self._whose(found)}.")
 
     async def announce(self, routing: Routing | None) -> None:
         """Say where a message went, unless the last one went there too."""
@@ -55,14 +55,14 @@ class Destination:
             node = {"nodeId": routing.node_id}
             with suppress(ClawError):
                 node = await self._client.call("node.describe", node)
-            name = name_of(node)
+            name = self._whose(node)
         self._say(f"On {name} ({inert_line(f'{routing.tier}: {routing.reason}', 300)})")
 
     async def _listing(self) -> str:
         self._need_nodes()
         nodes = [each for each in await online(self._client) if "agent" in each.get("caps", ())]
         lines = [
-            f"{each['nodeId'][:12]}  {name_of(each)}  "
+            f"{each['nodeId'][:12]}  {self._whose(each)}  "
             + inert_line(each.get("description", ""), 100)
             for each in nodes[:MAX_LISTED]
         ]
@@ -70,6 +70,12 @@ class Destination:
             lines.append(f"{len(nodes) - MAX_LISTED:,} more; `claw nodes list` shows them.")
         usage = f"Choose with {COMMAND} NAME, {COMMAND} {GATEWAY} or {COMMAND} {AUTO}."
         return "\n".join([*(lines or ["No agent node is online."]), usage])
+
+    def _whose(self, node: Mapping[str, Any]) -> str:
+        """Its name, and its owner's unless that is who we are signed in as."""
+        if (owner := node.get("userId")) in (None, self._client.hello.auth.user_id):
+            return name_of(node)
+        return f"{name_of(node)} of {inert_line(str(owner), MAX_NAME_CHARS)}"
 
     def _need_nodes(self) -> None:
         if "node.list" not in self._client.hello.features.methods:

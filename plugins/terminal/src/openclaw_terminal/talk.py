@@ -16,7 +16,7 @@ import click
 from openclaw import ClawError, Routing, RpcError, ThinkingLevel
 from openclaw_commons.console import agent_option, echo, echo_json, json_option
 from openclaw_gateway.api import AgentFinal, Disconnected, GatewayClient
-from openclaw_terminal import attachments, history
+from openclaw_terminal import attachments, consent, history
 from openclaw_terminal.console import with_gateway
 from openclaw_terminal.destination import Destination
 from openclaw_terminal.turns import EXITS, ask, explaining_waits
@@ -81,12 +81,17 @@ def agent(
         destination = Destination(client, node, partial(echo, err=True))
         try:
             key = await _full_key(client, session, agent)
+            await _forewarn(client, key, destination)
             options["attachments"] = await attachments.attach(client, contents)
             async with explaining_waits(client, key):
                 reply = await ask(client, key, destination, message, **options)
         except RpcError as error:
+            offer = consent.Offer.of(error)
             if as_json:
-                echo_json({"status": "error", "summary": str(error)} | (error.payload or {}))
+                failure = {"status": "error", "summary": str(error), **(error.payload or {})}
+                echo_json(failure | ({"details": error.details} if offer else {}))
+            if offer:
+                raise ClawError(offer.for_scripts("--node")) from None
             raise
         _print_reply(*reply, as_json=as_json)
 
@@ -115,6 +120,7 @@ async def _chat_by_line(
 ) -> None:
     key, failures = await _full_key(client, session, agent), 0
     destination = Destination(client, node, partial(echo, err=True))
+    await _forewarn(client, key, destination)
     async with explaining_waits(client, key):
         while (raw := await _next_line()) and (line := _decoded(raw)).strip() not in EXITS:
             try:
@@ -126,9 +132,15 @@ async def _chat_by_line(
                 raise
             except ClawError as error:
                 failures += 1
-                echo(f"Error: {error}", err=True)
+                offer = consent.Offer.of(error)
+                echo(f"Error: {offer.for_scripts('/node') if offer else error}", err=True)
     if failures:
         raise ClawError(f"{failures} of the messages got no reply")
+
+
+async def _forewarn(client: GatewayClient, key: str, destination: Destination) -> None:
+    if not destination.node and (warning := await consent.forewarning(client, key)):
+        echo(warning, err=True)
 
 
 async def _next_line() -> bytes:

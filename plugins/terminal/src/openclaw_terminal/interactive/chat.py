@@ -22,7 +22,7 @@ from openclaw_gateway.api import (
     EventStream,
     GatewayClient,
 )
-from openclaw_terminal import destination, history, questions
+from openclaw_terminal import consent, destination, history, questions
 from openclaw_terminal.interactive.asking import Asking
 from openclaw_terminal.interactive.reply import Reply
 from openclaw_terminal.interactive.screen import Screen
@@ -47,6 +47,8 @@ class Chat:
         self._ended: deque[str] = deque(maxlen=10 * HISTORY_READ)
         self._has_unread_past = node is not None
         """The history may reach back past what we have read: its node was away, or is another."""
+        self._held: tuple[str, consent.Offer] | None = None
+        """A message that was not sent, since it matches another account's node."""
         self._last_text = ""
         self._activity = ""
         self._is_connected = True
@@ -105,6 +107,8 @@ class Chat:
                 self._screen.commands[f"/{each['name']}"] = inert_line(each["description"], 100)
         if node := self._destination.node:
             self._start(self._destination.answer(f"{destination.COMMAND} {node}"))
+        elif warning := await consent.forewarning(self._client, self._session):
+            self._screen.note(warning, "yellow")
         return past
 
     async def _hand_over(self) -> None:
@@ -227,12 +231,26 @@ class Chat:
         elif self._asking.is_answer(line, begun_at):
             if answer := self._asking.answer(line, begun_at):
                 self._start(self._client.call("exec.approval.resolve", answer))
-        else:
-            run_id = str(uuid4())
-            self._own[run_id] = asyncio.Event()
+        elif self._held and line in (consent.THERE, consent.ALWAYS, consent.MINE):
             self._screen.said(line)
-            self._start(self._send(run_id, line, self._destination.node))
-            self._show_status()
+            held, self._held = self._held, None
+            self._start(self._send_held(*held, line))
+        else:
+            self._screen.said(line)
+            self._begin(line, self._destination.node)
+
+    def _begin(self, line: str, node: str | None) -> None:
+        run_id, self._held = str(uuid4()), None
+        self._own[run_id] = asyncio.Event()
+        self._start(self._send(run_id, line, node))
+        self._show_status()
+
+    async def _send_held(self, line: str, offer: consent.Offer, answer: str) -> None:
+        try:
+            self._begin(line, await offer.target(self._client, answer))
+        except ClawError:
+            self._held = line, offer
+            raise
 
     async def _send(self, run_id: str, line: str, node: str | None) -> None:
         def on_accepted(receipt: AgentAccepted) -> None:
@@ -248,7 +266,11 @@ class Chat:
             final = await see_through(self._client, line, run_id, None, **fields)
             self._end(run_id, final.text, None, final.result.meta.aborted, final.merged_into)
         except ClawError as error:
-            self._end(run_id, "", str(error))
+            if offer := consent.Offer.of(error):
+                self._held = line, offer
+                self._screen.note(offer.for_chat(), "yellow")
+            else:
+                self._end(run_id, "", str(error))
         finally:
             self._own.pop(run_id).set()
             self._show_status()

@@ -7,6 +7,7 @@ import { Command } from "../ui/copy.js";
 import { Markdown } from "../ui/markdown.js";
 import { Failure, Notice } from "../ui/notice.js";
 import { Composer } from "./composer.js";
+import { Forewarning } from "./consent.js";
 import { Conversation, seqOf } from "./conversation.js";
 import { Draft } from "./draft.js";
 import { useDrop } from "./drop.js";
@@ -109,11 +110,12 @@ export function Chat(props) {
             ${() => html`<${History} ...${history} live=${live} why=${why} />`}
           <//>
         </div>
-        <${Live} ...${history} runs=${runs} letters=${letters} isOnline=${client.state.phase === "ready"} onEdit=${edit} />
+        <${Live} ...${history} client=${client} runs=${runs} letters=${letters} isOnline=${client.state.phase === "ready"} onEdit=${edit} />
       <//>
       <div class="column stack dock">
         ${questions}
         <${Obstacle} client=${client} agent=${agent} nodes=${nodes} session=${session} />
+        ${!agents && !session?.targetNodeId && html`<${Forewarning} client=${client} />`}
         <${Failure} error=${action.error ?? error} />
         <${Composer}
           client=${client}

@@ -3,14 +3,26 @@ import { t } from "../lib/i18n.js";
 import { textOf } from "../lib/text.js";
 import { html } from "../lib/view.js";
 import { Notice } from "../ui/notice.js";
+import { Consent } from "./consent.js";
 import { isStored, runOf } from "./conversation.js";
 import { Routed } from "./history.js";
 import { Question, Reply } from "./message.js";
+import { outboxOf } from "./outbox.js";
 import { draftOf } from "./run.js";
 
 const EXPLAINED = ["NO_NODE_AVAILABLE", "NOT_CONNECTED"];
 
-function Letter({ letter, routing, nodes, isWaiting, isOnline, onEdit }) {
+function Refusal({ client, letter: { id, failure } }) {
+  if (failure.code === "NODE_NEEDS_CONSENT") {
+    const send = (nodeId) => outboxOf(client).redirect(id, nodeId);
+    return html`<${Consent} client=${client} node=${failure} onSend=${send} />`;
+  }
+  const known = EXPLAINED.includes(failure.code) && t(`failure.${failure.code}`);
+  const text = failure.hasOwnNode ? t("failure.ownOffline") : known || failure.message;
+  return html`<${Notice} kind="error">${text}<//>`;
+}
+
+function Letter({ client, letter, routing, nodes, isWaiting, isOnline, onEdit }) {
   const { state, failure } = letter;
   const status = state === "unsent" ? (isOnline ? "sending" : "unsent") : isWaiting && "queued";
   return html`
@@ -20,9 +32,7 @@ function Letter({ letter, routing, nodes, isWaiting, isOnline, onEdit }) {
       ${
         failure &&
         html`
-          <${Notice} kind="error">
-            ${EXPLAINED.includes(failure.code) ? t(`failure.${failure.code}`) : failure.message}
-          <//>
+          <${Refusal} client=${client} letter=${letter} />
           <button onClick=${() => onEdit(letter)}>${t("letter.edit")}</button>`
       }
     <//>`;

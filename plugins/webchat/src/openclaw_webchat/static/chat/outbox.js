@@ -47,6 +47,12 @@ class Outbox extends Store {
     this.#flush();
   }
 
+  /** Send one that failed again, to this node. */
+  redirect(id, targetNodeId) {
+    this.#update(id, { targetNodeId, state: "unsent", failure: null });
+    this.#flush();
+  }
+
   /** Forget a letter, and return the files that it was to take along. */
   remove(id) {
     const files = this.#files.get(id) ?? [];
@@ -67,7 +73,7 @@ class Outbox extends Store {
         await this.#send(letter);
       } catch (error) {
         if (error.code === "DISCONNECTED") return;
-        const failure = { message: error.message, code: error.details?.code };
+        const failure = { ...error.details, message: error.message };
         this.#update(letter.id, { state: "failed", failure });
       }
     }

@@ -3,7 +3,7 @@ import { useCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { go, newKey } from "../lib/route.js";
 import { useStore } from "../lib/store.js";
-import { nodeName } from "../lib/text.js";
+import { nodeName, ownedName } from "../lib/text.js";
 import { html } from "../lib/view.js";
 import { Icon, IconButton } from "../ui/icon.js";
 import { Draft } from "./draft.js";
@@ -51,10 +51,11 @@ function ModelPicker({ client, agent, session, patch }) {
   return html`<${Picker} label=${t("model")} value=${chosen} options=${options} onPick=${pick} />`;
 }
 
-function NodePicker({ nodes, hasOwnAgent, draft }) {
+function NodePicker({ client, nodes, hasOwnAgent, draft }) {
   const { node } = draft.state;
   const ids = [...(hasOwnAgent ? ["gateway"] : []), ...runners(nodes).map(({ nodeId }) => nodeId)];
-  const options = [["", t("node.automatic")], ...ids.map((id) => [id, nodeName(nodes, id)])];
+  const named = ids.map((id) => [id, ownedName(client, nodes, id)]);
+  const options = [["", t("node.automatic")], ...named];
   if (node && !ids.includes(node))
     options.push([node, `${nodeName(nodes, node)} · ${t("offline")}`]);
   const pick = (id) => draft.set({ node: id });
@@ -70,7 +71,7 @@ export function Pickers({ client, agents, agent, nodes, session, draft, patch })
     ${isHere && html`<${ModelPicker} client=${client} agent=${agent} session=${session} patch=${patch} />`}
     ${
       (node || runners(nodes).length > 0) &&
-      html`<${NodePicker} nodes=${nodes} hasOwnAgent=${Boolean(agents)} draft=${draft} />`
+      html`<${NodePicker} client=${client} nodes=${nodes} hasOwnAgent=${Boolean(agents)} draft=${draft} />`
     }
     ${
       (isHere || session) &&

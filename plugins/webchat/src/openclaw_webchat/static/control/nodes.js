@@ -1,8 +1,9 @@
-import { useCall } from "../lib/hooks.js";
+import { useConsents } from "../chat/consent.js";
+import { useAction, useCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { html } from "../lib/view.js";
 import { Command } from "../ui/copy.js";
-import { Loaded } from "../ui/notice.js";
+import { Failure, Loaded } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 
 function Node({ node }) {
@@ -31,6 +32,26 @@ function Node({ node }) {
     </section>`;
 }
 
+function Consents({ client }) {
+  const { data, reload } = useConsents(client);
+  const { run, isBusy, error } = useAction();
+  if (!data?.consents.length) return null;
+  const revoke = (nodeId) => run(() => client.call("node.consent.revoke", { nodeId }).then(reload));
+  const draw = ({ nodeId, displayName, userId, grantedAtMs }) => html`
+    <div class="card row" key=${nodeId}>
+      <bdi class="grow">${t("node.of", { node: displayName || nodeId.slice(0, 12), owner: userId })}</bdi>
+      <span class="muted small"><${Time} at=${grantedAtMs} /></span>
+      <button disabled=${isBusy} onClick=${() => revoke(nodeId)}>${t("consent.revoke")}</button>
+    </div>`;
+  return html`
+    <section class="stack" aria-label=${t("consent.always")}>
+      <h2>${t("consent.always")}</h2>
+      <p class="muted">${t("consent.effect")}</p>
+      ${data.consents.map(draw)}
+      <${Failure} error=${error} />
+    </section>`;
+}
+
 export default function Nodes({ client }) {
   const list = useCall(client, "node.list", {}, ["node.changed"]);
   const gateway = location.origin.replace("http", "ws");
@@ -40,6 +61,7 @@ export default function Nodes({ client }) {
       : nodes.map((node) => html`<${Node} key=${node.nodeId} node=${node} />`);
   return html`
     <${Loaded} of=${list}>${draw}<//>
+    <${Consents} client=${client} />
     <h2>${t("nodes.add")}</h2>
     <p class="muted">${t("nodes.how")}</p>
     <${Command} text="claw node --gateway ${gateway} --name NAME --description TEXT" />`;

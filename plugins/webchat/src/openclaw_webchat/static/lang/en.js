@@ -96,6 +96,21 @@ export default {
   "tool.nothing": "(no output)",
   "tool.done": "Done",
   "tool.failed": "Failed",
+  "failure.ownOffline":
+    "None of your own nodes is online. Start one, or pick another account's below: its owner can read what you send.",
+  "consent.ask": "Not sent yet. This matches the node {node}, whose owner, {owner}, could read it.",
+  "consent.mineIs": "Your own: {node}",
+  "consent.mineOffline": "None of your own nodes is online.",
+  "consent.there": "Send there",
+  "consent.always": "Always when it matches",
+  "consent.mine": "Use mine",
+  "consent.unasked":
+    "You have no node of your own, so this conversation will run on another account's, whose owner can read it: {nodes}.",
+  "consent.more": "{n} more",
+  "consent.effect":
+    "New conversations that match these nodes go there without a question, and their owners can read them.",
+  "consent.revoke": "Ask me again",
+  "node.of": "{node} of {owner}",
   "letter.sending": "Sending…",
   "letter.unsent": "Will be sent when the connection is back",
   "letter.queued": "Will be read after the current step",

@@ -22,6 +22,12 @@ export function nodeName(nodes, id) {
   return nodes?.find(({ nodeId }) => nodeId === id)?.displayName || id.slice(0, 12);
 }
 
+/** With its owner, if that is not who is signed in. */
+export function ownedName(client, nodes, id) {
+  const [node, owner] = [nodeName(nodes, id), nodes?.find(({ nodeId }) => nodeId === id)?.userId];
+  return owner && owner !== client.hello.auth.userId ? t("node.of", { node, owner }) : node;
+}
+
 export const textOf = (content = [], type = "text") =>
   content
     .filter((block) => block.type === type)

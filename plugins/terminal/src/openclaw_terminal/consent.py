@@ -1,0 +1,80 @@
+"""Words about messages that would go to another account's node, whose owner can read them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from openclaw import ClawError, RpcError
+from openclaw_gateway.api import GatewayClient
+from openclaw_terminal.destination import GATEWAY, MAX_LISTED, name_of
+from openclaw_terminal.text import inert_line
+
+THERE, ALWAYS, MINE = "/there", "/always", "/mine"
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The choices after a `NODE_NEEDS_CONSENT`."""
+
+    node: dict[str, Any]
+    mine: dict[str, Any] | None
+    """None while the caller's own nodes are offline."""
+
+    @classmethod
+    def of(cls, error: ClawError) -> Self | None:
+        if isinstance(error, RpcError) and error.details.get("code") == "NODE_NEEDS_CONSENT":
+            return cls(dict(error.details), error.details.get("mine"))
+        return None
+
+    def for_chat(self) -> str:
+        return self._in_words(THERE, ALWAYS, MINE)
+
+    def for_scripts(self, option: str) -> str:
+        """`option` is how a node is named: `--node` or `/node`."""
+        there, mine = (each["nodeId"][:12] for each in (self.node, self.mine or self.node))
+        return self._in_words(f"{option} {there}", f"claw nodes allow {there}", f"{option} {mine}")
+
+    async def target(self, client: GatewayClient, answer: str) -> str:
+        """Carry out one of the chat's answers, and return the node to send to."""
+        if (chosen := self.mine if answer == MINE else self.node) is None:
+            raise ClawError("none of your own nodes is online; start one, and send it again")
+        if answer == ALWAYS:
+            await client.call("node.consent.grant", {"nodeId": chosen["nodeId"]})
+        return str(chosen["nodeId"])
+
+    def _in_words(self, there: str, always: str, mine: str) -> str:
+        owner = inert_line(self.node["userId"], 80)
+        home = "the gateway" if self.mine and self.mine["nodeId"] == GATEWAY else None
+        return "\n".join(
+            [
+                f"Not sent. It matches {name_of(self.node)}, whose owner, {owner}, could read it.",
+                f"  To send there: {there}",
+                f"  Always when it matches: {always}",
+                f"  To use mine ({home or name_of(self.mine)}): {mine}"
+                if self.mine
+                else "  To use mine: start it first; none is online",
+            ]
+        )
+
+
+async def forewarning(client: GatewayClient, session: str) -> str:
+    """Tell someone with nothing of their own whose machines a new conversation may go to."""
+    if "node.consent.list" not in client.hello.features.methods:
+        return ""
+    try:
+        nodes = (await client.call("node.consent.list"))["unasked"]
+    except RpcError:  # Sending will fail too, and say why.
+        return ""
+    if not nodes:
+        return ""
+    row = (await client.call("sessions.describe", {"key": session})).get("session") or {}
+    if row.get("targetNodeId"):
+        return ""
+    names = [f"{name_of(each)} ({inert_line(each['userId'], 80)})" for each in nodes[:MAX_LISTED]]
+    if len(nodes) > MAX_LISTED:
+        names.append(f"{len(nodes) - MAX_LISTED:,} more in `claw nodes allowed`")
+    return (
+        "You have no node of your own, so this conversation will run on another account's, whose "
+        f"owner can read it: {', '.join(names)}."
+    )
