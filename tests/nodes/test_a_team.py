@@ -34,6 +34,9 @@ async def test_a_team_at_work(claw, fleet, brain, team_hub, model, do, send, rep
     )
 
     # Routing: by words, else to one's own node, and never across organisations.
+    with pytest.raises(RpcError, match="whose owner, ann, could read it"):
+        await send(bob, "帮我训练模型")
+    await bob.call("node.consent.grant", nodeId="server")
     for client, text, tier, node in [
         (bob, "帮我训练模型", "bm25", "server"),
         (bob, "hello", "recent", "laptop"),
@@ -52,9 +55,12 @@ async def test_a_team_at_work(claw, fleet, brain, team_hub, model, do, send, rep
     hold.set()
     await reply(ann, sent)
 
-    # Dispatch: Bob's laptop hands a task to Ann's server, where it runs as Bob.
+    # Dispatch: once Bob agrees, his laptop hands a task to Ann's server, where it runs as Bob.
     task = do("dispatch_multi_node_agent", nodeId="server", task="crunch")
-    assert "crunch" in await bob.ask(task, sessionKey="hello")
+    sent = await send(bob, task, "hello")
+    asked = await bob.next_event("exec.approval.requested")
+    await bob.call("exec.approval.resolve", id=asked["id"], decision="allow-once")
+    assert "crunch" in await reply(bob, sent)
     await server.wait_for(r"> bob \(a guest\), from another device: crunch")
 
     # A file too big for a frame.

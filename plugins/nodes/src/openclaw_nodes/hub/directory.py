@@ -79,7 +79,8 @@ class Directory:
 
     def has_own(self, caller: Caller) -> bool:
         """Whether the caller has a node, online or not."""
-        is_online = any(rights.is_own(caller, line.node) for line in self._lines.values())
+        account = rights.account_of(caller)
+        is_online = any(each.user_id == account for each in self.candidates(caller))
         return is_online or bool(self._paired(caller))
 
     def by_id(self, caller: Caller, node_id: str) -> Line | None:
