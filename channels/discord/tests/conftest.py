@@ -140,11 +140,17 @@ class FakeDiscord(Driver):
     async def deliver(self, message):
         if message.number in self.said:
             return await self._announce(self.said[message.number])
+        more = {"hologram": {"depth": 3}} if message.is_unknown_kind else {}
+        if message.replies_to:
+            earlier = self.said[message.replies_to.number]
+            place = {"message_id": earlier["id"], "channel_id": earlier["channel_id"]}
+            more = {"type": 19, "message_reference": place, "referenced_message": earlier}
         self.said[message.number] = await self.say(
             f"<@{BOT}> " * message.mentions_bot + message.text,
             message.sender,
             GENERAL if message.in_group else None,
             attachments=[self.attachment(message.file)] if message.file else [],
+            **more,
         )
         return None
 

@@ -235,15 +235,16 @@ async def test_files_are_fetched_from_discord_alone_and_without_the_token(
     assert (discord.downloads, other_discord.downloads) == ([None], [])
 
 
-async def test_a_message_that_the_library_cannot_read_does_not_block_the_rest(
-    discord, connect, caplog
-):
+async def test_a_message_that_the_library_cannot_read_is_still_told(discord, connect):
     await (await connect()).stop()
     await discord.drop()
     await discord.say("odd", attachments=[{}])
     await discord.say("fine", chat=discord.group)
-    await (await connect(allowFrom=[discord.owner])).until("fine")
-    assert "cannot read a missed message" in caplog.text
+    account = await connect(allowFrom=[discord.owner])
+    await account.until("fine")
+    await discord.say("live", attachments=[{}])
+    for text in ("odd", "live"):
+        await account.until(f"{text}\n[A part of this message could not be read]")
 
 
 async def test_requests_go_through_the_proxy(discord, other_discord, connect):

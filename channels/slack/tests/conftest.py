@@ -49,6 +49,7 @@ def require(condition, error):
 
 class FakeSlack(Driver):
     channel, limit = "slack", 4000
+    cuts_at = 4000
     owner, stranger, group, bot = "U0ANN", "U0BOB", "C0GENERAL", "U0BOT"
     ping = "<!channel> <!here> <@U0BOB> <!subteam^S0OPS> @everyone"
 
@@ -104,6 +105,10 @@ class FakeSlack(Driver):
         more = {}
         if message.file:
             more = {"subtype": "file_share", "files": [self.host_file(message.file)]}
+        if message.is_unknown_kind:
+            more = {"subtype": "hologram", "blocks": [{"type": "hologram", "depth": 3}]}
+        if message.replies_to:
+            more["thread_ts"] = self.ts(message.replies_to.number)
         channel = self.group if message.in_group else None
         await self.announce(self.event(message.number, text, message.sender, channel, **more))
 

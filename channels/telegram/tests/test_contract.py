@@ -6,11 +6,13 @@ from openclaw_testkit.contracts import ChannelContract
 
 class TelegramDriver(Driver):
     channel, limit = "telegram", 4096
+    cuts_at = 4096
     owner, stranger, group = "11", "22", "-1001"
     ping = "@alice **@**bobby [x](tg://user?id=22)"
 
     def __init__(self, fake):
         self.fake, self.secrets = fake, [fake.token.partition(":")[2]]
+        self.said = {}
         fake.open_chat(11)
 
     @property
@@ -22,7 +24,12 @@ class TelegramDriver(Driver):
         if file := said.file:
             about = {"file_name": file.name, "mime_type": file.mime_type}
             fields["document"] = self.fake.file(file.data, **about)
-        self.fake.say(int(said.sender), "@claw_bot " * said.mentions_bot + said.text, **fields)
+        if said.is_unknown_kind:
+            fields["hologram"] = {"depth": 3}
+        if said.replies_to:
+            fields["reply_to_message"] = self.said[said.replies_to.number]
+        text = "@claw_bot " * said.mentions_bot + said.text
+        self.said[said.number] = self.fake.say(int(said.sender), text, **fields)
 
     def posts(self):
         return [

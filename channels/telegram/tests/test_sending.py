@@ -78,8 +78,6 @@ async def test_what_can_never_arrive_fails_at_once_with_the_cause(send, telegram
     assert "Chat not found" in (await send("hello", to="999")).error
     telegram.refuse("sendMessage", 403, "Forbidden: bot was blocked by the user")
     assert "blocked" in (await send("hello")).error
-    telegram.refuse("sendMessage", 400, "Bad Request: upgraded", migrate_to_chat_id=-1007)
-    assert "-1007" in (await send("hello")).error
 
 
 async def test_a_picture_goes_as_a_photo_or_else_as_a_file(send, telegram):

@@ -98,7 +98,11 @@ class FakeWhatsApp:
         source |= {"IsGroup": source["Chat"]["Server"] == "g.us", "SenderAlt": alt and jid(alt)}
         id, at = id or f"IN{next(self.numbers)}", int(time.time() - age) * 1000
         info = {"MessageSource": source, "ID": id, "Timestamp": at, "Pushname": "Pat"}
-        self.emit(events.MessageEv(Info=info, Message={"conversation": text, **message}))
+        if "undecryptable" in message:
+            self.emit(events.UndecryptableMessageEv(Info=info, **message["undecryptable"]))
+        else:
+            body = message.get("whole_message", {"conversation": text, **message})
+            self.emit(events.MessageEv(Info=info, Message=body))
         return id
 
     def file(self, data, **fields):

@@ -4,7 +4,7 @@ from types import MappingProxyType
 import pytest
 
 from openclaw import Upload
-from openclaw_channel_whatsapp.library import events
+from openclaw_channel_whatsapp.library import content, events
 from openclaw_testkit.channels import Driver, Posted
 from openclaw_testkit.contracts import ChannelContract
 
@@ -19,7 +19,7 @@ class WhatsAppDriver(Driver):
     lacks = MappingProxyType({"rate limits": "its errors name no time to wait"})
 
     def __init__(self, fake):
-        self.fake = fake
+        self.fake, self.said = fake, {}
 
     @property
     def config(self):
@@ -29,11 +29,15 @@ class WhatsAppDriver(Driver):
         text, context = said.text, {}
         if said.mentions_bot:
             text, context = f"@8001 {text}", {"mentionedJID": [self.fake.lid]}
+        if said.replies_to:
+            context["quotedMessage"] = self.said[said.replies_to.number]
         message = {"extendedTextMessage": {"text": text, "contextInfo": context}}
         if file := said.file:
             about = {"fileName": file.name, "mimetype": file.mime_type, "caption": text}
             message = {"documentMessage": self.fake.file(file.data, **about)}
-        chat = self.group if said.in_group else None
+        if said.is_unknown_kind:
+            message = {"whole_message": content.Message.FromString(b"\xfa\x7f\x00")}  # Field 2047.
+        chat, self.said[said.number] = self.group if said.in_group else None, message
         self.fake.say(said.sender, chat=chat, id=f"SAID{said.number}", **message)
 
     def posts(self):

@@ -188,6 +188,17 @@ async def test_files_are_fetched_after_admission_and_keep_the_order(chat, claw, 
     assert [each.read_bytes() for each in claw.workspace.glob("attachments/*/*")] == [b"OggS-audio"]
 
 
+async def test_the_model_hears_of_files_that_did_not_arrive(chat):
+    async def broken(limit):
+        raise OSError
+
+    files = (RemoteFile("a.pdf", "application/pdf", broken),)
+    await chat.start()
+    assert "a.pdf` could not be fetched" in (await chat.ask("and this?", quoted_files=files)).last
+    assert len(chat.texts()) == 1  # The sender did not send it, so gets no notice.
+    assert "a.pdf` could not be fetched" in (await chat.ask("", files=files)).last
+
+
 async def test_a_message_that_no_store_would_take_holds_up_no_other(chat, claw):
     async def fetch(limit):
         return b"data"

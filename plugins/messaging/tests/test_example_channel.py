@@ -23,7 +23,9 @@ class Homeserver(Driver):
     ping = "@room"
 
     def __init__(self):
-        self.lacks = dict.fromkeys(("files", "edits"), "it is left out to keep the example short")
+        self.lacks = dict.fromkeys(
+            ("files", "edits", "quotes"), "it is left out to keep the example short"
+        )
         self.events, self.sent = [], {}
         self.news = asyncio.Event()
         self.refusals, self.must_drop = [], False
@@ -44,6 +46,8 @@ class Homeserver(Driver):
     async def deliver(self, message):
         mentions = {"user_ids": [BOT] if message.mentions_bot else []}
         content = {"msgtype": "m.text", "body": message.text, "m.mentions": mentions}
+        if message.is_unknown_kind:
+            content = {"msgtype": "org.example.hologram", "body": ""}
         room = self.group if message.in_group else self.chat_of(message.sender)
         self.add(room, f"$in{message.number}", message.sender, content)
 

@@ -47,6 +47,12 @@ def assert_nested(rich):
         ("|a|b|\n|-|-|\n|1|2|", "<block>|a|b|\n|-|-|\n|1|2|</block>"),
         ("[a](https://e.org) [b](tg://user?id=1)", "a (https://e.org) b (tg://user?id=1)"),
         ("Ann <ann@example.com> a_b_c &amp; **x", "Ann <ann@example.com> a_b_c &amp; **x"),
+        ("**天气：**晴 a**“雨”**b", "<bold>天气：</bold>晴 a**“雨”**b"),
+        (
+            "说**“好”**吧 ***「a」***と",
+            "说<bold>“好”</bold>吧 <italic><bold>「a」</bold></italic>と",
+        ),
+        ("变量_名_字 三 * 四 * 五", "变量_名_字 三 * 四 * 五"),
         ("[1]: https://e.org", "[1]: https://e.org"),
         (">" * 50 + " deep", ">" * 50 + " deep"),
     ],
@@ -134,3 +140,13 @@ def test_blocks_make_up_the_text_and_none_is_said_again(seed):
     rest = "".join(unsaid([text], sources[:count]))
     assert squeezed(rest).endswith(squeezed("".join(sources[count:])))
     assert len(rest) <= len("".join(sources[count:])) + 201
+
+
+def test_emphasis_between_cjk_characters_holds_whatever_is_at_its_edges():
+    rng = random.Random(7)
+    for _ in range(300):
+        inside = "".join(rng.choices("天あ한a1：。「」“”(),.?%", k=rng.randrange(1, 6)))
+        mark, kind = rng.choice([("**", "bold"), ("*", "italic"), ("~~", "strike")])
+        before, after = rng.choices("天あア한", k=2)
+        shown = render(parse(f"{before}{mark}{inside}{mark}{after}"), TAGS)
+        assert shown == f"{before}<{kind}>{inside}</{kind}>{after}"

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import discord
@@ -12,7 +14,13 @@ from discord.http import INTERNAL_API_VERSION, Route
 from openclaw import ChannelError
 from openclaw_channel_discord.settings import DiscordSettings
 
+log = logging.getLogger(__name__)
+
 BAD_TOKEN = "Discord refused the token; reset it under Bot in the Developer Portal, and set `token`"
+_BASICS = (
+    *("id", "type", "channel_id", "guild_id"),
+    *("author", "member", "webhook_id", "mentions", "mention_roles"),
+)
 _ADVICE = {
     50001: "the bot cannot see that channel",
     50007: "that person must share a server with the bot, and allow direct messages from it",
@@ -44,9 +52,25 @@ class Client(discord.Client):
 
         # The library's own setting, `Route.BASE`, would move every account in the process.
         self.http.request = request_at_root  # type: ignore[method-assign]
+        state: Any = self._connection
+        parse, create = state.parsers["MESSAGE_CREATE"], state.create_message
+        state.parsers["MESSAGE_CREATE"] = partial(_read, parse)
+        state.create_message = lambda channel, data: _read(
+            lambda each: create(channel=channel, data=each), data
+        )
 
     def dispatch(self, event: str, /, *arguments: Any, **_: Any) -> None:
         self._notice(event, *arguments)
+
+
+def _read(parse: Callable[[dict[str, Any]], Any], data: dict[str, Any]) -> Any:
+    """One part in a form that the library does not know must not cost the whole message."""
+    try:
+        return parse(data)
+    except (KeyError, TypeError, ValueError) as error:
+        log.warning("discord.py cannot read all of message %s: %r", data.get("id"), error)
+        text = f"{data.get('content', '')}\n[A part of this message could not be read]"
+        return parse({name: data[name] for name in _BASICS if name in data} | {"content": text})
 
 
 @contextmanager

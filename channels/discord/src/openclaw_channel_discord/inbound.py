@@ -12,12 +12,17 @@ import discord
 from yarl import URL
 
 from openclaw import ChannelError, ChannelMessage, RemoteFile
+from openclaw_channel_discord import content
 from openclaw_channel_discord.settings import DiscordSettings
 from openclaw_messaging.api import read_limited
 
 MAX_REMEMBERED = 1000
 _FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
-_SPOKEN = (discord.MessageType.default, discord.MessageType.reply)
+# What Discord itself writes when something happens. A type that is newer than this may be speech.
+_NOTICES = {each.value for each in discord.MessageType} - {
+    discord.MessageType[name].value
+    for name in ("default", "reply", "chat_input_command", "context_menu_command")
+}
 _MENTION = re.compile(r"<(@[!&]?|#)(\d+)>")
 
 
@@ -31,7 +36,7 @@ class Reader:
     async def message(self, message: discord.Message, *, is_backlog: bool) -> ChannelMessage | None:
         """Return None for what is not to be answered: notices, and the words of bots."""
         me, author, guild = self._client.user, message.author, message.guild
-        if not me or author.id == me.id or message.type not in _SPOKEN:
+        if not me or author.id == me.id or message.type.value in _NOTICES:
             return None
         if author.bot and not self._settings.allow_bots:
             return None
@@ -43,18 +48,19 @@ class Reader:
         is_mention = any(int(found[2]) in mine for found in _MENTION.finditer(text))
         if (leading := _MENTION.match(text)) and int(leading[2]) in mine:
             text = text[leading.end() :].lstrip(":, \n")
-        quotes = [snapshot.content for snapshot in message.message_snapshots]
+        others: list[content.Shown] = [*message.message_snapshots]
         if message.reference and isinstance(earlier := message.reference.resolved, discord.Message):
             is_mention = is_mention or earlier.author.id == me.id
-            quotes.append(_readable(earlier.content, earlier))
-        stickers = [f"[sticker: {sticker.name}]" for sticker in message.stickers]
-        forwarded = [file for each in message.message_snapshots for file in each.attachments]
+            others += [earlier, *earlier.message_snapshots]
+        quotes = [line for each in others for line in _lines(each)] + [*content.embeds(message)]
         return ChannelMessage(
             id=str(message.id),
-            text=" ".join([_readable(text, message), *stickers]).strip(),
+            text="\n".join([_readable(text, message), *content.extras(message)]).strip(),
             is_mention=is_mention,
             quoted="\n".join(quotes),
-            files=tuple(map(self._file, [*message.attachments, *forwarded])),
+            files=tuple(map(self._file, message.attachments)),
+            quoted_files=tuple(self._file(file) for each in others for file in each.attachments),
+            unread=("an invitation to an activity",) if message.activity else (),
             is_backlog=is_backlog,
             **await self._place(message.channel, author),
         )
@@ -118,6 +124,13 @@ class Reader:
 
 def is_direct(chat: Any) -> bool:
     return chat.type is discord.ChannelType.private
+
+
+def _lines(message: content.Shown) -> list[str]:
+    text = message.content
+    if isinstance(message, discord.Message):
+        text = _readable(text, message)
+    return [*filter(None, [text]), *content.extras(message), *content.embeds(message)]
 
 
 def _readable(text: str, message: discord.Message) -> str:

@@ -40,15 +40,15 @@ class Directory:
             return ""
         return self._keep("name", channel, answer.get("channel", {}).get("name", ""))
 
-    async def opening_once(self, channel: str, thread: str) -> str:
+    async def opening_once(self, channel: str, thread: str) -> Json:
         """Return the message that a thread hangs from, the first time that it is asked for."""
         if (channel, thread) in self._known:
-            return ""
+            return {}
         answer = await self._ask("conversations.replies", channel=channel, ts=thread, limit=1)
         if answer is None:
-            return ""
+            return {}
         self._keep(channel, thread, "")
-        return str((answer.get("messages") or [{}])[0].get("text", ""))
+        return dict((answer.get("messages") or [{}])[0])
 
     def note_direct_chat(self, user: str, channel: str) -> None:
         self._keep("direct", user, channel)

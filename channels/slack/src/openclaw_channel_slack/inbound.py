@@ -10,12 +10,21 @@ from functools import partial
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from openclaw import ChannelError, ChannelLink, ChannelMessage, RemoteFile
+from openclaw_channel_slack.content import Content
 from openclaw_channel_slack.directory import Directory
 from openclaw_channel_slack.web import Json, Web
 
 BACKLOG_SECONDS = 600
 MAX_NAMES = 10
-_SPOKEN = (None, "file_share", "thread_broadcast", "me_message", "bot_message")
+# Slack sends a text of over 4,000 characters as several messages, cut at a break where it can.
+SHORTEST_PIECE = 2000
+# Subtypes, by how they start, that Slack itself writes when a chat or a message changes.
+_NOTICES = (
+    *("message_", "channel_", "group_", "bot_add", "bot_remove", "bot_enable", "bot_disable"),
+    *("app_conversation_", "assistant_app_thread", "pinned_item", "unpinned_item", "reminder_"),
+    *("huddle_thread", "sh_room_", "tabbed_canvas_", "joiner_notification", "slackbot_response"),
+    *("ekm_access_denied", "tombstone", "file_mention"),
+)
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 
@@ -40,22 +49,26 @@ class Inbound:
         if event.get("type") not in ("message", "app_mention"):
             return
         sender = event.get("user") or event.get("bot_id")
-        if event.get("subtype") not in _SPOKEN or not sender:
+        if (event.get("subtype") or "").startswith(_NOTICES) or event.get("hidden") or not sender:
             return
         if sender == self._me or event.get("bot_id") == self._my_bot:
             return
         if (event.get("bot_id") or sender == "USLACKBOT") and not self._link.settings.allow_bots:
             return
-        channel, thread, text = event["channel"], _thread_of(event), event.get("text") or ""
+        channel, thread, content = event["channel"], _thread_of(event), Content(event)
+        text = content.text
         is_mention = bool(self._mention.search(text)) or event.get("parent_user_id") == self._me
         if leading := self._mention.match(text.lstrip()):
             text = text.lstrip()[leading.end() :]
         is_direct = channel.startswith("D")
         if is_direct:
             self._directory.note_direct_chat(sender, channel)
-        shared = [each["text"] for each in event.get("attachments", ()) if each.get("text")]
+        opening: Json = {}
         if thread and (is_mention or is_direct):
-            shared.insert(0, await self._directory.opening_once(channel, thread))
+            opening = await self._directory.opening_once(channel, thread)
+        opened = Content(opening)
+        shared = filter(None, (opened.text, opened.quoted, content.quoted))
+        quoted_files = [*opening.get("files", ()), *content.quoted_files]
         text, quoted, sender_name, chat_name = await asyncio.gather(
             self._readable(text),
             self._readable("\n".join(shared)),
@@ -77,6 +90,9 @@ class Inbound:
             quoted=quoted,
             files=tuple([await self._file(each) for each in event.get("files", ())]),
             is_backlog=is_missed or age > BACKLOG_SECONDS,
+            quoted_files=tuple([await self._file(each) for each in quoted_files]),
+            unread=tuple(content.unread),
+            continues_with="\n" if len(event.get("text") or "") >= SHORTEST_PIECE else None,
         )
         await self._link.receive(message)
 

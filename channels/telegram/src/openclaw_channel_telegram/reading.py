@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import logging
 import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from telegram import CallbackQuery, Message, MessageEntity, User
+from telegram import User
 
-from openclaw import ChannelMessage, RemoteFile
+from openclaw import ChannelMessage, RemoteFile, describe_error
+from openclaw_channel_telegram import content
+from openclaw_channel_telegram.channel import CHANNEL
+from openclaw_channel_telegram.content import Json
+from openclaw_channel_telegram.supergroups import Supergroups
+from openclaw_messaging.api import utf16_length
+
+log = logging.getLogger(__name__)
 
 _COMMAND = re.compile(r"/([\w-]+)(?:@(\w+))?(?=\s|$)")
-_MEDIA = (
-    ("voice", "voice.ogg", "audio/ogg"),
-    ("audio", "audio.mp3", "audio/mpeg"),
-    ("video", "video.mp4", "video/mp4"),
-    ("video_note", "video.mp4", "video/mp4"),
-    ("document", "file", "application/octet-stream"),  # Animations are documents too.
-)
 
 
 class Reader:
@@ -27,49 +28,79 @@ class Reader:
         me: User,
         commands: Mapping[str, str],
         download: Callable[[str, int], Awaitable[bytes]],
+        supergroups: Supergroups,
     ) -> None:
         self._me, self._commands, self._download = me, commands, download
-        self._name = (me.username or "").lower()
+        self._name, self._supergroups = (me.username or "").lower(), supergroups
 
-    def message(self, parts: Sequence[Message]) -> ChannelMessage | None:
+    def message(self, parts: Sequence[Json]) -> ChannelMessage | None:
         """Read one message or an album. None is for what nobody said to this bot."""
         # An album that comes again with one more part must not pass for a repeat.
         last = parts[-1]
-        # An anonymous admin's `from_user` is one account that all of them share.
-        sender = last.sender_chat or last.from_user
-        if sender is None or (isinstance(sender, User) and sender.is_bot):
+        # An anonymous admin's `from` is one account that all of them share.
+        sender = last.get("sender_chat") or last["from"]
+        if sender.get("is_bot") or content.is_notice(last):
             return None
-        files = tuple(file for part in parts for file in self._files(part))
-        said = "\n".join(filter(None, map(_words, parts)))
-        if not (said or files):
+        placed = self._placed(last, sender)
+        try:
+            return self._filled(placed, parts)
+        except Exception as error:
+            log.error("message %s cannot be read: %s", placed.id, describe_error(error))
+            return replace(placed, unread=("a message in an unknown form",))
+
+    def press(self, query: Json) -> ChannelMessage | None:
+        if not (query.get("data") and query.get("message", {}).get("date")):  # 0 if it is gone.
             return None
-        if last.forward_origin:  # Somebody else's words are never the sender's command.
+        placed = self._placed(query["message"], query["from"])
+        return replace(placed, id=f"press-{query['id']}", text=query["data"], is_mention=True)
+
+    def number_of(self, id: str) -> int | None:
+        """Return Telegram's number for a message's id, or for that number as text."""
+        found = re.fullmatch(rf"(?:{self._me.id}-s?)?(\d+)", id)
+        return int(found[1]) if found else None
+
+    def _placed(self, message: Json, sender: Json) -> ChannelMessage:
+        chat, sender_id = str(message["chat"]["id"]), str(sender["id"])
+        first_id, title = self._supergroups.first_id(chat), message["chat"].get("title", "")
+        has_moved = first_id != chat
+        # Without `is_topic_message`, a thread id only names the start of a chain of replies.
+        topic = message.get("message_thread_id") if message.get("is_topic_message") else None
+        return ChannelMessage(
+            # Each bot, and a new supergroup, counts from 1, so theirs would pass for repeats.
+            id=f"{self._me.id}-{'s' * has_moved}{message['message_id']}",
+            chat_id=first_id,
+            chat_aliases=(chat,) if has_moved else (),
+            sender_id=sender_id,
+            sender_aliases=(first_id,) if has_moved and sender_id == chat else (),
+            text="",
+            kind="direct" if message["chat"]["type"] == "private" else "group",
+            sender_name=" ".join(filter(None, map(sender.get, ("first_name", "last_name"))))
+            or title,
+            chat_name=title,
+            thread_id=str(topic) if topic else None,
+        )
+
+    def _filled(self, placed: ChannelMessage, parts: Sequence[Json]) -> ChannelMessage | None:
+        last, said = parts[-1], "\n".join(filter(None, map(content.words, parts)))
+        if "forward_origin" in last:  # Somebody else's words are never the sender's command.
             said = f"[Forwarded] {said}".strip()
         text, addressee = self._addressed(said)
         if addressee not in (None, self._name):
             return None
-        answered = next(filter(None, map(_answered, parts)), None)
-        answers_bot = bool(answered and answered.from_user == self._me)
+        answered = next(filter(None, map(_answered, parts)), {})
+        answers_bot = answered.get("from", {}).get("id") == self._me.id
+        unread = [kind for part in parts for kind in content.unread(part)]
+        unread += (f"quoted {kind}" for kind in content.unread(answered))
         return replace(
-            _placed(last, str(sender.id), sender.full_name or last.chat.title or "", text),
-            # In a private chat each bot counts from 1, so a new bot's would pass for repeats.
-            id=f"{self._me.id}-{last.id}",
+            placed,
+            text=text,
             is_mention=bool(addressee) or answers_bot or any(map(self._names_bot, parts)),
-            quoted=last.quote.text if last.quote else _words(answered) if answered else "",
-            files=files,
+            quoted=last["quote"]["text"] if "quote" in last else content.words(answered),
+            files=tuple(file for part in parts for file in self._files(part)),
+            quoted_files=tuple(self._files(answered)),
+            unread=tuple(unread),
+            continues_with=_joint(last, said),
         )
-
-    def press(self, query: CallbackQuery) -> ChannelMessage | None:
-        if not (query.data and isinstance(query.message, Message)):
-            return None
-        person = query.from_user
-        placed = _placed(query.message, str(person.id), person.full_name, query.data)
-        return replace(placed, id=f"press-{query.id}", is_mention=True)
-
-    def number_of(self, id: str) -> int | None:
-        """Return Telegram's number for a message's id, or for that number as text."""
-        number = id.removeprefix(f"{self._me.id}-")
-        return int(number) if number.isdecimal() else None
 
     def _addressed(self, text: str) -> tuple[str, str | None]:
         """Return the text without the bot's name, and the bot that a command names."""
@@ -82,60 +113,45 @@ class Reader:
             return "Hello", addressee
         return f"/{self._commands.get(name, name)}{rest}", addressee
 
-    def _names_bot(self, message: Message) -> bool:
-        entities = message.parse_entities() | message.parse_caption_entities()
-        return any(
-            entity.user == self._me
-            or (entity.type == MessageEntity.MENTION and text.lower() == f"@{self._name}")
-            for entity, text in entities.items()
-        )
-
-    def _files(self, message: Message) -> Iterator[RemoteFile]:
-        if message.photo:
-            largest = max(message.photo, key=lambda size: size.width * size.height)
-            fetch = partial(self._download, largest.file_id)
-            yield RemoteFile(f"photo-{message.id}.jpg", "image/jpeg", fetch, largest.file_size)
-        for kind, name, mime_type in _MEDIA:
-            if media := getattr(message, kind):
-                yield RemoteFile(
-                    getattr(media, "file_name", None) or name,
-                    getattr(media, "mime_type", None) or mime_type,
-                    partial(self._download, media.file_id),
-                    media.file_size,
-                    is_voice=kind == "voice",
+    def _names_bot(self, message: Json) -> bool:
+        units = (message.get("text") or message.get("caption") or "").encode("utf-16-le", "replace")
+        entities = [*message.get("entities", ()), *message.get("caption_entities", ())]
+        for each in (*entities, *content.rich_parts(message)):
+            if each.get("type") == "mention":
+                name = each.get("username") or (
+                    units[2 * each["offset"] :][2 : 2 * each["length"]].decode("utf-16-le")
                 )
+                if name.lower() == self._name:
+                    return True
+            elif each.get("type") == "text_mention" and each["user"]["id"] == self._me.id:
+                return True
+        return False
+
+    def _files(self, message: Json) -> list[RemoteFile]:
+        photo = f"photo-{message.get('message_id', 'quoted')}.jpg"
+        return [
+            RemoteFile(
+                photo if kind == "photo" else file["file_name"],
+                file["mime_type"],
+                partial(self._download, file["file_id"]),
+                file.get("file_size"),
+                is_voice=kind.startswith("voice"),
+            )
+            for kind, file in content.media(message)
+        ]
 
 
-def _placed(message: Message, sender_id: str, sender_name: str, text: str) -> ChannelMessage:
-    # Without `is_topic_message`, a thread id only names the start of a chain of replies.
-    topic = message.message_thread_id if message.is_topic_message else None
-    return ChannelMessage(
-        id=str(message.id),
-        chat_id=str(message.chat.id),
-        sender_id=sender_id,
-        text=text,
-        kind="direct" if message.chat.type == "private" else "group",
-        sender_name=sender_name,
-        chat_name=message.chat.title or "",
-        thread_id=str(topic) if topic else None,
-    )
-
-
-def _answered(message: Message) -> Message | None:
+def _answered(message: Json) -> Json:
     """Every message in a topic that answers nothing else answers the topic's creation."""
-    other = message.reply_to_message
-    return None if other is None or other.forum_topic_created else other
+    if "reply_to_story" in message:
+        return {"story": message["reply_to_story"]}
+    other: Json = message.get("external_reply") or message.get("reply_to_message", {})
+    return {} if "forum_topic_created" in other else other
 
 
-def _words(message: Message) -> str:
-    if place := message.location:
-        name = f"{message.venue.title}, {message.venue.address}, " if message.venue else ""
-        return f"[Location: {name}{place.latitude}, {place.longitude}]"
-    if contact := message.contact:
-        return f"[Contact: {contact.first_name}, {contact.phone_number}]"
-    if sticker := message.sticker:
-        return f"[Sticker: {sticker.emoji or 'no emoji'}]"
-    if poll := message.poll:
-        return f"[Poll: {poll.question} {' / '.join(each.text for each in poll.options)}]"
-    hidden = [each.url for each in (*message.entities, *message.caption_entities) if each.url]
-    return "\n".join([message.text or message.caption or "", *(f"[Link: {u}]" for u in hidden)])
+def _joint(message: Json, said: str) -> str | None:
+    """The apps cut a long text at a break past half of the limit, and drop that break."""
+    text = message.get("text", "")
+    if (length := utf16_length(text)) < CHANNEL.limit // 2:
+        return None
+    return "" if length >= CHANNEL.limit and said.endswith(text) else "\n"

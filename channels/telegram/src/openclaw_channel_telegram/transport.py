@@ -4,29 +4,29 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from telegram import (
     Bot,
-    CallbackQuery,
     InlineKeyboardButton,
     InlineKeyboardMarkup,
     LinkPreviewOptions,
     Message,
     MessageEntity,
     ReplyParameters,
-    Update,
 )
-from telegram.error import BadRequest, TelegramError
+from telegram.error import BadRequest, ChatMigrated, TelegramError
 
 from openclaw import Address, ChannelLink, Post, Transport, Upload, describe_error
 from openclaw_channel_telegram.albums import HeldAlbums, RawUpdate
+from openclaw_channel_telegram.content import Json
 from openclaw_channel_telegram.formatting import names_in
 from openclaw_channel_telegram.menu import menu_of, names_of
 from openclaw_channel_telegram.polling import Poller
 from openclaw_channel_telegram.reading import Reader
+from openclaw_channel_telegram.supergroups import Supergroups
 from openclaw_channel_telegram.webhook import Webhook
 from openclaw_channel_telegram.wire import Wire, as_channel_errors
 
@@ -43,13 +43,16 @@ class Telegram(Transport):
     def __init__(self, link: ChannelLink) -> None:
         super().__init__(link)
         self._webhook = Webhook(link) if link.settings.webhook_url else None
+        self._supergroups = Supergroups(link)
 
     async def listen(self) -> None:
         host = self.link.host
         async with await asyncio.to_thread(Wire, host, self.link.settings) as wire:
             self._bot = wire.bot
             with as_channel_errors():
-                self._reader = Reader(await self._bot.get_me(), names_of(host), wire.download)
+                me = await self._bot.get_me()
+                await self._supergroups.load()
+                self._reader = Reader(me, names_of(host), wire.download, self._supergroups)
                 await self._set_menu()
                 self._warn_of_usernames()
                 albums = HeldAlbums(self.link, self._take)
@@ -64,42 +67,43 @@ class Telegram(Transport):
         return await self._webhook.take(headers, body) if self._webhook else 404
 
     async def send(self, post: Post) -> str:
-        place = _place(post.to)
+        place = self._place(post.to)
         if number := self._reader.number_of(post.reply_to_id or ""):
             place["reply_parameters"] = ReplyParameters(number, allow_sending_without_reply=True)
-        with as_channel_errors():
+        with self._calling(post.to):
             if post.file:
                 return str((await self._send_file(post.file, place)).id)
             return str((await self._bot.send_message(**place, **self._content(post))).id)
 
     async def edit(self, message_id: str, post: Post) -> None:
-        with as_channel_errors():
+        with self._calling(post.to) as chat:
             try:
                 await self._bot.edit_message_text(
-                    chat_id=post.to.to, message_id=int(message_id), **self._content(post)
+                    chat_id=chat, message_id=int(message_id), **self._content(post)
                 )
             except BadRequest as error:
                 if "not modified" not in error.message:
                     raise
 
     async def delete(self, message_id: str, to: Address) -> None:
-        with as_channel_errors():
-            await self._bot.delete_message(to.to, int(message_id))
+        with self._calling(to) as chat:
+            await self._bot.delete_message(chat, int(message_id))
 
     async def typing(self, to: Address) -> None:
-        with as_channel_errors():
-            await self._bot.send_chat_action(action="typing", **_place(to))
+        with self._calling(to):
+            await self._bot.send_chat_action(action="typing", **self._place(to))
 
     async def _take(self, raw: Sequence[RawUpdate]) -> None:
         """Hand the host one update, or the parts of one album."""
+        messages = [each["message"] for each in raw if "message" in each]
+        if messages:
+            await self._supergroups.follow(messages[0], self._bot)
         try:
-            updates = [Update.de_json(each, self._bot) for each in raw]
-            messages = [each.message for each in updates if each.message]
-            if query := updates[0].callback_query:
+            if query := raw[0].get("callback_query"):
                 incoming = self._reader.press(query)
             else:
                 incoming = self._reader.message(messages) if messages else None
-        except Exception as error:  # It would never be read, and all the rest wait behind it.
+        except Exception as error:  # It names no sender or chat, and all the rest wait behind it.
             log.error("update %s cannot be read: %s", raw[0]["update_id"], describe_error(error))
             return
         if incoming:
@@ -107,14 +111,13 @@ class Telegram(Transport):
         if query:
             await self._acknowledge(query)
 
-    async def _acknowledge(self, query: CallbackQuery) -> None:
+    async def _acknowledge(self, query: Json) -> None:
         with suppress(TelegramError):  # An old press can no longer be answered.
-            await query.answer()
+            await self._bot.answer_callback_query(query["id"])
             # In a group, the press may have been a bystander's.
-            if query.message and query.message.chat.type == "private":
-                await self._bot.edit_message_reply_markup(
-                    query.message.chat.id, query.message.message_id
-                )
+            if (message := query.get("message")) and message["chat"]["type"] == "private":
+                chat = message["chat"]["id"]
+                await self._bot.edit_message_reply_markup(chat, message["message_id"])
 
     async def _set_menu(self) -> None:
         try:
@@ -150,8 +153,17 @@ class Telegram(Transport):
             content["reply_markup"] = InlineKeyboardMarkup([row])
         return content
 
+    def _place(self, to: Address) -> dict[str, Any]:
+        # Telegram refuses a message that names the General topic.
+        thread = None if to.thread_id == str(GENERAL_TOPIC) else to.thread_id
+        return {"chat_id": self._supergroups.current_id(to.to), "message_thread_id": thread}
 
-def _place(to: Address) -> dict[str, Any]:
-    # Telegram refuses a message that names the General topic.
-    thread = None if to.thread_id == str(GENERAL_TOPIC) else to.thread_id
-    return {"chat_id": to.to, "message_thread_id": thread}
+    @contextmanager
+    def _calling(self, to: Address) -> Iterator[str]:
+        """Give the chat's present id. If it turns out to have changed, the next try has that."""
+        with as_channel_errors():
+            try:
+                yield self._supergroups.current_id(to.to)
+            except ChatMigrated as moved:
+                self._supergroups.redirect(to.to, moved.new_chat_id)
+                raise

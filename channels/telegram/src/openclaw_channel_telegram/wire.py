@@ -115,7 +115,7 @@ def _translated(fault: error.TelegramError) -> ChannelError:
         case error.Conflict():
             return ChannelError("temporary", f"another program uses this bot's token (409). {said}")
         case error.ChatMigrated(new_chat_id=new):
-            return ChannelError("permanent", f"the group is now the supergroup {new}; use that id")
+            return ChannelError("temporary", f"the group has become the supergroup {new}")
         case error.BadRequest() if "entit" in fault.message.lower():
             return ChannelError("markup", said)
         case error.BadRequest() | error.Forbidden():

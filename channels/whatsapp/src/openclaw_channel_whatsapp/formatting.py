@@ -5,14 +5,24 @@ from __future__ import annotations
 import re
 from functools import partial
 
-from openclaw import RichText
+from openclaw import RichText, Span
 from openclaw_messaging.api import Marker, render
 
 
 def to_markup(rich: RichText) -> str:
     marks = {"bold": "*", "italic": "_", "strike": "~", "code": "`"}
     markers: dict[str, Marker] = {kind: partial(_styled, mark) for kind, mark in marks.items()}
-    return render(rich, markers | {"block": _block})
+    spans = (each for each in rich.spans if each.kind not in marks or _stands_apart(rich, each))
+    return render(rich._replace(spans=tuple(spans)), markers | {"block": _block})
+
+
+def _stands_apart(rich: RichText, span: Span) -> bool:
+    """WhatsApp shows a mark that has a letter outside it, as most have in Chinese or Japanese."""
+    before, after = (
+        rich.text[max(span.start - 1, 0) : span.start],
+        rich.text[span.end : span.end + 1],
+    )
+    return not (before.isalnum() or after.isalnum())
 
 
 def _styled(mark: str, body: str, _: str) -> str:

@@ -10,17 +10,10 @@ from functools import partial
 from typing import Any
 
 from openclaw import ChannelError, ChannelMessage, RemoteFile
+from openclaw_channel_whatsapp import content
 from openclaw_channel_whatsapp.ids import GROUPS, LIDS, PHONES, id_of, normalise
 from openclaw_channel_whatsapp.library import NeonizeError, build_jid
 from openclaw_channel_whatsapp.session import Session
-
-_MEDIA = {
-    "imageMessage": "photo",
-    "audioMessage": "audio",
-    "videoMessage": "video",
-    "ptvMessage": "video",
-    "documentMessage": "file",
-}
 
 
 class Reader:
@@ -35,11 +28,14 @@ class Reader:
 
     async def read(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
         """None is for echoes, status updates, reactions, edits and the holder's other chats."""
-        info, source, message = event.Info, event.Info.MessageSource, event.Message
-        chat = source.Chat
-        text, files = words(message), tuple(self._files(message))
+        info, source = event.Info, event.Info.MessageSource
+        chat, message = source.Chat, content.unwrapped(event.Message)
+        text, unread = content.words(message), content.unread(message)
+        files = tuple(self._files(message))
         is_known_kind = chat.Server in (PHONES, LIDS, GROUPS, "broadcast") and chat.User != "status"
-        if event.IsEdit or not (text or files) or not is_known_kind:
+        if event.IsEdit or not (text or files or unread) or not is_known_kind:
+            return None
+        if content.is_second_copy(event.Message) or content.is_second_copy(message):
             return None
         in_group = chat.Server == GROUPS
         if source.IsFromMe:
@@ -49,22 +45,25 @@ class Reader:
             if not in_group and _id(chat) not in self._own_ids:
                 return None
         sender, *aliases = self._own_ids if source.IsFromMe else await self._ids_of(source)
-        context = _context(message)
+        context = content.context(message)
+        quoted = content.unwrapped(context.quotedMessage if context else type(message)())
         if context and context.isForwarded:  # Somebody else's words are never a command.
             text = f"[Forwarded] {text}".strip()
         return ChannelMessage(
-            id=_text(info.ID),
+            id=content.text(info.ID),
             chat_id=_id(chat) if in_group else sender,
             sender_id=sender,
             text=self._leading_mention.sub("", text),
             kind="group" if in_group else "direct",
-            sender_name=_text(info.Pushname),
+            sender_name=content.text(info.Pushname),
             sender_aliases=tuple(aliases),
             is_mention=bool(context) and await self._is_for_bot(context),
-            quoted=words(context.quotedMessage) if context else "",
+            quoted=content.words(quoted),
             files=files,
             is_self=source.IsFromMe,
             is_backlog=is_backlog,
+            quoted_files=tuple(self._files(quoted)),
+            unread=tuple(unread),
         )
 
     async def _ids_of(self, source: Any) -> list[str]:
@@ -85,17 +84,19 @@ class Reader:
         return is_named or await self._was_sent(context.stanzaID)
 
     def _files(self, message: Any) -> Iterator[RemoteFile]:
-        for field, stem in _MEDIA.items():
+        for field, stem in content.MEDIA.items():
             if message.HasField(field):
                 media = getattr(message, field)
-                mime_type = _text(media.mimetype).partition(";")[0] or "application/octet-stream"
+                mime_type = (
+                    content.text(media.mimetype).partition(";")[0] or "application/octet-stream"
+                )
                 suffix = (
                     ".ogg" if mime_type == "audio/ogg" else mimetypes.guess_extension(mime_type)
                 )
                 # A round video note is downloaded as a video.
                 alone = type(message)(**{field.replace("ptv", "video"): media})
                 yield RemoteFile(
-                    _text(getattr(media, "fileName", "")) or stem + (suffix or ""),
+                    content.text(getattr(media, "fileName", "")) or stem + (suffix or ""),
                     mime_type,
                     partial(self._download, alone),
                     media.fileLength,
@@ -108,29 +109,6 @@ class Reader:
         if len(data) > limit:
             raise ChannelError("permanent", "it is too big")
         return data
-
-
-def words(message: Any) -> str:
-    if message.HasField("locationMessage"):
-        place = message.locationMessage
-        facts = (place.name, place.address, f"{place.degreesLatitude}, {place.degreesLongitude}")
-        return f"[Location: {', '.join(filter(None, facts))}]"
-    if message.HasField("contactMessage"):
-        return f"[Contact]\n{message.contactMessage.vcard}"
-    if message.HasField("stickerMessage"):
-        return "[Sticker]"
-    captions = (getattr(getattr(message, field), "caption", "") for field in _MEDIA)
-    return "".join(map(_text, (message.conversation, message.extendedTextMessage.text, *captions)))
-
-
-def _text(field: str | bytes) -> str:
-    """Protobuf gives a text field as bytes if the sender put something other than UTF-8 in it."""
-    return field.decode(errors="replace") if isinstance(field, bytes) else field
-
-
-def _context(message: Any) -> Any:
-    parts = (part for _, part in message.ListFields() if hasattr(part, "contextInfo"))
-    return next((part.contextInfo for part in parts if part.HasField("contextInfo")), None)
 
 
 def _id(jid: Any) -> str:

@@ -95,7 +95,9 @@ class Session:
             handling = asyncio.run_coroutine_threadsafe(self._handle(event), self._loop)
             handling.result(HANDLER_SECONDS)
         except Exception as error:
-            log.error("a WhatsApp %s was lost: %s", type(event).__name__, describe_error(error))
+            log.error(
+                "a WhatsApp %s was not handled: %s", type(event).__name__, describe_error(error)
+            )
         finally:
             self._quiet_since = time.monotonic()
 

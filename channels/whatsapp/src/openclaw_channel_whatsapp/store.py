@@ -4,16 +4,26 @@ from __future__ import annotations
 
 import asyncio
 import sqlite3
+from contextlib import suppress
 from typing import NamedTuple
 
+from openclaw import Clock
 from openclaw_commons.database import Database
 
 MAX_SENT = 10_000
+RESEND_SECONDS = 15
 
 MIGRATIONS = (
     """
     CREATE TABLE arrived (seq INTEGER PRIMARY KEY, event BLOB NOT NULL, is_backlog INT NOT NULL);
     CREATE TABLE sent (seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE);
+    """,
+    """
+    -- For a message that could not be decrypted: its id, and until when it may yet be sent again.
+    ALTER TABLE arrived ADD COLUMN awaits TEXT;
+    ALTER TABLE arrived ADD COLUMN due REAL NOT NULL DEFAULT 0;
+    CREATE INDEX arrived_by_due ON arrived (due);
+    CREATE INDEX arrived_by_awaits ON arrived (awaits);
     """,
 )
 
@@ -22,26 +32,56 @@ class Arrival(NamedTuple):
     seq: int
     event: bytes
     is_backlog: bool
+    awaits: str | None
 
 
 class Store:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._news = asyncio.Event()
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self.unsaved: list[tuple[bytes, bool, str | None, float]] = []
+        self._database, self._clock = database, clock
+        self._added, self._saved, self._saving = asyncio.Event(), asyncio.Event(), asyncio.Lock()
 
-    async def add(self, event: bytes, *, is_backlog: bool) -> None:
-        await self._database.execute("INSERT INTO arrived VALUES (NULL,?,?)", event, is_backlog)
-        self._news.set()
+    def add(self, event: bytes, *, is_backlog: bool, awaits: str | None = None) -> None:
+        """It stays in memory until `save` has worked."""
+        due = self._clock.now() + RESEND_SECONDS if awaits else 0
+        self.unsaved.append((event, is_backlog, awaits, due))
+        self._added.set()
+
+    async def save(self) -> None:
+        async with self._saving:
+            if rows := self.unsaved.copy():
+                sql = "INSERT INTO arrived VALUES (NULL,?,?,?,?)"
+                await self._database.write(lambda each: each.executemany(sql, rows).rowcount)
+                del self.unsaved[: len(rows)]
+                self._saved.set()
+
+    async def keep_saving(self) -> None:
+        """Raise at the first failure."""
+        while True:
+            await self._added.wait()
+            self._added.clear()
+            await self.save()
 
     async def oldest(self) -> Arrival:
         while True:
-            self._news.clear()
-            for row in await self._database.query("SELECT * FROM arrived ORDER BY seq LIMIT 1"):
-                return Arrival(row["seq"], row["event"], bool(row["is_backlog"]))
-            await self._news.wait()
+            self._saved.clear()
+            wait = None
+            for row in await self._database.query(
+                "SELECT * FROM arrived ORDER BY due, seq LIMIT 1"
+            ):
+                if not 0 < (wait := row["due"] - self._clock.now()) <= RESEND_SECONDS + 1:
+                    return Arrival(row["seq"], row["event"], bool(row["is_backlog"]), row["awaits"])
+            if wait is None:
+                await self._saved.wait()
+            else:
+                with suppress(TimeoutError):
+                    async with self._clock.timeout(wait):
+                        await self._saved.wait()
 
-    async def remove(self, arrival: Arrival) -> None:
-        await self._database.execute("DELETE FROM arrived WHERE seq = ?", arrival.seq)
+    async def remove(self, arrival: Arrival, read_id: str | None) -> None:
+        """With it goes any note that the message `read_id` could not be decrypted."""
+        sql = "DELETE FROM arrived WHERE seq = ? OR awaits = ?"
+        await self._database.execute(sql, arrival.seq, read_id)
 
     async def note_sent(self, id: str) -> None:
         def note(connection: sqlite3.Connection) -> None:

@@ -6,6 +6,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from openclaw import Address, ChannelError, ChannelLink, Post, Transport, describe_error
@@ -24,16 +25,19 @@ MAX_QUOTE_CHARS = 500
 MISSED_PINGS = 3
 CLOCK_SKEW_SECONDS = 5
 REDIAL_SECONDS = 8
+MAX_UNSAVED = 1000
+SAVE_AGAIN_SECONDS = 1
 
 _DEAD_ENDS = {
     events.StreamReplacedEv: "another program has taken over this session; stop that one",
     events.TemporaryBanEv: "WhatsApp has banned this number for a while; the phone says how long",
-    events.ClientOutdatedEv: "WhatsApp wants a newer client; upgrade neonize and this package",
+    events.ClientOutdatedEv: "WhatsApp wants a newer client; upgrade neonize, then restart claw",
 }
+_MESSAGES = (events.MessageEv, events.UndecryptableMessageEv)
 _KINDS = (
     *(*_DEAD_ENDS, events.DisconnectedEv, events.ConnectFailureEv, events.KeepAliveTimeoutEv),
     *(events.ConnectedEv, events.PairStatusEv, events.LoggedOutEv),
-    *(events.MessageEv, events.OfflineSyncPreviewEv, events.OfflineSyncCompletedEv),
+    *(*_MESSAGES, events.OfflineSyncPreviewEv, events.OfflineSyncCompletedEv),
 )
 
 
@@ -59,7 +63,7 @@ class WhatsApp(Transport):
 
     async def listen(self) -> None:
         async with Database(self.link.folder / "messages.db", MIGRATIONS) as database:
-            self._store = Store(database)
+            self._store = Store(database, self.link.host.clock)
             why = "no phone is linked yet"
             if await asyncio.to_thread(self._path.exists):
                 why = await self._until_unlinked(is_new=False)
@@ -124,7 +128,8 @@ class WhatsApp(Transport):
         proxy = self.link.settings.proxy.get_secret_value()
         session = self._session = Session(self._path, proxy, _KINDS, self._handle)
         jobs = [asyncio.create_task(self._hand_on(session)), asyncio.create_task(session.run())]
-        for job in jobs:
+        saving = asyncio.create_task(self._store.keep_saving())
+        for job in (*jobs, saving):
             job.add_done_callback(self._job_ended)
         try:
             cause = await self._ending
@@ -134,7 +139,11 @@ class WhatsApp(Transport):
             self._stop_waiting()
             for job in jobs:
                 job.cancel()
-            await asyncio.wait(jobs)
+            try:
+                await asyncio.wait(jobs)  # What Go still holds comes in meanwhile.
+            finally:
+                saving.cancel()
+                await self._save_the_rest()
         if not ((is_new and was_linking) or isinstance(cause, _Unlinked)):
             raise cause
         await asyncio.to_thread(self._forget_session)
@@ -142,12 +151,37 @@ class WhatsApp(Transport):
             raise ChannelError("permanent", f"{cause}; run `claw channels login whatsapp` again")
         return str(cause)
 
+    async def _save_the_rest(self) -> None:
+        """Stay disconnected until the disk takes them, so that WhatsApp holds any that follow."""
+        task, has_warned = asyncio.current_task(), False
+        try:
+            while self._store.unsaved:
+                try:
+                    await self._store.save()
+                except StorageError as error:
+                    if task and task.cancelling():
+                        return
+                    if not has_warned:
+                        log.error("WhatsApp is paused until its messages can be saved: %s", error)
+                    has_warned = True
+                    await self.link.host.clock.sleep(SAVE_AGAIN_SECONDS)
+        finally:
+            with suppress(StorageError):
+                await self._store.save()
+            if count := len(self._store.unsaved):
+                log.error("%d WhatsApp messages could not be saved, and are lost", count)
+
     async def _handle(self, event: Any) -> None:
         kind = type(event)
-        if kind is events.MessageEv:
-            return await self._keep(event)
+        if kind in _MESSAGES:
+            self._keep(event)
+            # Go's queue holds acknowledged messages, so it is emptied without waiting for the disk.
+            if len(self._store.unsaved) < MAX_UNSAVED:
+                return
+        with suppress(StorageError):  # `keep_saving` reports it.
+            await self._store.save()
         if self._ending.done():
-            return None
+            return
         if kind is Qr:
             await self._offer(event.text)
         elif kind is events.PairStatusEv and event.Status == event.ERROR:
@@ -175,7 +209,6 @@ class WhatsApp(Transport):
             self._end(ChannelError("temporary", f"WhatsApp refused to connect: {event.Message}"))
         elif kind in _DEAD_ENDS:
             self._end(ChannelError("permanent", _DEAD_ENDS[kind]))
-        return None
 
     def _await_redial(self) -> None:
         """Go dials again by itself. That is better than a new client, as each leaks a handle."""
@@ -199,13 +232,19 @@ class WhatsApp(Transport):
         except ChannelError as error:
             return self._end(error)
 
-    async def _keep(self, event: Any) -> None:
+    def _keep(self, event: Any) -> None:
         """WhatsApp has been told that it arrived, so it goes to disk before anything else."""
+        awaits = None
+        if type(event) is events.UndecryptableMessageEv:
+            if event.DecryptFailMode == event.DECRYPT_FAIL_HIDE:  # Such as a reaction.
+                return
+            awaits = str(event.Info.ID)
+            event = events.MessageEv(Info=event.Info, Message={"placeholderMessage": {}})
         is_old = event.Info.Timestamp / 1000 < self._dialled_at - CLOCK_SKEW_SECONDS
         is_backlog = is_old or self._to_replay > 0 or event.HasField("SourceWebMsg")
         self._to_replay = max(self._to_replay - 1, 0)
         event.ClearField("Raw")
-        await self._store.add(event.SerializePartialToString(), is_backlog=is_backlog)
+        self._store.add(event.SerializePartialToString(), is_backlog=is_backlog, awaits=awaits)
 
     async def _hand_on(self, session: Session) -> None:
         await self._connected.wait()
@@ -220,13 +259,16 @@ class WhatsApp(Transport):
             except Exception as error:  # It would never be read, and all the rest wait behind it.
                 log.error("a WhatsApp message cannot be read: %s", describe_error(error))
                 incoming = None
-            if incoming:
+            read_id = incoming.id if incoming else None
+            if incoming and arrival.awaits:  # If it does come later, it must not pass for a repeat.
+                await self.link.receive(replace(incoming, id=f"{incoming.id}-undecrypted"))
+            elif incoming:
                 quote = writing.quote_of(event, incoming.text[:MAX_QUOTE_CHARS])
                 self._quotes[incoming.chat_id, incoming.id] = quote
                 if len(self._quotes) > MAX_QUOTES:
                     del self._quotes[next(iter(self._quotes))]
                 await self.link.receive(incoming)
-            await self._store.remove(arrival)
+            await self._store.remove(arrival, read_id)
 
     async def _was_sent(self, id: str) -> bool:
         for is_noted in list(self._sending) if id else ():  # An echo can beat the send's answer.

@@ -87,6 +87,14 @@ class ChannelMessage:
     """The linked account's holder wrote it to themselves, so it is the owner's."""
     is_backlog: bool = False
     """It was replayed after a gap, so a stranger gets no pairing code for it."""
+    quoted_files: tuple[RemoteFile, ...] = ()
+    """Those of the message that it replies to or shares."""
+    unread: tuple[str, ...] = ()
+    """A few words for each part that the channel cannot read, such as `story`, for the model."""
+    continues_with: str | None = None
+    """If the app may have cut it from a longer text: what goes between it and the next piece."""
+    chat_aliases: tuple[str, ...] = ()
+    """Other ids of the same chat, by which the config may name it."""
 
 
 class Upload(NamedTuple):

@@ -31,7 +31,8 @@ class Hub:
         self.outbox = Outbox(self)
         self.replies = Replies(self)
         self.prompts = Prompts(self)
-        self.supervisor = Supervisor(host, Intake(self).receive)
+        self.intake = Intake(self)
+        self.supervisor = Supervisor(host, self.intake.receive)
 
     def watch(self, write: asyncio.Future[Any]) -> None:
         """Log the failure of a write that nobody waits for."""
@@ -88,6 +89,8 @@ async def open_hub(host: Host) -> AsyncIterator[Hub]:
         undo.callback(host.events.subscribe(APPROVAL_REQUESTED, hub.prompts.requested))
         undo.callback(host.events.subscribe(APPROVAL_RESOLVED, hub.prompts.resolved))
         undo.callback(host.tasks.supervise("outbox sweep", hub.sweep).cancel)
+        await hub.intake.start()
         await hub.supervisor.apply_config()
+        undo.callback(host.tasks.supervise("long pastes", hub.intake.release_pastes).cancel)
         await hub.outbox.start()
         yield hub

@@ -53,6 +53,7 @@ MIGRATIONS = (
         facts TEXT NOT NULL, PRIMARY KEY (channel, account, chat, user_id)
     ) WITHOUT ROWID;
     """,
+    "CREATE TABLE pastes (id TEXT PRIMARY KEY, place TEXT NOT NULL, message TEXT NOT NULL);",
 )
 
 

@@ -85,6 +85,7 @@ class FakeTelegram:
         self.conflicts = 0
         self.polls_hang = False
         self._topics: dict[int, set[int]] = {}
+        self._supergroups: dict[str, int] = {}
         self._files: dict[str, bytes] = {}
         self._refusals: defaultdict[str, deque[Refusal]] = defaultdict(deque)
         self._update_ids, self._message_ids = itertools.count(500), itertools.count(1000)
@@ -147,6 +148,12 @@ class FakeTelegram:
     def press(self, sender: int, sent: Sent, label: str) -> None:
         query = {"id": str(next(self._message_ids)), "from": _person(sender), "chat_instance": "1"}
         self.push(callback_query=query | {"message": self.shown(sent), "data": sent.buttons[label]})
+
+    def migrate(self, group: int, supergroup: int) -> None:
+        """Make a group a supergroup, as a change of its settings does."""
+        self.say(1, chat=supergroup, migrate_from_chat_id=group)
+        self.say(1, chat=group, migrate_to_chat_id=supergroup)
+        self._supergroups[str(group)] = supergroup
 
     def push(self, **update: Json) -> None:
         self.unconfirmed.append({"update_id": next(self._update_ids), **update})
@@ -295,6 +302,9 @@ class FakeTelegram:
     def _known_chat(self, params: Json) -> int:
         if (chat := str(params.get("chat_id"))) not in map(str, self._topics):
             raise _bad("chat not found")
+        if moved := self._supergroups.get(chat):
+            why = "Bad Request: group chat was upgraded to a supergroup chat"
+            raise Refusal(400, why, migrate_to_chat_id=moved)
         return int(chat)
 
     def _new(self, params: Json) -> Sent:

@@ -38,8 +38,9 @@ class Rooms:
         settings = account.settings
         guild = self._enter(settings.guilds, message.guild_id) if message.guild_id else None
         inner = guild.channels if guild else {}
-        in_guild = self._enter(inner, message.chat_id)
-        chat = self._enter({**settings.channels, **settings.groups}, message.chat_id)
+        in_guild = self._enter(inner, message.chat_id, *message.chat_aliases)
+        chats = {**settings.channels, **settings.groups}
+        chat = self._enter(chats, message.chat_id, *message.chat_aliases)
         if message.thread_id and (room := chat or in_guild):
             is_named = self.is_named
             self._enter(room.topics, message.thread_id)
@@ -51,8 +52,10 @@ class Rooms:
         values = (getattr(room, name) for room in self._entries for name in names)
         return next((value for value in values if value is not None), None)
 
-    def _enter(self, table: Mapping[str, Room], id: str) -> Room | None:
-        named = (key for key in table if key != "*" and id in (key, self._account.normalise(key)))
+    def _enter(self, table: Mapping[str, Room], *ids: str) -> Room | None:
+        named = (
+            key for key in table if key != "*" and {key, self._account.normalise(key)} & {*ids}
+        )
         key = next(named, None)
         self.is_named = self.is_named or key is not None
         found = [table[each] for each in (key, "*") if each is not None and each in table]

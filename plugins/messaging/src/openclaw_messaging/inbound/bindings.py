@@ -86,12 +86,12 @@ def _peer_tier(match: Match, account: Account, message: ChannelMessage) -> str |
     if match.peer.id == "*":
         return "anyPeer"
     wanted = account.normalise(match.peer.id)
+    chats = (message.chat_id, *message.chat_aliases)
     if is_direct:
-        ids = (message.sender_id, message.chat_id, *message.sender_aliases)
-        return "peer" if wanted in ids else None
+        return "peer" if wanted in (message.sender_id, *chats, *message.sender_aliases) else None
     if message.thread_id is None:
-        return "peer" if wanted == message.chat_id else None
-    in_full = f"{message.chat_id}:{account.channel.thread_word}:{message.thread_id}"
-    if match.peer.id in (message.thread_id, in_full):
+        return "peer" if wanted in chats else None
+    in_full = (f"{chat}:{account.channel.thread_word}:{message.thread_id}" for chat in chats)
+    if match.peer.id in (message.thread_id, *in_full):
         return "peer"
-    return "parentPeer" if wanted == message.chat_id else None
+    return "parentPeer" if wanted in chats else None

@@ -27,17 +27,23 @@ class Media:
     attachments: list[Attachment] = field(default_factory=list)
     troubles: list[str] = field(default_factory=list)
     has_voice: bool = False
+    count: int = 0
+    size: int = 0
 
 
-async def fetch(host: Host, account: Account, files: tuple[RemoteFile, ...]) -> Media:
-    media, room = Media(), MAX_TOTAL_BYTES
-    for number, file in enumerate(files):
+async def fetch(
+    host: Host, account: Account, files: tuple[RemoteFile, ...], after: Media | None = None
+) -> Media:
+    """What was fetched for the same message, `after`, counts towards the limits."""
+    media = Media(count=after.count, size=after.size) if after else Media()
+    for file in files:
         name = plain_name(file.name)
-        limit = min(room, int(account.settings.media_max_mb * 2**20))
+        limit = min(MAX_TOTAL_BYTES - media.size, int(account.settings.media_max_mb * 2**20))
         too_big = f"`{name}` is too big: at most {limit / 2**20:.3g} MB can be taken."
-        if number == MAX_FILES:
+        if media.count == MAX_FILES:
             media.troubles.append(f"Only the first {MAX_FILES} files were taken.")
             break
+        media.count += 1
         if (file.size or 0) > limit:
             media.troubles.append(too_big)
             continue
@@ -54,7 +60,7 @@ async def fetch(host: Host, account: Account, files: tuple[RemoteFile, ...]) -> 
         if len(data) > limit:
             media.troubles.append(too_big)
             continue
-        room -= len(data)
+        media.size += len(data)
         media.has_voice = media.has_voice or file.is_voice
         encoded = (await asyncio.to_thread(base64.b64encode, data)).decode()
         kind = file.mime_type if _MIME_TYPE.fullmatch(file.mime_type) else UNKNOWN_TYPE

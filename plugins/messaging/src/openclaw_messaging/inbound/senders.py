@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from openclaw_messaging.hub import Hub
 
 # What admission reads of a message, apart from its words and its place.
-_FACTS = ("sender_id", "sender_aliases", "kind", "guild_id", "is_self")
+_FACTS = ("sender_id", "sender_aliases", "kind", "guild_id", "is_self", "chat_aliases")
 
 
 async def note(hub: Hub, caller: Caller, chat: Address, message: ChannelMessage) -> None:

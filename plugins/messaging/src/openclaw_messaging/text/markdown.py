@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from openclaw import RichText, Span
+from openclaw_commons.markdown import cjk_emphasis
 
 MAX_NESTING = 20
 
@@ -28,7 +29,7 @@ _LINKABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
 
 @cache
 def _parser() -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING})
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": MAX_NESTING}).use(cjk_emphasis)
     # Each of these would change or drop what people type in earnest, such as `<ann@example.com>`.
     return parser.enable(["strikethrough", "table"]).disable(["autolink", "entity", "reference"])
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from openclaw import Upload
 
-ABILITIES = ("groups", "files", "code", "pings", "edits", "rate limits", "reconnection")
+ABILITIES = ("groups", "files", "code", "pings", "edits", "rate limits", "reconnection", "quotes")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,10 @@ class Said:
     in_group: bool = False
     mentions_bot: bool = False
     file: Upload | None = None
+    is_unknown_kind: bool = False
+    """It has no text, and is of a kind that the platform may add and the channel cannot know."""
+    replies_to: Said | None = None
+    """An earlier message of the same chat, which has been delivered."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Driver(ABC):
     secrets: Sequence[str] = ()
     ping: str = "@everyone"
     """Text that would notify people if it were passed on as it is."""
+    cuts_at: int | None = None
+    """If the app sends a long paste as several messages, the length of each but the last."""
     lacks: Mapping[str, str] = MappingProxyType({})
     """Those of `ABILITIES` that the platform or channel does not have, each with the reason."""
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from openclaw import Block, Host, Upload
+from openclaw import Block, Clock, Host, Upload
 from openclaw_testkit.channels.driver import ABILITIES, Driver, Posted, Said
 from openclaw_testkit.contracts.base import Contract, registered
 from openclaw_testkit.model import Answer, ScriptedModel
@@ -36,6 +36,7 @@ class Bench:
     """A channel, its fake platform and a model, in a scratch install."""
 
     client: Client
+    clock: Clock | None = None
 
     def __init__(self, claw: Scratch, model: ScriptedModel, driver: Driver) -> None:
         self.claw, self.model, self.driver = claw, model, driver
@@ -51,7 +52,7 @@ class Bench:
             pytest.skip(f"{self.driver.channel} lacks {ability}: {reason}")
 
     async def start(self, **plugins: object) -> Host:
-        host = await self.claw.start(plugins=plugins)
+        host = await self.claw.start(plugins=plugins, clock=self.clock)
         registered(host, host.registry.channels, self.driver.channel)
         assert not host.plugins.failures and not host.config.warnings
         await self.until_connected()
@@ -143,6 +144,36 @@ class ChannelContract(Contract):
         await eventually(lambda: "groupPolicy" in caplog.text)
         assert not bench.model.requests and not bench.driver.posts()
 
+    async def test_the_model_is_told_of_what_cannot_be_read(self, bench: Bench) -> None:
+        await bench.start()
+        await bench.say("", is_unknown_kind=True)
+        await bench.until("ok")
+        assert "could not be read" in bench.model.requests[0].last
+
+    async def test_a_reply_brings_what_it_quotes(self, bench: Bench) -> None:
+        for ability in ("quotes", "groups", "files"):
+            bench.needs(ability)
+        bench.configure(groupPolicy="open", historyLimit=0)
+        file = Upload("menu.pdf", "application/pdf", b"%PDF-1.4 soup")
+        await bench.start()
+        menu = await bench.say("for Friday", bench.driver.stranger, in_group=True, file=file)
+        await bench.say("is it vegan?", in_group=True, mentions_bot=True, replies_to=menu)
+        await bench.until("ok")
+        [request] = bench.model.requests
+        assert "for Friday" in request.last and "menu.pdf" in request.last
+        [saved] = bench.claw.paths.state.glob("**/attachments/*/*menu.pdf")
+        assert saved.read_bytes() == file.data
+
+    async def test_a_long_paste_gets_one_answer(self, bench: Bench, clock: Clock) -> None:
+        size = bench.driver.cuts_at
+        pieces = ["a" * size, "b" * size, "the end"] if size else ["a" * bench.driver.limit]
+        bench.clock = clock  # So the wait for the next piece never runs out.
+        await bench.start()
+        for piece in pieces:
+            await bench.say(piece)
+        last = (await bench.model.wait_for(1)).last
+        assert "".join(pieces) in "".join(last.split("\n"))
+
     async def test_a_repeat_runs_nothing_even_after_a_restart(self, bench: Bench) -> None:
         bench.model.add("first", "second")
         host = await bench.start()
@@ -181,6 +212,12 @@ class ChannelContract(Contract):
         await bench.start()
         await bench.say("who?")
         assert await bench.texts_until("unclosed") == [text]
+
+    async def test_emphasis_in_text_without_spaces_shows_no_marks(self, bench: Bench) -> None:
+        bench.model.add("**天气：**晴、これは*「大事」*です。~~옛날(1)~~은 끝")
+        await bench.start()
+        await bench.say("weather?")
+        assert await bench.texts_until("끝") == ["天气：晴、これは「大事」です。옛날(1)은 끝"]
 
     async def test_a_model_notifies_nobody(self, bench: Bench) -> None:
         bench.needs("pings")
