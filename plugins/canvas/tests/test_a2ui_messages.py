@@ -100,6 +100,11 @@ def test_markdown_is_formatting_and_nothing_else():
     assert set(re.findall(r"<(\w+)", html)) == {"p", "strong"}
 
 
+def test_emphasis_holds_beside_cjk_punctuation():
+    html = tree(push(update(root={"Text": {"text": "**天气：**晴"}}), BEGIN))["html"]
+    assert "<strong>天气：</strong>晴" in html
+
+
 @pytest.mark.parametrize(
     ("messages", "said"),
     [

@@ -95,3 +95,7 @@ def test_a_command_is_quoted_to_the_last_character(painter):
         "│",
         "│ Allow? no",
     ]
+
+
+def test_emphasis_holds_beside_cjk_punctuation(painter):
+    assert plain(painter.markdown("**天气：**晴")) == ["天气：晴"]

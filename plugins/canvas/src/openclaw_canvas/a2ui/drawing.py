@@ -13,6 +13,7 @@ from openclaw import ClawError, did_you_mean
 from openclaw_canvas.a2ui.icons import icon_paths
 from openclaw_canvas.a2ui.surface import Keys, Surface, is_bound, items, literal, split
 from openclaw_canvas.addresses import media_source
+from openclaw_commons.markdown import cjk_emphasis
 
 MAX_NODES = 2000
 MAX_DEPTH = 40
@@ -45,9 +46,8 @@ class Drawing:
         self._name = name
         self._surface = surface
         # Short rows are padded, so a little text could make a table of millions of cells.
-        self._markdown = MarkdownIt("js-default", {"breaks": True}).disable(
-            ["link", "image", "autolink", "reference", "table"]
-        )
+        self._markdown = MarkdownIt("js-default", {"breaks": True}).use(cjk_emphasis)
+        self._markdown.disable(["link", "image", "autolink", "reference", "table"])
         self._nodes = self._chars = 0
         self.controls: dict[str, Control] = {}
         self.notes: dict[str, str] = {}

@@ -15,6 +15,7 @@ from rich.text import Text
 from rich.theme import Theme
 
 from openclaw_commons.console import exact, inert
+from openclaw_commons.markdown import cjk_emphasis
 
 
 class _Code(CodeBlock):
@@ -57,6 +58,7 @@ class Painter:
         # rich would drop HTML, link definitions and an image's address, and an entity could spell
         # a control character. With these rules off, all of them are shown as they were written.
         self._parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+        self._parser.use(cjk_emphasis)
         self._parser.enable(["strikethrough", "table"]).disable(["entity", "image", "reference"])
 
     def markdown(self, source: str, style: str = "none") -> list[str]:
