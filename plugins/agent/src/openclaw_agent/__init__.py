@@ -24,7 +24,14 @@ if TYPE_CHECKING:
 
 @hookimpl
 def register_commands() -> Iterable[Command]:
-    return [Command("agents", "List and add agents.", "openclaw_agent.cli:agents")]
+    return [
+        Command("agents", "List and add agents.", "openclaw_agent.cli:agents"),
+        Command(
+            "storage",
+            "Show what conversations take of the disk.",
+            "openclaw_agent.storage.cli:storage",
+        ),
+    ]
 
 
 @hookimpl

@@ -11,6 +11,7 @@ from openclaw_agent.context import workspace
 from openclaw_agent.gate.policy import matches
 from openclaw_agent.gate.sourced import sourced_tools
 from openclaw_agent.profiles import Profile, Profiles
+from openclaw_commons.deferred import deferred
 
 
 async def _workspaces(host: Host) -> list[Finding]:
@@ -67,4 +68,8 @@ async def _tool_lists(host: Host) -> list[Finding]:
     ]
 
 
-CHECKS = (Check("workspace", _workspaces), Check("tool lists", _tool_lists))
+CHECKS = (
+    Check("workspace", _workspaces),
+    Check("tool lists", _tool_lists),
+    Check("conversations", deferred("openclaw_agent.storage.check:check")),
+)

@@ -14,6 +14,7 @@ from openclaw_agent.queueing.endings import Endings
 from openclaw_agent.queueing.slots import Slots
 from openclaw_agent.sessions.scribe import Scribe
 from openclaw_agent.sessions.store import Store
+from openclaw_agent.storage.cleaning import Cleaner
 from openclaw_agent.turn.reasoners import Reasoners
 from openclaw_commons.database import Database
 from openclaw_models.api import MODELS
@@ -28,6 +29,7 @@ class Parts:
         self.models = host.services[MODELS]
         self.profiles = profiles = Profiles(host)
         self.store = Store(database)
+        self.cleaner = Cleaner(host, self.store, profiles)
         self.scribe = Scribe()
         self.pictures = PictureFitter(host)
         self.endings = Endings(host, self.store)

@@ -149,7 +149,8 @@ class Runtime:
                 if lane.conversation.record is None:
                     return False
                 await self._quieten(lane)
-                await lane.conversation.delete(transcript=transcript)
+                async with self.parts.cleaner.lock:
+                    await lane.conversation.delete(transcript=transcript)
                 return True
 
         return await asyncio.shield(work())
@@ -172,6 +173,8 @@ class Runtime:
             created = self._new_session(lane, caller)
             if session:
                 created = created.replace(session_id=session.session_id, options=session.options)
+        elif session.is_from_unknown_guest(message):
+            created = session.replace(user_id=caller.user_id, source_channel=caller.source_channel)
         elif not session.is_party(caller) and (session.is_guest or caller.is_guest):
             raise _not_yours(caller, conversation.key)
         stored = self._store.accept(message, now, created)

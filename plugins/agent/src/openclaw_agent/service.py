@@ -12,6 +12,8 @@ from openclaw import CONVERSATIONS, Conversations, Host, Service
 from openclaw_agent.context import workspace
 from openclaw_agent.parts import Parts
 from openclaw_agent.runtime import Runtime
+from openclaw_agent.sessions.locations import index_path
+from openclaw_agent.sessions.rebuilding import rebuild_if_new
 from openclaw_agent.sessions.store import MIGRATIONS
 from openclaw_agent.subagents import report
 from openclaw_approvals.api import APPROVALS
@@ -27,8 +29,9 @@ WIND_DOWN_SECONDS = 1.9
 
 @asynccontextmanager
 async def _conversations(host: Host) -> AsyncIterator[Conversations]:
-    async with Database(host.paths.data / "agent.sqlite", MIGRATIONS) as database:
+    async with Database(index_path(host.paths), MIGRATIONS) as database:
         runtime = Runtime(Parts(host, database))
+        await rebuild_if_new(host, runtime.parts.store)
         runtime.on_outcome(partial(report, runtime))
         await apply_config(runtime)
         await runtime.recover()
@@ -69,6 +72,7 @@ async def _sweep(runtime: Runtime) -> None:
     while True:
         runtime.lanes.evict(keep=0)
         await parts.store.forget_before(parts.host.clock.now_ms() - REMEMBER_IDS_MS)
+        await parts.cleaner.sweep()
         await parts.host.clock.sleep(SWEEP_SECONDS)
 
 

@@ -82,7 +82,17 @@ class ResetRule(Settings):
     idle_minutes: PositiveFloat | None = None
 
 
+class StorageRules(Settings):
+    """For each agent, in MiB."""
+
+    attachments_mb: PositiveFloat = 4096
+    guest_attachments_mb: PositiveFloat = 1024
+    old_transcripts_mb: PositiveFloat = 1024
+    delete_old_transcripts: bool = False
+
+
 class SessionRules(Settings):
+    storage: StorageRules = Field(default_factory=StorageRules)
     main_key: str = Field(default="main", pattern=r"^[A-Za-z0-9_-]+$")
     reset: ResetRule = Field(default_factory=ResetRule)
     reset_by_type: dict[Literal["direct", "group", "thread"], ResetRule] = Field(

@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import shutil
 from collections.abc import Callable
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 from openclaw import ClawError, Host, Inbound, Run
 from openclaw_agent.gate.policy import REPORTED
 from openclaw_agent.profiles import Profile, Profiles, agent_of
-from openclaw_agent.sessions.entries import Header, Ruling, Said
+from openclaw_agent.sessions.entries import Header, Record, Ruling, Said
+from openclaw_agent.sessions.locations import scratch_folder, transcript_path
 from openclaw_agent.sessions.scribe import Scribe
 from openclaw_agent.sessions.session import Session
 from openclaw_agent.sessions.store import Store
 from openclaw_agent.sessions.transcript import Transcript, read_latest
+from openclaw_agent.storage.cleaning import delete_attachments
+from openclaw_commons.database import StorageError
 from openclaw_commons.text import one_line
+
+log = logging.getLogger(__name__)
 
 
 class Conversation:
@@ -52,7 +57,7 @@ class Conversation:
                 self.record, self._is_loaded = record, True
 
     async def transcript(self) -> Transcript:
-        """Only the session's one running turn may add to it."""
+        """Only the session's one running turn may add messages to it."""
         while self._transcript is None:
             header = Header(id=self.session.session_id, **vars(self.session))
             loaded = await asyncio.to_thread(Transcript.load, self._path, header, self._scribe)
@@ -79,11 +84,16 @@ class Conversation:
 
     async def save(self) -> None:
         await self._store.save(self.session)
+        if transcript := await self._transcript_if_readable():
+            await self._write_record(transcript, self.record)
 
     async def renew(self, reason: str, **changes: Any) -> None:
+        transcript = await self._transcript_if_readable()
         ended = self._end(reason)
         self.record = ended.renewed(self._host.clock.now_ms()).replace(**changes)
         await self._store.renew(self.record, ended.session_id)
+        if transcript and transcript.next_seq > 1:
+            await self._write_record(transcript, self.record)
 
     async def renew_if_due(self, message: Inbound, accepted_at: int) -> None:
         is_guest = message.caller.is_guest
@@ -104,18 +114,27 @@ class Conversation:
         if not self.session.has_begun:
             self.update(has_begun=True, started_at=now, title=one_line(message.text, 80))
             self._host.hooks.notify("session_start", session=self.session.info())
+        if self._transcript:
+            self._add_record(self._transcript, self.session)
 
     async def delete(self, *, transcript: bool) -> None:
-        path, scratch = self._path, self._scratch
+        path, kept = self._path, None
         if transcript:  # These go first: after a failure, the session is there to delete again.
             former = [path.with_stem(id) for id in await self._store.former_ids(self.key)]
+            if profile := self._profiles.all().get(agent_of(self.key)):
+                workspace = profile.home.workspace
+                await asyncio.to_thread(delete_attachments, workspace, self.key, [*former, path])
             await asyncio.to_thread(_remove, former)
+        else:
+            kept = await self._transcript_if_readable()
         self._end("deleted")
         self.record = None
         await self._store.delete(self.key)
         if transcript:
             await asyncio.to_thread(path.unlink, missing_ok=True)
-            await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)
+            await asyncio.to_thread(shutil.rmtree, self._scratch, ignore_errors=True)
+        elif kept:
+            await self._write_record(kept, None)
 
     def run_for(self, message: Inbound) -> Run:
         profile = self._profiles.all().get(agent_of(self.key))
@@ -141,16 +160,31 @@ class Conversation:
 
     @property
     def _path(self) -> Path:
-        return self._folder / "sessions" / f"{self.session.session_id}.jsonl"
+        return transcript_path(self._host.paths, self.key, self.session.session_id)
 
     @property
     def _scratch(self) -> Path:
-        return self._folder / "guests" / sha256(self.key.encode()).hexdigest()[:16]
+        return scratch_folder(self._host.paths, self.key)
 
-    @property
-    def _folder(self) -> Path:
-        """Not from the roster, so that a session outlives its agent's entry there."""
-        return self._host.paths.state / "agents" / agent_of(self.key)
+    async def _transcript_if_readable(self) -> Transcript | None:
+        """A reset or a deletion must work also where the transcript is the trouble."""
+        try:
+            return await self.transcript()
+        except (ClawError, OSError) as error:
+            log.warning("the transcript of %s cannot be read: %s", self.key, error)
+            return None
+
+    def _add_record(self, transcript: Transcript, session: Session | None) -> None:
+        known = transcript.record and transcript.record.session
+        if not (known and session and known.lasting() == session.lasting()):
+            transcript.add(Record(session=session, timestamp=self._host.clock.now_ms()))
+
+    async def _write_record(self, transcript: Transcript, session: Session | None) -> None:
+        self._add_record(transcript, session)
+        try:
+            await transcript.flush()
+        except StorageError as error:  # The index has it, and this is only its copy.
+            log.warning("a change to %s is not in its transcript: %s", self.key, error)
 
     def _end(self, reason: str) -> Session:
         self._transcript = None

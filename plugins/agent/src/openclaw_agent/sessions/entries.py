@@ -3,6 +3,7 @@
 import logging
 import mmap
 from collections.abc import Generator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,10 +12,12 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from openclaw import ClawError, Message, PromptPart, Value
 from openclaw_agent.sessions.runaway import without_middle
+from openclaw_agent.sessions.session import Session
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
+MAX_HEADER_BYTES = 2**16
 
 
 class Header(Value):
@@ -107,8 +110,18 @@ class Refusal(Value):
     first: int
 
 
+class Record(Value):
+    """The index's row for this key from here on, from which a lost index is rebuilt."""
+
+    type: Literal["record"] = "record"
+    seq: int = 0
+    session: Session | None = None
+    """After a reset, the new one. None after a deletion that left the transcript."""
+    timestamp: int
+
+
 Entry = Annotated[
-    Header | Said | Ruling | Snapshot | Summary | ImagesDropped | Revision | Refusal,
+    Header | Said | Ruling | Snapshot | Summary | ImagesDropped | Revision | Refusal | Record,
     Field(discriminator="type"),
 ]
 
@@ -118,24 +131,32 @@ def _parser() -> TypeAdapter[Entry]:
     return TypeAdapter(Entry)
 
 
+def header_of(path: Path) -> Header | None:
+    """Return None unless this is a transcript of ours."""
+    with suppress(OSError, ValidationError), path.open("rb") as file:
+        header = Header.model_validate_json(file.readline(MAX_HEADER_BYTES))
+        return header if "format" in header.model_fields_set else None
+    return None
+
+
 def newest_first(path: Path) -> Generator[tuple[Entry, int]]:
     """Yield each entry with its size, reading no further back than the caller goes."""
     if not path.exists() or not path.stat().st_size:
         return
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        header = _parse(data.readline(), path)
+        header = parse_line(data.readline(), path)
         if isinstance(header, Header) and header.version > VERSION:
             raise ClawError(f"{path} was written by a newer release; upgrade claw")
         end = len(data)
         while end > 0:
             start = data.rfind(b"\n", 0, end - 1) + 1
             line = without_middle(data, start, end) or data[start:end]
-            if entry := _parse(line, path):
+            if entry := parse_line(line, path):
                 yield entry, len(line)
             end = start
 
 
-def _parse(line: bytes, path: Path) -> Entry | None:
+def parse_line(line: bytes, path: Path) -> Entry | None:
     try:
         return _parser().validate_json(line)
     except ValidationError:

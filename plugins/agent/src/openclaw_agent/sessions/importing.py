@@ -10,7 +10,9 @@ from uuid import NAMESPACE_URL, uuid5
 
 from openclaw import Caller, ClawError, Host, Message, SessionOptions, UserMessage
 from openclaw_agent.profiles import Profiles, agent_of
-from openclaw_agent.sessions.entries import Header, Said, Summary
+from openclaw_agent.sessions.entries import Header, Record, Said, Summary
+from openclaw_agent.sessions.locations import index_path
+from openclaw_agent.sessions.rebuilding import rebuild_if_new
 from openclaw_agent.sessions.session import Session
 from openclaw_agent.sessions.store import MIGRATIONS, Store
 from openclaw_agent.sessions.transcript import Transcript
@@ -52,12 +54,14 @@ async def add_conversation(
     home = profiles.get(agent_of(wanted)).home
     if past.caller.is_guest and profiles.is_main(wanted):
         raise ClawError("the main session cannot be a guest's")
-    database = Database(host.paths.data / "agent.sqlite", MIGRATIONS)
+    database = Database(index_path(host.paths), MIGRATIONS)
     if dry_run and not await asyncio.to_thread(database.path.exists):
         return wanted
     session_id = str(uuid5(NAMESPACE_URL, past.id))
     async with database:
         store, key, numbers = Store(database), wanted, count(1)
+        if not dry_run:
+            await rebuild_if_new(host, store)
         while there := await store.session(key):
             if there.session_id == session_id:
                 return None
@@ -66,7 +70,9 @@ async def add_conversation(
             session = _session(past, key, session_id, host.clock.now_ms())
             path = home.sessions_dir / f"{session_id}.jsonl"
             if not await asyncio.to_thread(path.exists):
-                await _write(Transcript(path, Header(id=session_id, **vars(session))), past)
+                await _write(
+                    Transcript(path, Header(id=session_id, **vars(session))), past, session
+                )
             await store.save(session)
     return key
 
@@ -82,7 +88,7 @@ def _session(past: PastConversation, key: str, session_id: str, now: int) -> Ses
     )
 
 
-async def _write(transcript: Transcript, past: PastConversation) -> None:
+async def _write(transcript: Transcript, past: PastConversation, session: Session) -> None:
     turn = 0
     for message in past.messages:
         turn += isinstance(message, UserMessage)
@@ -96,4 +102,5 @@ async def _write(transcript: Transcript, past: PastConversation) -> None:
                 timestamp=past.updated_at,
             )
         )
+    transcript.add(Record(session=session, timestamp=past.updated_at))
     await transcript.flush()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from openclaw import Text, ToolCall
-from openclaw_agent.sessions.entries import Entry, Revision, Ruling, Said
+from openclaw_agent.sessions.entries import Entry, Record, Revision, Ruling, Said
 
 
 def as_ruled(newest_first: Iterable[tuple[Entry, int]]) -> Iterator[tuple[Entry, int]]:
@@ -22,6 +22,8 @@ def as_ruled(newest_first: Iterable[tuple[Entry, int]]) -> Iterator[tuple[Entry,
                 words = [Text(text=instead)] if instead and isinstance(previous, Ruling) else []
                 calls = [each for each in entry.message.content if isinstance(each, ToolCall)]
                 entry = entry.replace(message=entry.message.replace(content=(*words, *calls)))
-        if not isinstance(entry, Revision):  # One may stand between a reply and its ruling.
+        if not isinstance(
+            entry, Revision | Record
+        ):  # These may stand between a reply and its ruling.
             previous = entry
         yield entry, size

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
-from typing import Self
+from typing import Any, Self
 from uuid import uuid4
 
-from openclaw import Address, Caller, SessionInfo, Usage
+from openclaw import Address, Caller, Inbound, SessionInfo, Usage
 from openclaw_agent.profiles import agent_of
 from openclaw_agent.settings import SessionRules
 
 DEFAULT_IDLE_MINUTES = 60
+UNKNOWN_GUEST = ""
+"""The user of a guest's session that was rebuilt from a transcript which does not name them."""
 
 
 class Session(SessionInfo):
@@ -56,9 +58,28 @@ class Session(SessionInfo):
 
     def is_party(self, caller: Caller) -> bool:
         """Whether the caller speaks here. The channel vouches that a group's key is theirs."""
+        if self.user_id == UNKNOWN_GUEST and self.key.split(":")[2] == "remote":
+            return caller.is_remote_session  # On a node: the rest of the key is their secret.
         if caller.in_group:
             return self.kind == "group" and self.source_channel == caller.source_channel
         return self.kind == "direct" and self.user_id == caller.user_id
+
+    def is_from_unknown_guest(self, message: Inbound) -> bool:
+        """Whether this tells whose it is. A channel gives each person and group their own key."""
+        caller = message.caller
+        from_afar = ["remote"] if caller.is_remote_session else []
+        return (
+            self.user_id == UNKNOWN_GUEST
+            and caller.is_guest
+            and not message.from_system  # A tool or a job can name any key.
+            and caller.in_group == (self.kind == "group")
+            and self.key.split(":")[2] in (caller.source_channel, "direct", *from_afar)
+        )
+
+    def lasting(self) -> dict[str, Any]:
+        """Return what cannot be worked out from its messages."""
+        figures = {"usage", "context_tokens", "provider", "model", "reports_in_a_row"}
+        return self.model_dump(exclude={*figures, "updated_at", "interacted_at"})
 
     def is_visible_to(self, caller: Caller) -> bool:
         return not caller.is_guest or (self.is_guest and self.is_party(caller))

@@ -43,6 +43,11 @@ MIGRATIONS = [
     CREATE TABLE former_sessions (key TEXT, id TEXT, PRIMARY KEY (key, id)) WITHOUT ROWID;
     ALTER TABLE inbox ADD COLUMN id_family TEXT NOT NULL DEFAULT ''
     """,
+    # It has a row until a new file has been filled from the transcripts.
+    """
+    CREATE TABLE rebuild_due AS SELECT 1 AS due
+        WHERE NOT EXISTS (SELECT 1 FROM sessions) AND NOT EXISTS (SELECT 1 FROM inbox)
+    """,
 ]
 
 
@@ -137,6 +142,28 @@ class Store:
         """Return the session ids that this key had before its resets."""
         rows = await self._database.query("SELECT id FROM former_sessions WHERE key = ?", key)
         return [id for (id,) in rows]
+
+    async def former_of_agent(self, agent_id: str) -> list[tuple[str, str]]:
+        """Return the key and id of each of an agent's sessions that a reset has ended."""
+        rows = await self._database.query(
+            "SELECT key, id FROM former_sessions WHERE instr(key, ?) = 1", f"agent:{agent_id}:"
+        )
+        return [(key, id) for key, id in rows]
+
+    async def is_new(self) -> bool:
+        return bool(await self._database.query("SELECT 1 FROM rebuild_due"))
+
+    def restore(self, found: Sequence[tuple[Session, Sequence[str]]]) -> Future[None]:
+        """Fill a new index with these sessions, each with its former ids."""
+
+        def work(connection: sqlite3.Connection) -> None:
+            for session, former_ids in found:
+                _save(connection, session)
+                rows = [(session.key, id) for id in former_ids]
+                connection.executemany("REPLACE INTO former_sessions VALUES (?, ?)", rows)
+            connection.execute("DELETE FROM rebuild_due")
+
+        return self._database.write(work)
 
     def delete(self, key: str) -> Future[None]:
         def work(connection: sqlite3.Connection) -> None:

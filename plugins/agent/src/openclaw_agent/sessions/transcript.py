@@ -18,11 +18,13 @@ from openclaw_agent.sessions.entries import (
     Entry,
     Header,
     ImagesDropped,
+    Record,
     Revision,
     Said,
     Snapshot,
     Summary,
     newest_first,
+    parse_line,
 )
 from openclaw_agent.sessions.refusals import without_refused
 from openclaw_agent.sessions.rulings import as_ruled
@@ -47,6 +49,7 @@ class Transcript:
         self.view = View()
         self.snapshot: Snapshot | None = None
         self.summary: Summary | None = None
+        self.record: Record | None = None
         self.hidden: frozenset[pictures.Place] = frozenset()
         """The pictures that `view` leaves out for now."""
         self.next_seq = 1
@@ -126,6 +129,8 @@ class Transcript:
                 revised = {said.seq: said for said in entry.messages}
                 self._rebuild([revised.get(said.seq, said) for said in self.live])
                 self._make_room()
+            case Record():
+                self.record = entry
             case Snapshot():
                 self.snapshot = entry
             case Summary():
@@ -181,6 +186,37 @@ def read_latest(path: Path, limit: int, is_wanted: Callable[[Said], bool]) -> li
             found.append(entry)
             room -= size
     return found[::-1]
+
+
+def strip_pictures(path: Path) -> int:
+    """Take the pictures out of a transcript that has ended, and return the bytes saved.
+
+    Only those go whose originals were saved as attachments. This blocks.
+    """
+
+    def stripped(said: Said) -> Said:
+        return _with(said, without_images(said.message)) if said.is_fit else said
+
+    def rewritten(line: bytes) -> bytes:
+        match parse_line(line, path) if b'"isFit":true' in line else None:
+            case Said() as said:
+                return _line(stripped(said))
+            case Revision() as revision:
+                return _line(revision.replace(messages=[*map(stripped, revision.messages)]))
+            case Summary() as summary:
+                return _line(summary.replace(pinned=[*map(stripped, summary.pinned)]))
+        return line
+
+    try:
+        with path.open("rb") as file:
+            before, data = os.fstat(file.fileno()), b"".join(map(rewritten, file))
+    except FileNotFoundError:
+        return 0
+    if len(data) >= before.st_size:
+        return 0
+    write_atomically(path, data)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # It is as old as it was.
+    return before.st_size - len(data)
 
 
 def _with(said: Said, message: Message) -> Said:

@@ -1,0 +1,1 @@
+"""What conversations take of the disk."""
