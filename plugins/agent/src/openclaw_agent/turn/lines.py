@@ -43,6 +43,10 @@ class Lines:
             return self._show(text)
         first, *rest = text.split("\n")
         self._continue_line(first)
+        if rest and not any(each in text for each in (*SILENCE, _MEDIA)):
+            self._end_line("\n")
+            self._show(text[len(first) + 1 : len(text) - len(last)])  # No line of it is dropped.
+            return self._continue_line(last)
         for line in rest:
             self._end_line("\n")
             self._continue_line(line)

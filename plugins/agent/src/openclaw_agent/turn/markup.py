@@ -29,7 +29,7 @@ _MARKERS = {
     "reply": r"\[\[ ?reply_to(?:_current| ?: ?(?P<id>[^\[\]\n]{0,80})) ?\]\]?",
 }
 MARKER = re.compile("|".join(f"(?P<{k}>{v})" for k, v in _MARKERS.items()), re.IGNORECASE)
-MAY_BE_MARKUP = re.compile(r"[<\[◁`~]")
+MAY_BE_MARKUP = re.compile(r"<(?![\s<])|\[(?!\[\[)|[◁`~]")
 UNFINISHED = re.compile(
     r"<(?:[^\s<>][^<>\n]{0,120})?|\[/?\w{0,16}|\[\[[^\[\]\n]{0,100}\]?|◁/?\w{0,5}"
 )
@@ -37,7 +37,8 @@ UNFINISHED = re.compile(
 
 ROLE = re.compile(r"(?P<ours>assistant|model)|user|system|tool|ipython")
 OUR_TURN = re.compile(rf"(?:{_MARKERS['role']})(?:assistant|model)")
-HEADER_END = re.compile(r"<\|message\|>|\n")
+HEADER = re.compile(r".{0,200}?<\|message\|>")
+LONGEST_HEADER = 220
 MESSAGE_END = re.compile(r"<\|(?:end|call|return)\|>|(?=<\|(?:start|channel)\|>)")
 
 _ENDS = {

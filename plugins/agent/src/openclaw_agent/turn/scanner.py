@@ -204,17 +204,18 @@ class Scanner:
 
     def _channel(self, marker: str) -> Waiting[None]:
         """In gpt-oss's Harmony format, a header says what each part of the reply is."""
-        _, end = yield from self._find(markup.HEADER_END)
-        header = self._text[self._at : self._at + end]
-        if not header.endswith("<|message|>"):
-            role = re.match("assistant|final|", header[len(marker) :])
-            self._skip(len(marker) + (role.end() if role else 0))
-        elif " to=" in header:
+        while not (found := markup.HEADER.match(self._text, self._at)):
+            if self._is_over or len(self._text) - self._at > markup.LONGEST_HEADER:
+                role = re.match("assistant|final", (yield from self._peek(len(marker), 9)))
+                return self._skip(len(marker) + (role.end() if role else 0))
+            yield
+        if " to=" in (header := found[0]):
             yield from self._call(header, markup.MESSAGE_END)
         else:
-            self._skip(end)
+            self._skip(len(header))
             if "analysis" in header:
                 yield from self._think_until(markup.MESSAGE_END)
+        return None
 
     def _find(
         self, pattern: re.Pattern[str], skip: int = 0, *, overlap: int = _LONGEST_END

@@ -61,7 +61,7 @@ def json_calls(text: str) -> list[Call]:
         except json.JSONDecodeError as error:
             if error.msg != "Extra data":
                 raise
-            text = "[" + re.sub(r"\}\s*\n\s*\{", "},{", text) + "]"
+            text = "[" + re.sub(r"\}[ \t\r]*\n\s*\{", "},{", text) + "]"
     if not (items := parse_arguments(f'{{"calls": {text}}}')["calls"]):
         raise ValueError("it names no tool")
     return list(map(_json_call, items))
