@@ -68,7 +68,12 @@ async def test_a_client_is_told_where_a_file_is(start, model, claw):
     reply = await client.ask("draw")
 
     path = (claw.workspace / "a chart.png").resolve()
-    assert reply == f"Here.\n\nFile: `{path}`\n\nNote: a file was not sent. gone.png is not a file."
+    assert reply.split("\n\n") == [
+        "Here.",
+        "File: `./a chart.png`",
+        f"Full path: `{path}`",
+        "Note: a file was not sent. gone.png is not a file.",
+    ]
     history = json.dumps(await client.call("chat.history", sessionKey="main"))
     assert "File: `./a chart.png`" in history and "MEDIA" not in history + str(client.events)
 

@@ -37,7 +37,9 @@ async def enclose(named: Sequence[str], run: Run, gate: Gate) -> Enclosed:
                 if (result := await gate.run(call, may_ask=False)).is_error:
                     raise ClawError(result.text)
             else:
-                enclosed.lines.append(file_line(name if run.caller.is_guest else str(path)))
+                enclosed.lines.append(file_line(name))  # As the history has it.
+                if not (run.caller.is_guest or Path(name).is_absolute()):
+                    enclosed.lines.append(file_line(str(path), "Full path"))
         except ClawError as error:
             enclosed.lines.append(f"Note: a file was not sent. {one_line(str(error), 300)}")
     if len(named) > MAX_FILES:
@@ -45,5 +47,5 @@ async def enclose(named: Sequence[str], run: Run, gate: Gate) -> Enclosed:
     return enclosed
 
 
-def file_line(path: str) -> str:
-    return f"File: `` {path} ``" if "`" in path else f"File: `{path}`"
+def file_line(path: str, label: str = "File") -> str:
+    return f"{label}: `` {path} ``" if "`" in path else f"{label}: `{path}`"
