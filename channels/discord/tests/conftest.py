@@ -340,6 +340,8 @@ class FakeDiscord(Driver):
             case [verb, "channels", chat, "messages", key]:
                 is_there = self.messages.get(key, {}).get("channel_id") == chat
                 require(is_there, 404, 10008, "Unknown Message")
+                if verb == "GET":
+                    return self.messages[key]
                 if verb == "DELETE":
                     del self.messages[key]
                     return None

@@ -31,3 +31,14 @@ async def test_a_forward_with_no_comment_is_answered_with_all_it_shows(claw, mod
     await discord.say("", message_reference=reference, message_snapshots=[{"message": shown}])
     last = (await model.wait_for(1)).last
     assert r"/new\nin a container\nBuild\nState: red" in last and "log.pdf" in last
+
+
+async def test_a_thread_quotes_the_message_that_it_hangs_from_once(discord, connect):
+    account = await connect()
+    file = discord.attachment(Upload("a.png", "image/png", b"picture"))
+    await discord.say("my cat", chat=discord.group, id=discord.thread, attachments=[file])
+    for text in ("which breed?", "sure?"):
+        await discord.say(f"<@{discord.bot}> {text}", chat=discord.thread)
+    *_, first, second = await account.until("sure?")
+    assert (first.quoted, second.quoted) == ("my cat", "")
+    assert await first.quoted_files[0].fetch(100) == b"picture"

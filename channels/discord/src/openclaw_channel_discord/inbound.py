@@ -32,6 +32,7 @@ class Reader:
     ) -> None:
         self._client, self._files, self._settings = client, files, settings
         self._members: dict[tuple[int, int], discord.Member] = {}
+        self._opened_threads: set[int] = set()
 
     async def message(self, message: discord.Message, *, is_backlog: bool) -> ChannelMessage | None:
         """Return None for what is not to be answered: notices, and the words of bots."""
@@ -52,6 +53,8 @@ class Reader:
         if message.reference and isinstance(earlier := message.reference.resolved, discord.Message):
             is_mention = is_mention or earlier.author.id == me.id
             others += [earlier, *earlier.message_snapshots]
+        if is_mention and isinstance(message.channel, discord.Thread):
+            others[:0] = await self._opening_once(message.channel)
         quotes = [line for each in others for line in _lines(each)] + [*content.embeds(message)]
         return ChannelMessage(
             id=str(message.id),
@@ -87,6 +90,18 @@ class Reader:
             "guild_id": str(chat.guild.id),
             "roles": tuple(str(role.id) for role in roles if not role.is_default()),
         }
+
+    async def _opening_once(self, thread: discord.Thread) -> list[discord.Message]:
+        """A thread has the id of the message that it hangs from, if there is one."""
+        if thread.id in self._opened_threads or not isinstance(thread.parent, discord.TextChannel):
+            return []
+        if len(self._opened_threads) >= MAX_REMEMBERED:
+            self._opened_threads.clear()
+        self._opened_threads.add(thread.id)
+        try:
+            return [await thread.parent.fetch_message(thread.id)]
+        except (discord.NotFound, discord.Forbidden):
+            return []
 
     async def _member(
         self, guild: discord.Guild, user: discord.User
