@@ -10,14 +10,14 @@ MASK = "[redacted]"
 # Hiding a shorter value would garble ordinary words.
 SHORTEST = 8
 
-# What people give a server that wants no key: `lmstudio`, `not-needed`, `ds4-local`, `xxxxxxxx`.
+# What people give a server that wants no key: `lmstudio`, `not-needed`, `ds4-local`.
 _WORD = (
     "any|anything|api|changeme|cpp|default|dummy|empty|fake|here|key|koboldcpp|litellm|llama"
     "|llamacpp|llamafile|lm|lmstudio|local|localai|localhost|model|needed|no|none|not|notneeded"
     "|nothing|ollama|openai|placeholder|required|sglang|sk|something|studio|token|unused|used|vllm"
     "|whatever|your"
 )
-_PLACEHOLDER = rf"(?i)(({_WORD})([-_. ]|\Z))+|[a-z]{{2,10}}\d?-local|(sk-)?(x+|0+|1+|\.+)"
+_PLACEHOLDER = rf"(?i)(({_WORD})([-_. ]|\Z))+|[a-z]{{2,10}}\d?-local"
 
 
 class Secrets:
