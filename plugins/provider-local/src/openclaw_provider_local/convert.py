@@ -16,6 +16,7 @@ from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from openclaw import ClawError
+from openclaw_commons.private import make_folder
 from openclaw_commons.workers import serve
 
 Json = dict[str, Any]
@@ -32,7 +33,7 @@ def convert(_: bytes, source: str, target: str) -> None:
     is_smollm = [each["type"] for each in splitters] == ["Digits", "ByteLevel"]
     if config.get("model_type") != "llama" or not is_smollm:
         raise ClawError(f"only SmolLM2 is read from safetensors. Get a GGUF file of {folder.name}")
-    draft.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(draft.parent)
     writer = gguf.GGUFWriter(draft, "llama")
     _add_sizes(writer, config)
     _add_tokenizer(writer, tokenizer, config["vocab_size"])

@@ -15,6 +15,7 @@ import aiohttp
 
 from openclaw import ClawError, Host
 from openclaw_commons.model_api.proxies import proxy_for
+from openclaw_commons.private import make_folder
 
 SILENT_SECONDS = 60
 PIECE_BYTES = 2**20
@@ -99,7 +100,7 @@ class Hub:
 
 
 def _open_part(part: Path, file: HubFile) -> BinaryIO:
-    part.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(part.parent)
     for outdated in set(part.parent.glob(f"{file.name}.*.part")) - {part}:
         outdated.unlink()
     return part.open("ab")

@@ -12,6 +12,7 @@ from pathlib import Path
 import aiohttp
 
 from openclaw import ACTIVITIES, Activity, ClawError, Host, ModelError, describe_error
+from openclaw_commons.private import make_folder
 from openclaw_commons.workers import run_worker
 from openclaw_provider_local import files
 from openclaw_provider_local.choices import GB, WHAT_FOR, Choice
@@ -148,7 +149,7 @@ class Installer:
 
 
 def _check_room(folder: Path, size: float) -> None:
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_folder(folder)
     missing = size - sum(each.stat().st_size for each in folder.iterdir())
     if missing > (free := shutil.disk_usage(folder).free):
         raise ClawError(f"It needs {_size(missing)} in {folder.parent}, and {_size(free)} is free")
