@@ -107,6 +107,31 @@ async def test_an_inline_attachment_travels_by_address(claw, fleet, brain, model
     assert model.requests[0].messages[0].images == [picture()]
 
 
+async def test_deleting_a_conversation_deletes_its_files_everywhere(claw, fleet, brain, do, upload):
+    def stored():
+        return sorted(each.read_bytes() for each in claw.paths.data.glob("attachments/*"))
+
+    await claw.start(brain("hub"))
+    office, me = (await fleet.join("office", brain("office"))).claw, await claw.connect()
+    (office.workspace / "out").write_bytes(b"shared")
+    (claw.workspace / "in").write_bytes(b"dispatched")
+    share, both = do("share_file", path="out"), await upload(me, "both", b"both")
+    inline = {"fileName": "a", "content": base64.b64encode(b"inline").decode()}
+    await me.ask(share, sessionKey="there", targetNodeId="office", attachments=[inline, both])
+    await me.ask("see", sessionKey="here", targetNodeId="gateway", attachments=[both])
+    await me.ask(do(DISPATCH, nodeId="office", task=share, files=["in"]), sessionKey="here")
+    assert stored() == [b"both", b"dispatched", b"inline", b"shared", b"shared"]
+    assert "5 files on their way" in " ".join((await claw.run("doctor")).stdout.split())
+
+    await me.call("sessions.delete", key="there")
+    assert stored() == [b"both", b"dispatched", b"shared"]
+    assert received(office) == {"1-in": b"dispatched"}  # That task is a conversation of its own.
+
+    await me.call("sessions.delete", key="here")
+    await eventually(lambda: not stored())
+    assert received(claw) == {}
+
+
 async def test_a_nodes_reply_is_the_answer_alone_with_its_file(claw, fleet, brain, model, http):
     await claw.start(brain("hub"))
     office, me = (await fleet.join("office", brain("office"))).claw, await claw.connect()

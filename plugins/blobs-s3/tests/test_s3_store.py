@@ -249,3 +249,7 @@ async def test_files_reach_a_node_and_come_back_through_the_bucket(
     assert link.startswith(minio.meta.endpoint_url)
     assert (await asyncio.to_thread(fetch, link))[1] == b"from the node"
     assert len(names(minio, bucket)) == 2 and not (claw.paths.data / "attachments").exists()
+
+    await me.call("sessions.delete", key="main")
+
+    assert not names(minio, bucket)

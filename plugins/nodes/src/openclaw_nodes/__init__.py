@@ -9,7 +9,18 @@ from openclaw import Command, hookimpl
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from openclaw import BlobStore, Host, Method, Route, Service, Settings, Tool, Topic
+    from openclaw import (
+        BlobStore,
+        Check,
+        Host,
+        Method,
+        Route,
+        Service,
+        SessionInfo,
+        Settings,
+        Tool,
+        Topic,
+    )
 
 _READ, _WRITE = "operator.read", "operator.write"
 _FOR_OPERATORS = (
@@ -103,3 +114,19 @@ async def register_tools() -> Iterable[Tool]:
     from openclaw_nodes.tools import dispatch_multi_node_agent, nodes
 
     return [nodes, dispatch_multi_node_agent]
+
+
+@hookimpl
+async def register_checks() -> Iterable[Check]:
+    from openclaw import Check
+    from openclaw_commons.deferred import deferred
+
+    return [Check("node files", deferred("openclaw_nodes.attachments.check:check"))]
+
+
+@hookimpl
+async def session_end(host: Host, session: SessionInfo, reason: str) -> None:
+    from openclaw_nodes.parts import PARTS
+
+    if reason == "deleted" and (parts := host.services.get(PARTS)):
+        await parts.depot.release(session.key)

@@ -10,6 +10,7 @@ from contextlib import AsyncExitStack
 from openclaw import Host
 from openclaw_commons.database import Database
 
+FILE = "nodes.sqlite"
 SWEEP_SECONDS = 3600
 
 MIGRATIONS = [
@@ -68,6 +69,11 @@ MIGRATIONS = [
         PRIMARY KEY (conversation, subject)
     )
     """,
+    """
+    CREATE TABLE blob_uses (conversation TEXT, id TEXT, PRIMARY KEY (conversation, id))
+        WITHOUT ROWID;
+    CREATE INDEX blob_uses_by_id ON blob_uses (id)
+    """,
 ]
 
 
@@ -76,7 +82,7 @@ class Records:
         self.sweeps: list[Callable[[], Awaitable[object]]] = []
         """Each is run hourly, once there is a file."""
         self._host = host
-        self._path = host.paths.data / "nodes.sqlite"
+        self._path = host.paths.data / FILE
         self._database: Database | None = None
         self._opening = asyncio.Lock()
         self._cleanups = AsyncExitStack()

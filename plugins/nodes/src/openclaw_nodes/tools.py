@@ -6,14 +6,17 @@ import asyncio
 import base64
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any
 from uuid import uuid4
 
 from pydantic import Field
 
 from openclaw import Ask, Block, ClawError, Image, Text, ToolContext, ToolError, tool
+from openclaw_commons.database import StorageError
 from openclaw_commons.pictures import picture_type
 from openclaw_commons.text import one_line
+from openclaw_nodes.attachments.depot import remote_name
 from openclaw_nodes.files import hoist_file, keep_file
 from openclaw_nodes.invoking import invoke_asking
 from openclaw_nodes.parts import PARTS
@@ -130,6 +133,10 @@ async def dispatch_multi_node_agent(
     except (asyncio.CancelledError, ClawError):
         following.call_off()
         raise
+    finally:
+        with suppress(StorageError):  # Then its files stay until they expire.
+            task_name = remote_name(run.caller, errand.conversation)
+            await parts.depot.transfer(task_name, run.session_key)
     parts.spending.report(run.caller, node, result.outcome, run.id)
     if (outcome := result.outcome).status != "ok":
         raise ToolError(

@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from openclaw import BlobStore, ClawError, Host
-from openclaw_nodes.hub.rights import OWNER
+from openclaw import BlobStore, Caller, ClawError, Host
+from openclaw_nodes.hub.rights import OWNER, account_of
 from openclaw_nodes.paths import file_name
 from openclaw_nodes.records import Records
 from openclaw_nodes.settings import AttachmentRules, NodeSettings
@@ -21,6 +21,11 @@ log = logging.getLogger(__name__)
 UPLOAD_SECONDS = 3600
 LEAST_COUNTED_BYTES = 64 * 1024
 """So that the quota bounds the number of files too."""
+
+
+def remote_name(caller: Caller, conversation: str) -> str:
+    """Return what `note_use` calls a conversation on a node. One that runs here goes by its key."""
+    return f"{conversation} of {account_of(caller)}"
 
 
 class Depot:
@@ -92,6 +97,36 @@ class Depot:
                 log.warning("a file that a node sent back is left out: %s", error)
         return tuple(stamped)
 
+    async def note_use(self, conversation: str, account: str, ids: Iterable[str | None]) -> None:
+        """Have those of these files that are the account's deleted with the conversation."""
+        rows = [(conversation, id, account) for id in ids if id]
+        if rows and self._records.exist:
+            add = "REPLACE INTO blob_uses SELECT ?, id FROM blobs WHERE id = ? AND account = ?"
+            database = await self._records.database()
+            await database.write(lambda each: each.executemany(add, rows).rowcount)
+
+    async def transfer(self, old: str, new: str) -> None:
+        """Have one conversation's files deleted with another instead."""
+        if self._records.exist:
+            move = "UPDATE OR REPLACE blob_uses SET conversation = ? WHERE conversation = ?"
+            await self._records.execute(move, new, old)
+
+    async def release(self, conversation: str) -> None:
+        """Delete the files that only this conversation used. The sweep retries a failed store."""
+
+        def work(connection: sqlite3.Connection) -> bool:
+            ended = connection.execute(
+                "UPDATE blobs SET expires_at = 0"
+                " WHERE id IN (SELECT id FROM blob_uses WHERE conversation = ?1) AND NOT EXISTS"
+                " (SELECT 1 FROM blob_uses WHERE id = blobs.id AND conversation != ?1)",
+                (conversation,),
+            )
+            connection.execute("DELETE FROM blob_uses WHERE conversation = ?", (conversation,))
+            return ended.rowcount > 0
+
+        if self._records.exist and await (await self._records.database()).write(work):
+            await self._sweep()
+
     async def read(self, id: str) -> bytes:
         with self._store_of(await self.record(id)) as store:
             return await store.get(id)
@@ -131,4 +166,5 @@ class Depot:
                 failing.add(store)
                 log.warning("expired attachments stay until the next sweep: %s", error)
             else:
+                await self._records.execute("DELETE FROM blob_uses WHERE id = ?", id)
                 await self._records.execute("DELETE FROM blobs WHERE id = ?", id)

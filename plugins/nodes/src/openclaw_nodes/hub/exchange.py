@@ -7,7 +7,7 @@ from typing import Any
 
 from openclaw import Caller, Host, RpcError
 from openclaw_nodes import paths
-from openclaw_nodes.attachments.depot import Depot
+from openclaw_nodes.attachments.depot import Depot, remote_name
 from openclaw_nodes.hub import rights
 from openclaw_nodes.hub.directory import Directory
 from openclaw_nodes.hub.line import node_error
@@ -67,6 +67,13 @@ class Exchange:
         uploader: str | None = None,
     ) -> Any:
         """`uploader` is the account that hoisted the message's files, if not the caller's."""
+        uploader = uploader or rights.account_of(caller)
+        conversation = remote_name(caller, errand.conversation)
+        if errand.message:  # Both come first, since the node may be offline for good.
+            ids = (each.blob_id for each in errand.message.files)
+            await self._depot.note_use(conversation, uploader, ids)
+        if errand.task == "delete":
+            await self._depot.release(conversation)
         line = await self._directory.online(caller, node_id, is_patient=is_patient)
         node = line.node
         is_own = rights.is_own(caller, node)
@@ -74,7 +81,7 @@ class Exchange:
             rights.check_agent(caller, node, self._host.config.get(NodeSettings).nodes.max_hops)
         errand = errand.replace(caller=rights.as_seen_on(node, caller))
         if (message := errand.message) and message.files:
-            files = await self._depot.stamp(uploader or rights.account_of(caller), message.files)
+            files = await self._depot.stamp(uploader, message.files)
             errand = errand.replace(message=message.replace(files=files))
         params = errand.model_dump(mode="json", exclude_unset=True)
         screen = hear and (lambda news: hear(screened_news(news, is_own=is_own)))
@@ -83,6 +90,7 @@ class Exchange:
             return answer
         result = screened_result(node, answer)
         files = await self._depot.stamp(node.user_id, result.files, skip_missing=True)
+        await self._depot.note_use(conversation, node.user_id, (each.blob_id for each in files))
         return result.replace(files=files)
 
     async def hoist(self, caller: Caller, name: str, mime_type: str, data: bytes) -> Parcel:

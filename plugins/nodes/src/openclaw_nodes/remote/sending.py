@@ -80,6 +80,7 @@ class Sender:
             await self._placements.save(placement.moved_to(None))
         if placement or message.target_node_id or self._directory.candidates(caller):
             self._trace(message, f"Kept on the gateway ({routing.tier}): {routing.reason}", routing)
+        await self._depot.note_use(key, caller.account, (a.blob_id for a in message.attachments))
         message = await enclosures.inlined(message, self._depot)
         return (await local.submit(message)).model_copy(update={"routing": routing})
 
