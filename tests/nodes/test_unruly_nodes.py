@@ -245,3 +245,11 @@ async def test_it_acts_as_itself_whoever_it_works_for(claw, job, fleet, brain):
     assert received["message"].caller.user_id == "bob" and received["message"].caller.is_guest
     [line] = (await (await claw.connect()).call("ledger.usage"))["accounts"]
     assert (line["name"], line["calls"]) == ("cat", 1)
+
+
+async def test_it_cannot_name_files_on_the_gateway(claw, ann, job, reply):
+    await job.end(outcome=OUTCOME | {"files": [str(claw.paths.data / "accounts.sqlite")]})
+    await reply(ann, job.id)
+    with closing(sqlite3.connect(claw.paths.data / "nodes.sqlite")) as disk:
+        [(outcome,)] = disk.execute("SELECT outcome FROM runs")
+    assert json.loads(outcome)["files"] == []

@@ -32,7 +32,8 @@ def screened_result(node: NodeInfo, answer: Any) -> RunResult:
         raise RpcError(f"{node.name} ended the run with an unreadable answer: {why}") from None
     if not _fit([result]):
         raise RpcError(f"{node.name} ended the run with an answer of over {MAX_CHARS:,} characters")
-    return result
+    # They are paths on the node, and must never be read here. Its files come as parcels.
+    return result.replace(outcome=result.outcome.replace(files=()))
 
 
 def screened_history(node: NodeInfo, answer: Any) -> list[HistoryItem]:
