@@ -54,6 +54,7 @@ async def test_a_hub_waits_for_a_node_and_for_its_owner(claw, fleet, model, web,
     chat = as_chat(await web.open(token=await claw.account("ann", org="acme")))
     await chat.say("anybody?")
     await expect(chat.log.get_by_role("alert")).to_contain_text("No node is online")
+    await expect(chat.page.locator(".dock")).to_contain_text("claw node --gateway ws://")
 
     bob = await claw.account("bob", org="acme")
     await fleet.join("bobs", model.config, jwt=bob, scope="enterprise")
@@ -73,6 +74,7 @@ async def test_the_list_of_nodes_follows_them_and_shows_their_words_as_text(
 ):
     page = await web.open("#/control/nodes")
     await page.get_by_text("No node has joined").wait_for()
+    await expect(page.get_by_text("claw devices invite")).to_be_visible()
     markup = "<img src=x onerror=alert(1)> ![a](http://other.test/a.png)"
     node = await fleet.join("<b>x</b>", model.config, description=markup)
     card = page.get_by_role("region", name="<b>x</b>")

@@ -45,7 +45,7 @@ def list_(as_json: bool) -> None:
         )
         echo_table([("NAME", "ID", "KIND", "FOR", "DESCRIPTION"), *rows])
     else:
-        echo("No node is online. On another machine, run: claw node --gateway URL")
+        echo("No node is online. To add one, run on the gateway's machine: claw devices invite")
 
 
 @nodes.command()

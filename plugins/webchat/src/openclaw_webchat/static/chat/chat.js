@@ -3,7 +3,7 @@ import { t } from "../lib/i18n.js";
 import { useStore } from "../lib/store.js";
 import { textOf } from "../lib/text.js";
 import { html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
-import { Command } from "../ui/copy.js";
+import { Join } from "../ui/join.js";
 import { Markdown } from "../ui/markdown.js";
 import { Failure, Notice } from "../ui/notice.js";
 import { Composer } from "./composer.js";
@@ -35,11 +35,7 @@ function Obstacle({ client, agent, nodes, session }) {
       html`<div class="small"><${Markdown} text=${agent.problem} /></div>`,
     );
   if (hasOwnAgent || !isKnown || online.length > 0) return null;
-  const gateway = location.origin.replace("http", "ws");
-  return notice(
-    t("noNode"),
-    html`<${Command} text="claw node --gateway ${gateway} --name NAME" />`,
-  );
+  return notice(t("noNode"), html`<${Join} client=${client} />`);
 }
 
 function Welcome() {

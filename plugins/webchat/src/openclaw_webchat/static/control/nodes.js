@@ -2,7 +2,7 @@ import { useConsents } from "../chat/consent.js";
 import { useAction, useCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { html } from "../lib/view.js";
-import { Command } from "../ui/copy.js";
+import { Join } from "../ui/join.js";
 import { Failure, Loaded } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 
@@ -54,7 +54,6 @@ function Consents({ client }) {
 
 export default function Nodes({ client }) {
   const list = useCall(client, "node.list", {}, ["node.changed"]);
-  const gateway = location.origin.replace("http", "ws");
   const draw = ({ nodes }) =>
     nodes.length === 0
       ? html`<p class="card muted">${t("nodes.none")}</p>`
@@ -63,6 +62,5 @@ export default function Nodes({ client }) {
     <${Loaded} of=${list}>${draw}<//>
     <${Consents} client=${client} />
     <h2>${t("nodes.add")}</h2>
-    <p class="muted">${t("nodes.how")}</p>
-    <${Command} text="claw node --gateway ${gateway} --name NAME --description TEXT" />`;
+    <${Join} client=${client} />`;
 }

@@ -73,8 +73,7 @@ export default {
   welcome: "What can I do for you?",
   "welcome.hint": "Ask anything, drop in a file, or type / for commands.",
   noModel: "Nothing can answer yet.",
-  noNode:
-    "No node is online, so nothing can answer yet. Start one on the machine that should do the work:",
+  noNode: "No node is online, so nothing can answer yet.",
   "failure.NO_NODE_AVAILABLE": "No node is online to take this message.",
   "failure.NOT_CONNECTED": "That node is offline. Wait for it, or pick another.",
   messages: "Messages",
@@ -172,7 +171,8 @@ export default {
   "nodes.none": "No node has joined this gateway.",
   "nodes.add": "Add a node",
   "nodes.how":
-    "Run this on another machine, with the gateway's secret in OPENCLAW_GATEWAY_TOKEN or an account's token in OPENCLAW_ACCOUNT_TOKEN, and the address at which it reaches the gateway.",
+    "Run this on another machine, with your account's token in OPENCLAW_ACCOUNT_TOKEN, and the address at which it reaches the gateway.",
+  "nodes.invite": "Run this on the gateway's machine. It prints the command that joins another.",
   "node.agent": "Runs an agent",
   "node.device": "Device",
   "node.joined": "connected",

@@ -70,7 +70,7 @@ export default {
   welcome: "有什么可以帮你？",
   "welcome.hint": "随便问，也可以拖入文件，或输入 / 查看命令。",
   noModel: "没有可用的模型，暂时无法回答。",
-  noNode: "没有在线的节点，暂时无法回答。请在用来执行任务的机器上启动一个：",
+  noNode: "没有在线的节点，暂时无法回答。",
   "failure.NO_NODE_AVAILABLE": "没有在线的节点可以处理这条消息。",
   "failure.NOT_CONNECTED": "该节点已离线。请等待它上线，或另选一个。",
   messages: "消息记录",
@@ -166,7 +166,8 @@ export default {
   "nodes.none": "还没有节点加入此网关。",
   "nodes.add": "添加节点",
   "nodes.how":
-    "在另一台机器上运行以下命令。把网关密钥放入 OPENCLAW_GATEWAY_TOKEN，或把账号令牌放入 OPENCLAW_ACCOUNT_TOKEN，地址换成它能访问到的网关地址。",
+    "在另一台机器上运行以下命令。把你的账号令牌放入 OPENCLAW_ACCOUNT_TOKEN，地址换成它能访问到的网关地址。",
+  "nodes.invite": "在网关所在的机器上运行以下命令，它会给出让另一台机器加入的命令。",
   "node.agent": "运行智能体",
   "node.device": "设备",
   "node.joined": "连接于",
