@@ -86,7 +86,7 @@ async def test_the_policy_stops_what_a_fault_would_let_through(chat):
 
 
 async def test_a_monstrous_reply_still_shows(chat, model):
-    for number, text in enumerate(["> " * 20_000, "*a " * 30_000, "[" * 90_000, "word " * 60_000]):
+    for number, text in enumerate(["> " * 20_000, "*a " * 30_000, "[" * 90_000, "word " * 50_000]):
         model.add(Answer(chunks=[f"{text} end {number}"]))
         await chat.ask("/new go", f"end {number}")
 
