@@ -31,7 +31,8 @@ def memory(pid, name):
 async def owner(claw, model):
     import resource
 
-    claw.configure(model.config)
+    long_replies = {"scripted/test": {"params": {"maxTokens": 128_000}}}
+    claw.configure(model.config, {"agents": {"defaults": {"models": long_replies}}})
     hub, owner = await claw.up(), await claw.connect()
     await owner.ask("hello")
     cap = memory(hub.pid, "VmData") + HEADROOM
