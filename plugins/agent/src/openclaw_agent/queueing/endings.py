@@ -151,7 +151,8 @@ class Endings:
             await self._host.clock.sleep(DISK_RETRY_SECONDS)
 
     async def _guarded(self, run: Run, outcome: Outcome) -> Outcome:
-        if not (outcome.texts and self._host.hooks.implemented("message_sending")):
+        is_for_guards = run.reply_to is None or self._host.hooks.implemented("message_sending")
+        if not (outcome.texts and is_for_guards):
             return outcome
         message = _outbound(run, outcome)
         ruling = await self._host.hooks.guard("message_sending", Outbound, message=message)
