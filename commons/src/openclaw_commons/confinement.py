@@ -25,7 +25,7 @@ def confine(path: str, context: ToolContext, *, writing: bool) -> Path:
     workspace = context.run.workspace.resolve()
     target = locate(path, workspace, context.host.paths.home)
     is_inside = target.is_relative_to(workspace)
-    if is_inside and not _is_gateways(target, workspace, context.host.paths.state):
+    if is_inside and not is_in_state(target, workspace, context.host.paths.state):
         return target
     where = "in the gateway's state directory" if is_inside else "outside the workspace"
     # A folder that has been swapped for a link since it was granted grants nothing.
@@ -37,7 +37,7 @@ def confine(path: str, context: ToolContext, *, writing: bool) -> Path:
     return target
 
 
-def _is_gateways(target: Path, workspace: Path, state: Path) -> bool:
-    """A workspace such as `~` holds the keys, and the config that says when to ask the owner."""
+def is_in_state(target: Path, workspace: Path, state: Path) -> bool:
+    """Whether a file is in the state directory, which a workspace such as `~` holds."""
     below = (each for each in (target, *target.parents) if each.is_relative_to(workspace))
     return any(each.exists() and each.samefile(state) for each in below)

@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from openclaw import RpcError
 from openclaw_testkit import Answer, eventually, plugin
 
 ONE, TWO = "a" * 900, "b" * 900
@@ -108,6 +109,10 @@ async def test_only_what_the_file_tools_could_read_is_sent(chat, model, claw):
     model.add(Answer(calls=[("message", {"media": str(config)})]), "Refused.")
     await chat.say("use the tool")
     await chat.until("Refused.")
+    with pytest.raises(RpcError, match="not a file inside the workspace"):
+        await (await claw.connect()).call(
+            "send", to="ann", mediaUrl=str(config), idempotencyKey="k"
+        )
     assert not any(post.file for _, post in chat.calls)
 
     model.add(Answer(calls=[("write", {"path": "own.txt", "content": "mine"})]), "MEDIA:own.txt")

@@ -54,7 +54,8 @@ async def send(call: MethodCall, params: protocol.SendParams) -> protocol.Sent:
     if named:
         roster = call.host.config.get(Roster)
         home = await asyncio.to_thread(roster.home, call.host.paths, params.agent_id)
-        files = [await asyncio.to_thread(read_upload, account, home.workspace, n) for n in named]
+        places = home.workspace, call.host.paths.state
+        files = [await asyncio.to_thread(read_upload, account, *places, each) for each in named]
     letter = Letter(
         text=without_silence(text), reply_to_id=params.reply_to_id, session_key=params.session_key
     )

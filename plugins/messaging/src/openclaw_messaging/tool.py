@@ -8,9 +8,7 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from openclaw import ClawError, ToolContext, ToolError, Upload, tool
-from openclaw_commons.confinement import confine
-from openclaw_messaging.accounts import Account
+from openclaw import ClawError, ToolContext, ToolError, tool
 from openclaw_messaging.outbound.addressing import MAX_TEXT_CHARS, read_upload, resolve
 from openclaw_messaging.outbound.letters import Letter, without_silence
 from openclaw_messaging.service import gate_of
@@ -57,7 +55,8 @@ async def message(
             to = here
         if run.caller.is_guest and to != here:
             raise ToolError(ONLY_HERE)
-        files = [await asyncio.to_thread(_read, account, media, context)] if media else []
+        places = run.workspace, context.host.paths.state
+        files = [await asyncio.to_thread(read_upload, account, *places, media)] if media else []
     except ClawError as error:
         raise ToolError(str(error)) from None
     letter = Letter(text=text, session_key=run.session_key, run_id=run.id)
@@ -69,9 +68,3 @@ async def message(
     if to == here and text:
         await hub.replies.note_said(run, text)
     return "Sent." if delivery.state == "sent" else "It waits in the outbox. Do not send it again."
-
-
-def _read(account: Account, named: str, context: ToolContext) -> Upload:
-    upload = read_upload(account, context.run.workspace, named)
-    confine(named, context, writing=False)  # A workspace may hold the state directory.
-    return upload

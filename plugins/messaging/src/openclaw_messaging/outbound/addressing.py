@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from openclaw import Address, ClawError, Upload
+from openclaw_commons.confinement import is_in_state
 from openclaw_messaging.accounts import Account, pick
 
 MAX_TEXT_CHARS = 200_000
@@ -40,13 +41,15 @@ def _channel_of(accounts: Sequence[Account], to: str) -> str:
     return fitting[0]
 
 
-def read_upload(account: Account, workspace: Path, named: str) -> Upload:
+def read_upload(account: Account, workspace: Path, state: Path, named: str) -> Upload:
     """Judge the path after every link in it is followed. This blocks."""
     if "://" in named:
         raise ClawError("only files in the workspace can be sent; download it there first")
     try:
         path = (workspace / named).resolve(strict=True)
         if named.startswith("~") or not path.is_relative_to(workspace.resolve()):
+            raise FileNotFoundError
+        if is_in_state(path, workspace.resolve(), state):
             raise FileNotFoundError
     except (OSError, RuntimeError, ValueError):
         raise ClawError(f"{named!r} is not a file inside the workspace") from None
