@@ -46,3 +46,7 @@ def test_it_works_with_our_gateway(client, isolated):
 @pytest.mark.parametrize("release", ["up-2026.5.7", "up-2026.9.6"])
 def test_its_state_imports(release, isolated):
     isolated("isolated_import.py", release)
+
+
+def test_the_examples_in_its_docs_import(isolated):
+    isolated("isolated_examples.py", "up-2026.9.6")

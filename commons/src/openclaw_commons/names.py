@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 12
 NEAR = 0.85
+NEAR_IF_SHORT = 0.75
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,13 @@ class Names:
             return None
         listed = f" Choose from: {', '.join(choices)}." if 0 < len(choices) <= MAX_LISTED else ""
         return f"there is no {self.kind} {name!r} here.{did_you_mean(name, choices) or listed}"
+
+
+def is_near_miss(name: str, known: Iterable[str]) -> bool:
+    """Whether it looks like a misspelling. In a short name one letter makes a large difference."""
+    from difflib import get_close_matches
+
+    return bool(get_close_matches(name, known, cutoff=NEAR if len(name) > 6 else NEAR_IF_SHORT))
 
 
 def channels(host: Host) -> Iterable[str]:

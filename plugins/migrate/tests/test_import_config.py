@@ -12,6 +12,7 @@ MAIN = """\ufeff// My gateway\r
 
 
 async def test_includes_are_merged_and_what_does_not_fit_is_mapped_or_listed(claw, old):
+    claw.env |= {"TELEGRAM_BOT_TOKEN": "1:a-token", "OPENAI_API_KEY": "sk-a-key"}
     old.write("openclaw.json", MAIN)
     old.write("a.json5", "{list: [{id: 'Main', name: 'Zoë 猫 \\ud83d\\ude00'}]}")
     old.write("parts/b.json5", "{list: [{$include: '../c.json5'}], defaults: {maxConcurrent: 2}}")
@@ -26,7 +27,7 @@ async def test_includes_are_merged_and_what_does_not_fit_is_mapped_or_listed(cla
     assert agents["list"][0] == {"id": "main", "name": "Zoë 猫 😀"}
     assert agents["defaults"]["maxConcurrent"] == 16
     assert old.ours("messages.queue") == {"mode": "steer", "byChannel": {"slack": "steer"}}
-    assert old.ours("channels") == {"telegram": {"streaming": "partial"}}
+    assert old.ours("channels") == {"telegram": {"streaming": "partial", "botToken": "1:a-token"}}
     assert report["change"]["messages.queue.mode"] == "interrupt becomes steer, the nearest mode"
     assert set(report["leave"]) == {
         *("browser", "gateway.tailscale", "channels.signal", "agents.list[1].humanDelay"),
@@ -50,7 +51,7 @@ async def test_includes_are_merged_and_what_does_not_fit_is_mapped_or_listed(cla
         ("{ agents: { defaults: [] } }", "agents.defaults"),
         ("{ tools: { deny: ['${UNSET}'] } }", "tools.deny[0]: the environment variable UNSET"),
         ("{ tools: { exec: { security: 'none' } } }", "might allow more"),
-        ("{ bindings: [{agentId: 'main', match: {channel: 'a', b: 1}}] }", "no such condition"),
+        ("{ bindings: [{agentId: 'main', match: {channel: 'slack', b: 1}}] }", "no such condition"),
         ("{ tools: { deny: 'exec', subagents: { tools: { deny: ['a'] } } } }", "tools.deny"),
     ],
     ids=lambda value: str(value)[:24],
@@ -129,6 +130,7 @@ async def test_the_newer_roster_keeps_its_default_and_its_workspaces(old):
 
 
 async def test_what_was_switched_off_or_exempted_stays_so(claw, old):
+    claw.env["OPENAI_API_KEY"] = "sk-a-key"
     web = {"fetch": {"ssrfPolicy": {"allowRfc2544BenchmarkRange": True}}}
     tools = {"web": web | {"search": {"enabled": False}}, "media": {"audio": {"enabled": False}}}
     server = {"command": "notes", "toolFilter": {"exclude": ["delete"]}}

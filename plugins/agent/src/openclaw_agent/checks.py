@@ -12,6 +12,7 @@ from openclaw_agent.gate.policy import matches
 from openclaw_agent.gate.sourced import sourced_tools
 from openclaw_agent.profiles import Profile, Profiles
 from openclaw_commons.deferred import deferred
+from openclaw_commons.names import is_near_miss
 
 
 async def _workspaces(host: Host) -> list[Finding]:
@@ -51,12 +52,11 @@ async def _tool_lists(host: Host) -> list[Finding]:
     """A misspelt name in a deny list denies nothing, in silence."""
     tools = await sourced_tools(host) | host.registry.tools
     names = {*tools, *(f"group:{tool.group}" for tool in tools.values() if tool.group)}
-    patterns = {
-        pattern
-        for profile in Profiles(host).all().values()
-        for policy in profile.policies
-        for pattern in (*policy.allow, *policy.deny, *policy.guest_allow)
-    }
+    policies = [each for profile in Profiles(host).all().values() for each in profile.policies]
+    patterns = {name for each in policies for name in (*each.allow, *each.guest_allow)}
+    # To deny a tool that is not installed is no mistake, unless the name is nearly one that is.
+    denied = {name for each in policies for name in each.deny}
+    patterns |= {name for name in denied if is_near_miss(name, names)}
     return [
         Finding(
             "warning",

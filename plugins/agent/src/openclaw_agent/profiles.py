@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from fnmatch import fnmatchcase
 from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from openclaw import Host, ModelInfo, Settings
+from openclaw import ClawError, Host, ModelInfo, Settings
 from openclaw_agent.settings import AgentEntry, AgentOptions, AgentSettings, ModelChoice, ToolPolicy
 from openclaw_commons.roster import AgentHome, full_key, pick
 
@@ -27,6 +28,18 @@ class Profile:
     def model(self) -> ModelChoice:
         model = self.options.model
         return model if isinstance(model, ModelChoice) else ModelChoice(primary=model)
+
+    def permit(self, model: ModelInfo) -> ModelInfo:
+        """Return a model that was chosen by hand, or raise if the agent may not use it."""
+        allowed = self.options.model_policy.allow
+        if allowed and not any(
+            fnmatchcase(model.ref.lower(), each.lower())
+            for each in (*allowed, self.model.primary or "")
+        ):
+            raise ClawError(
+                f"{model.ref} is not in this agent's modelPolicy.allow: {', '.join(allowed)}"
+            )
+        return model
 
     def window(self, model: ModelInfo) -> int:
         limits = (model.context_window, self.options.context_tokens)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from openclaw import (
@@ -21,6 +21,7 @@ from openclaw import (
     SessionInfo,
     SessionOptions,
     SessionQuery,
+    SlashCommand,
 )
 from openclaw_agent.parts import Parts
 from openclaw_agent.profiles import Profile, agent_of
@@ -121,7 +122,7 @@ class Runtime:
             conversation = lane.conversation
             if options.model:
                 model = await self.parts.models.find(options.model, conversation.profile.home.id)
-                changes["model"] = model.ref
+                changes["model"] = conversation.profile.permit(model).ref
             self._reserve(lane, caller)
             conversation.update(options=conversation.session.options.replace(**changes))
             await conversation.save()
@@ -161,12 +162,21 @@ class Runtime:
             assert message.session_key
             with self.lanes.hold(message.session_key) as lane:
                 await lane.conversation.load()
-                pending = Pending.of(message, accepted_at, self._host.registry.slash_commands)
+                pending = Pending.of(message, accepted_at, self._commands_for(message.caller))
                 lane.admit(pending, is_recovered=True)
+
+    def _commands_for(self, caller: Caller) -> Mapping[str, SlashCommand]:
+        registry = self._host.registry
+        if (
+            self.parts.profiles.settings.commands.text
+            or caller.source_channel not in registry.channels
+        ):
+            return registry.slash_commands
+        return {name: each for name, each in registry.slash_commands.items() if name == "approve"}
 
     async def _accept(self, lane: Lane, message: Inbound) -> Receipt:
         conversation, caller, now = lane.conversation, message.caller, self._host.clock.now_ms()
-        pending = Pending.of(message, now, self._host.registry.slash_commands)
+        pending = Pending.of(message, now, self._commands_for(caller))
         self._check_room(lane, pending)
         session, created = conversation.record, None
         if session is None or not session.is_claimed:

@@ -15,6 +15,11 @@ class ModelChoice(Settings):
     fallbacks: tuple[str, ...] = ()
 
 
+class ModelPolicy(Settings):
+    allow: tuple[str, ...] = ()
+    """Patterns of `provider/model`. With none, any model may be chosen."""
+
+
 class MemoryFlush(Settings):
     enabled: bool = True
     soft_threshold_tokens: NonNegativeInt | None = None
@@ -46,6 +51,7 @@ class AgentOptions(Settings):
     """Set in `agents.defaults`, and key by key for one agent in `agents.list`."""
 
     model: str | ModelChoice | None = None
+    model_policy: ModelPolicy = Field(default_factory=ModelPolicy)
     timeout_seconds: PositiveFloat = 48 * 3600
     max_tool_rounds: PositiveInt = 100
     context_tokens: PositiveInt | None = None
@@ -114,7 +120,13 @@ class Messages(Settings):
     queue: QueueRules = Field(default_factory=QueueRules)
 
 
+class Commands(Settings):
+    text: bool = True
+    """Whether slash commands work in chat apps. `/approve` always does."""
+
+
 class AgentSettings(Settings):
+    commands: Commands = Field(default_factory=Commands)
     agents: Agents = Field(default_factory=Agents)
     session: SessionRules = Field(default_factory=SessionRules)
     messages: Messages = Field(default_factory=Messages)

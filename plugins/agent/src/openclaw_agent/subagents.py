@@ -48,7 +48,8 @@ async def spawn(
     if sum(lane.is_busy for lane in children) >= limits.max_children_per_agent:
         raise ToolError(f"{limits.max_children_per_agent} sub-agents are at work already.")
     if options.model:
-        options = options.replace(model=(await parts.models.find(options.model, target)).ref)
+        model = await parts.models.find(options.model, target)
+        options = options.replace(model=parts.profiles.get(target).permit(model).ref)
     elif limits.model:
         options = options.replace(model=parts.models.resolve(limits.model, target).ref)
     name = uuid4()

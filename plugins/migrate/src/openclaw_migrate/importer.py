@@ -18,6 +18,7 @@ from openclaw_migrate.steps import (
     folders,
     jobs,
     leftovers,
+    models,
     senders,
 )
 from openclaw_migrate.steps.move import Move
@@ -47,6 +48,7 @@ async def run(host: Host, directory: Directory, *, dry_run: bool) -> list[Item]:
         await folders.carry(move, workspaces)
         for step in (credentials, devices, senders, jobs, conversations):
             await step.carry(move)
+        await models.check(move)
         leftovers.list_them(move, workspaces)
     finally:
         if not dry_run:

@@ -6,6 +6,7 @@ import asyncio
 from collections.abc import Iterator
 
 from openclaw import Finding, Host, did_you_mean
+from openclaw_commons.names import is_near_miss
 from openclaw_commons.roster import Roster
 from openclaw_skill_loader.settings import SkillSettings
 from openclaw_skill_loader.status import SkillsReport, catalog_of, report
@@ -20,7 +21,10 @@ async def check_skills(host: Host) -> list[Finding]:
         findings.append(Finding("ok", f"agent {agent_id}: {ready} of {len(state.skills)} are on"))
         findings += await asyncio.to_thread(troubles, host, state)
         known.update(skill.skill_key for skill in state.skills)
-    for name in sorted(host.config.get(SkillSettings).skills.entries.keys() - known):
+    entries = host.config.get(SkillSettings).skills.entries
+    for name in sorted(entries.keys() - known):
+        if entries[name].enabled is False and not is_near_miss(name, known):
+            continue  # It stays off if it is ever installed.
         message = f"skills.entries.{name} matches no skill.{did_you_mean(name, known)}"
         findings.append(Finding("warning", message, "correct the name, or remove the entry"))
     return list(dict.fromkeys(findings))

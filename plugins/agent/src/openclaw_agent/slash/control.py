@@ -26,6 +26,7 @@ async def new(host: Host, run: Run, arguments: str, reason: str = "new") -> str 
     if speaks_for_owner(run.caller) and len(arguments.split()) == 1:
         with suppress(NoModel):  # Then it is a first message after all.
             model = await runtime.parts.models.find(arguments, run.agent_id)
+            conversation.profile.permit(model)
             await conversation.renew(reason, options=options.replace(model=model.ref))
             return f"Started a new conversation with {model.ref}."
     await conversation.renew(reason)

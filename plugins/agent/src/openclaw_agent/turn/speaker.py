@@ -46,6 +46,8 @@ class Speaker:
         by_hand = by_hook or message.model or options.model
         ref = by_hand or profile.model.primary
         models = [await parts.models.current(ref, run.agent_id)]
+        if message.model and not by_hook:  # A session's was judged when it was chosen.
+            profile.permit(models[0])
         for fallback in () if by_hand else profile.model.fallbacks:
             try:
                 models.append(parts.models.resolve(fallback, run.agent_id))

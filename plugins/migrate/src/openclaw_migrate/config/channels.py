@@ -13,6 +13,33 @@ from openclaw_migrate.upstream.files import mapping, sequence
 _SENDER_LISTS = ("allowFrom", "groupAllowFrom", "users")
 _TOOL_LIMITS = ("tools", "toolsBySender")
 _ACCESS_GROUP = "accessGroup:"
+_TOKEN_VARIABLES = {
+    "telegram": {"botToken": "TELEGRAM_BOT_TOKEN"},
+    "discord": {"token": "DISCORD_BOT_TOKEN"},
+    "slack": {"botToken": "SLACK_BOT_TOKEN", "appToken": "SLACK_APP_TOKEN"},
+}
+
+
+def add_tokens(config: Section, values: Values, *, is_sqlite: bool) -> None:
+    """Upstream gives a channel's default account the token in a variable that nothing names."""
+    for name, variables in _TOKEN_VARIABLES.items():
+        channel = config.child("channels", name)
+        # Later releases start no channel that the config does not mention.
+        is_implied = not is_sqlite and all(map(values.has, variables.values()))
+        if not (is_implied or config.get(f"channels.{name}") is not None):
+            continue
+        for account in list(channel.each("accounts")) or [channel]:
+            if False in (channel.get("enabled"), account.get("enabled")):
+                continue
+            for key, variable in variables.items():
+                if any(each.get(k) for each in (channel, account) for k in (key, "tokenFile")):
+                    continue
+                if account is channel or account.key[-1] == "default":
+                    # If it is unset, the plan says so and the channel waits for another import.
+                    token = values.translate(f"${{{variable}}}")
+                    account.put(key, token, f"{variable}, as upstream assumes")
+                else:
+                    account.put("enabled", False, f"switched off, since it has no {key}")
 
 
 def translate(config: Section, values: Values) -> None:
@@ -102,9 +129,10 @@ def _spell_out_access_groups(config: Section, place: Section, channel: str) -> N
 
 
 def _close_direct_chats(account: Section) -> None:
-    limits = ("dmPolicy", "allowFrom", *_TOOL_LIMITS)
+    limits = ("dmPolicy", "allowFrom", "requireTopic", "topics", *_TOOL_LIMITS)
     for chat in account.each("direct"):
-        if chat.get("enabled") is False or any(chat.get(name) for name in limits):
+        is_limited = any(chat.get(name) for name in limits) or chat.get("skills") is not None
+        if is_limited or chat.get("enabled") is False:
             why = "disabled, since `direct` set rules for single chats, which cannot be done here"
             account.put("dmPolicy", "disabled", why)
 
@@ -129,6 +157,9 @@ def _close_groups(account: Section, channel: Section) -> None:
             room.put("allowFrom", list(senders), "stands in for the room's own groupPolicy")
         if room.get("roles") and not room.get("users"):
             room.put("users", [], "nobody, since roles admit no one here; list the users")
+        if room.get("agentId"):
+            why = "switched off, since it had an agent of its own; add a binding, and enable it"
+            room.put("enabled", False, why)
         if any(room.get(each) for each in _TOOL_LIMITS):
             why = "switched off, since it had tool limits of its own, which cannot be kept here"
             for each in (room, *_rooms(room)):

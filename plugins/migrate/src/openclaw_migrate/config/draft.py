@@ -96,5 +96,14 @@ class Section:
         if self.take(path) is not None:
             self.warn(path, why)
 
+    def drop(self, why: str) -> None:
+        """Leave this whole section out. In a list, those after it move up."""
+        at(self.root, self.key[:-1]).pop(self.key[-1])
+        self._report.note("leave", "config", spell(self.key), why)
+
+    def remark(self, path: str, how: str) -> None:
+        """Note a setting that stays as it is written, and works differently."""
+        self._report.note("change", "config", spell((self / path).key), how)
+
     def warn(self, path: str, why: str) -> None:
         self._report.note("leave", "config", spell((self / path).key), why)

@@ -10,13 +10,13 @@ from openclaw_migrate.config.draft import WHOLE, Key, at, spell
 from openclaw_migrate.report import Report
 from openclaw_migrate.upstream.files import Json
 
-_EXTRAS = ("telegram", "whatsapp", "slack", "discord", "mcp")
+EXTRAS = ("telegram", "whatsapp", "slack", "discord", "mcp")
 # Without one of these, something would be let in or allowed that upstream kept out.
 _GUARDS = {
     *("enabled", "allow", "deny", "profile", "security", "ask", "toolFilter", "allowBundled"),
     *("dmPolicy", "groupPolicy", "allowFrom", "groupAllowFrom", "users", "requireMention"),
     *("ownerAllowFrom", "dmScope", "bindings", "workspace", "denyCommands", "ssrfPolicy"),
-    *("trustedProxy", "tls", "rateLimit"),
+    *("trustedProxy", "tls", "rateLimit", "modelPolicy", "text"),
 }
 _HOLD_GUARDS = {"gateway", "tools", "exec", "channels", "groups", "guilds", "skills", "commands"}
 _TABLES = {"channels", "accounts", "groups", "guilds", "topics", "providers", "models"}
@@ -67,7 +67,7 @@ def _is_roster(key: Key) -> bool:
 
 
 def _why_unknown(key: Key) -> str:
-    if key[-1] in _EXTRAS and key[:-1] in ((), ("channels",)):
+    if key[-1] in EXTRAS and key[:-1] in ((), ("channels",)):
         return f"install the `{key[-1]}` extra, and import again"
     return "no enabled plugin reads this key"
 

@@ -16,12 +16,12 @@ _EXEC_MODES = {
 }
 _STRICTEST_FIRST = {"security": ("deny", "allowlist", "full"), "ask": ("always", "on-miss", "off")}
 _OUR_DEFAULTS = {"security": "allowlist", "ask": "on-miss"}
-_ALIASES = {"bash": "exec", "automations": "cron"}
-_SESSION_TOOLS = ["sessions_list", "sessions_history", "sessions_send"]
+_ALIASES = {"bash": "exec", "automations": "cron", "bundle-mcp": "group:mcp"}
+SESSION_TOOLS = ["sessions_list", "sessions_history", "sessions_send"]
 _GROUPS = {
     "group:fs": ["read", "write", "edit"],
     "group:runtime": ["exec", "process"],
-    "group:sessions": [*_SESSION_TOOLS, "sessions_spawn"],
+    "group:sessions": [*SESSION_TOOLS, "sessions_spawn"],
 }
 # Upstream's lists for a sandboxed agent, unless `tools.sandbox.tools` has others.
 _SANDBOX_ALLOWS = list(_GROUPS)
@@ -32,7 +32,6 @@ _DENIED_WITH = {
     "write": ["memory_save"],
     "group:fs": ["memory_save"],
     "nodes": ["dispatch_multi_node_agent"],
-    "bundle-mcp": ["group:mcp"],
     "group:plugins": ["group:mcp"],
     "group:openclaw": [
         f"group:{name}"
@@ -58,18 +57,18 @@ def translate(config: Section, approvals: Json) -> None:
         _stand_in_for_sandbox(agent / "tools", general, sandbox)
     for tools in (general, *(agent / "tools" for agent in agents)):
         implied = (_DENIED_WITH.get(str(each).lower(), []) for each in tools.items("deny"))
-        _deny(
+        deny(
             tools, [name for each in implied for name in each], "adds our names for the same tools"
         )
     if general.get("sessions.visibility") in ("self", "tree"):
-        _deny(general, _SESSION_TOOLS, "denies the session tools, in place of sessions.visibility")
+        deny(general, SESSION_TOOLS, "denies the session tools, in place of sessions.visibility")
 
 
 def _names(given: object) -> list[Any]:
     return [_ALIASES.get(str(each).lower(), each) for each in sequence(given)]
 
 
-def _deny(tools: Section, names: list[str], why: str) -> None:
+def deny(tools: Section, names: list[str], why: str) -> None:
     if names:
         denied = tools.items("deny")
         tools.put("deny", [*denied, *(n for n in dict.fromkeys(names) if n not in denied)], why)
@@ -99,7 +98,7 @@ def _allow_only(tools: Section, names: list[str], why: str) -> None:
     if both:
         tools.put("allow", both, why)
     else:  # An empty list would allow all.
-        _deny(tools, ["*"], why)
+        deny(tools, ["*"], why)
 
 
 def _ungrouped(names: list[Any]) -> list[Any]:
@@ -117,7 +116,7 @@ def _widen_partial_limits(tools: Section, general: Section) -> None:
         limits += _partial_limits(general)
     for limit in limits:
         why = f"takes in {spell(limit.key)}, which cannot be applied to some runs alone"
-        _deny(tools, _names(limit.items("deny")), why)
+        deny(tools, _names(limit.items("deny")), why)
         _allow_only(tools, _names(limit.items("allow")), why)
         if (profile := limit.get("profile")) not in (None, "full"):
             agree = (tools.get("profile") or general.get("profile")) in (None, "full", profile)
@@ -169,7 +168,7 @@ def _stand_in_for_sandbox(tools: Section, general: Section, sandbox: Json) -> No
         _apply_sandbox_lists(tools, general)
     if is_sandboxed and (access := sandbox.get("workspaceAccess")) != "rw":
         why = "denies the file tools that upstream's sandbox kept from the workspace"
-        _deny(tools, ["write", "edit"] if access == "ro" else ["group:fs"], why)
+        deny(tools, ["write", "edit"] if access == "ro" else ["group:fs"], why)
 
 
 def _apply_sandbox_lists(tools: Section, general: Section) -> None:
@@ -181,4 +180,4 @@ def _apply_sandbox_lists(tools: Section, general: Section) -> None:
     why = "keeps to the tools that upstream's sandbox offered"
     allowed, more = given("allow", _SANDBOX_ALLOWS), given("alsoAllow", [])
     _allow_only(tools, allowed and allowed + more, why)
-    _deny(tools, given("deny", [] if allowed else _SANDBOX_DENIES), why)
+    deny(tools, given("deny", [] if allowed else _SANDBOX_DENIES), why)

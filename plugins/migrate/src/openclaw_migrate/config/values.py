@@ -25,6 +25,11 @@ class Values:
         defined = directory.variables().items()
         self.upstreams_own = {name: text for name, text in defined if not host.env.get(name)}
         """The variables that upstream sets for itself, and our gateway would lack."""
+        self.used: set[str] = set()
+        """Those of them that have been written out."""
+
+    def has(self, name: str) -> bool:
+        return bool(name in self.upstreams_own or self._host.env.get(name))
 
     def translate(self, value: Any) -> Any:
         """Return a copy for our config. A secret that cannot be had is left as its `ClawError`."""
@@ -65,6 +70,7 @@ class Values:
             return found[0]
         if name != name.upper():  # Upstream takes only upper-case names for variables.
             return literal(found[0])
+        self.used.add(name)
         return literal(self.upstreams_own[name]) if name in self.upstreams_own else found[0]
 
     def _follow(self, reference: Json) -> object:

@@ -11,6 +11,8 @@ from pydantic import ValidationError
 from openclaw import Caller, ChannelMessage, ClawError, SessionOptions
 from openclaw_agent.api import PastConversation, add_conversation
 from openclaw_messaging.api import conversation_of
+from openclaw_migrate.config.models import our_ref
+from openclaw_migrate.steps.models import lacks_provider
 from openclaw_migrate.steps.move import Move
 from openclaw_migrate.upstream.sessions import Session, sessions_of
 from openclaw_migrate.upstream.transcripts import read_history
@@ -97,7 +99,11 @@ def _options(move: Move, session: Session) -> SessionOptions:
     given = {name: entry[name] for name in _OPTIONS if entry.get(name)}
     if entry.get("modelOverride") and entry.get("modelOverrideSource") != "auto":
         parts = (entry.get("providerOverride"), entry["modelOverride"])
-        given["model"] = "/".join(map(str, filter(None, parts)))
+        given["model"] = our_ref("/".join(map(str, filter(None, parts))), move.config)
+        if lacks_provider(move, given["model"]):
+            move.report.note(
+                "leave", KIND, f"part of {session.key}", f"its model {given.pop('model')}"
+            )
     try:
         return SessionOptions.model_validate(given)
     except ValidationError as error:

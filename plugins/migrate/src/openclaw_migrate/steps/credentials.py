@@ -7,6 +7,7 @@ from functools import partial
 from openclaw import ClawError
 from openclaw_commons.roster import Roster
 from openclaw_migrate.config.draft import at
+from openclaw_migrate.config.models import our_provider
 from openclaw_migrate.steps.move import Move
 from openclaw_migrate.upstream.files import Json
 from openclaw_models.api import add_credential
@@ -27,12 +28,14 @@ async def carry(move: Move) -> None:
     for agent_id in (each for each in theirs if each in homes):
         with move.report.attempt(KIND, f"those of agent {agent_id}"):
             for name, profile in move.directory.auth_profiles(agent_id).items():
-                add = partial(_add, move, agent_id, name, profile)
-                await move.carry(KIND, f"{name} for {agent_id}", add)
+                given = str(profile.get("provider") or name.partition(":")[0])
+                provider = our_provider(given, move.config)
+                add = partial(_add, move, agent_id, name, provider, profile)
+                if await move.carry(KIND, f"{name} for {agent_id}", add):
+                    move.credentials.add((agent_id, provider.lower(), name))
 
 
-async def _add(move: Move, agent_id: str, name: str, profile: Json) -> str | None:
-    provider = str(profile.get("provider") or name.partition(":")[0])
+async def _add(move: Move, agent_id: str, name: str, provider: str, profile: Json) -> str | None:
     kind, expires = profile.get("type") or profile.get("mode"), profile.get("expires")
     if kind not in ("api_key", "token", "oauth"):
         raise ClawError("only keys, tokens and sign-ins can be used here")

@@ -33,6 +33,10 @@ async def _add(move: Move, name: str, device: Json) -> str | None:
         grants = [each for each in grants if each.role != "node"]
         why = "upstream had not approved its commands, and here pairing does; it will ask again"
         move.report.note("leave", KIND, f"{name} as a node", why)
+    if any(each.role == "operator" for each in grants) and at(move.config, ("gateway", "roles")):
+        grants = [each for each in grants if each.role != "operator"]
+        why = "upstream limited its users by role, and here it would be the owner; use accounts"
+        move.report.note("leave", KIND, f"{name} as an operator", why)
     if not grants:
         raise ClawError("it holds no role that is in force")
     if not await add_device(move.host, details, grants, dry_run=move.dry_run):
