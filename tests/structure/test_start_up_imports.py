@@ -5,6 +5,7 @@ import re
 import pytest
 
 NEVER = {"telegram", "discord", "slack_sdk", "neonize", "lancedb", "mcp", "numpy", "openai"}
+NEVER |= {"PIL"}
 
 
 @pytest.mark.parametrize(

@@ -35,14 +35,14 @@ async def test_every_session_is_as_it_was_and_stays_its_callers(start, restart, 
     client = await start()
     await client.ask("tea")
     await client.ask("/model scripted/other")
-    await client.call("sessions.patch", key="planned", label="Later")
+    await client.call("sessions.patch", key="ann", label="Before her first message")
     for key, caller in {"ann": ANN, "group": {**ANN, "inGroup": True}, "far": AFAR}.items():
         await client.call("test.say", text=f"in {key}", key=key, caller=caller)
     before = await listed(start.host)
 
     client = await restart()
 
-    assert await listed(start.host) == before and len(before) == 5
+    assert await listed(start.host) == before and len(before) == 4
     assert list(await listed(start.host, Caller(**ANN))) == ["ann"]
     await client.ask("milk")
     assert (model.requests[-1].model, said(model.requests[-1])) == ("other", ["tea", "milk"])

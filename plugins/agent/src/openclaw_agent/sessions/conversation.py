@@ -168,6 +168,8 @@ class Conversation:
 
     async def _transcript_if_readable(self) -> Transcript | None:
         """A reset or a deletion must work also where the transcript is the trouble."""
+        if not (self.record and self.record.is_claimed):
+            return None  # It has none yet: the header must say whose it is.
         try:
             return await self.transcript()
         except (ClawError, OSError) as error:
