@@ -90,8 +90,12 @@ async def test_a_guard_holds_a_file_back_and_observers_hear_what_left(
     await guarded()
     office = await fleet.join("office", brain("office"))
     (office.claw.workspace / "a.txt").write_text("private")
-    answer = await (await claw.connect()).ask(do("share_file", path="a.txt"), targetNodeId="office")
+    me = await claw.connect()
+    answer = await me.ask(do("share_file", path="a.txt"), targetNodeId="office")
     assert "[a.txt](" not in answer
+    assert "expires=" not in json.dumps(
+        [me.events, await me.call("chat.history", sessionKey="main")]
+    )
     assert hooks.of("message_sent")[0]["message"].text == answer
 
 

@@ -18,6 +18,7 @@ def share_tool(tapes: Callable[[], Tapes]) -> Tool:
         if len(files) >= MAX_FILES:
             raise ToolError(f"A reply carries {MAX_FILES} files at most. Pack them into one.")
         files.append(parcel := await hoist_file(context, path))
-        return f"{parcel.name} goes with your reply; you need not repeat its address: {parcel.url}"
+        # Without its address, which would get the file past a guard that holds it back.
+        return f"{parcel.name} goes with your reply. A link to it is added for you."
 
     return Tool(share_file, group="nodes", colleague_safe=True, timeout=600)
