@@ -178,9 +178,16 @@ async def test_an_approved_task_goes_to_no_other_node_of_that_name(
     assert "cats" not in [each.model for each in model.requests]
 
 
-async def test_the_first_releases_records_open(claw, fleet, brain, tokens):
+@pytest.fixture
+def first_release(claw):
+    """Ann has one conversation on a node."""
+    claw.paths.create()
     with closing(sqlite3.connect(claw.paths.data / "nodes.sqlite")) as database:
         database.executescript(Path(__file__).with_name("nodes-0.1.0.sql").read_text())
+        yield database
+
+
+async def test_the_first_releases_records_open(first_release, claw, fleet, brain, tokens):
     await claw.start(brain("hub"))
     await fleet.join("shared", brain("shared"), jwt=tokens["bob"], scope="enterprise")
     ann = await claw.connect(jwt=tokens["ann"])
@@ -189,3 +196,39 @@ async def test_the_first_releases_records_open(claw, fleet, brain, tokens):
 
     [session] = (await ann.call("sessions.list"))["sessions"]
     assert "from the first release" in str(session) and session["originKind"] == "sent"
+
+
+@pytest.mark.parametrize("choice", ["there", "mine"])
+async def test_a_conversation_that_the_first_release_routed_asks_once(
+    first_release, ann, model, send, reply, choice
+):
+    office = await ann.call("node.describe", nodeId="office")
+    with first_release:
+        first_release.execute(
+            "UPDATE placements SET record = json_set(record, '$.node.userId', 'bob',"
+            " '$.node.nodeId', ?1, '$.session.targetNodeId', ?1)",
+            [office["nodeId"]],
+        )
+
+    details = (await refusal_of(send(ann, "my doctor"))).details
+
+    assert (details["userId"], details["tier"]) == ("bob", "sticky") and not model.requests
+    target = details["nodeId"] if choice == "there" else details["mine"]["nodeId"]
+    await reply(ann, await send(ann, "my doctor", targetNodeId=target))
+    await reply(ann, await send(ann, "and more"))
+    assert {each.model for each in model.requests} == {"office" if choice == "there" else "laptop"}
+
+
+async def test_a_conversation_asks_when_its_node_has_passed_to_another_account(
+    claw, office, fleet, brain, tokens, model, send
+):
+    me = await claw.connect()
+    await me.ask("hello", targetNodeId="office")
+    await leave(office, me)
+    await claw.run(
+        "devices", "remove", (await me.call("sessions.list"))["sessions"][0]["targetNodeId"]
+    )
+    await fleet.join("office", brain("office"), jwt=tokens["cat"], scope="enterprise")
+
+    assert (await refusal_of(send(me, "my doctor"))).details["userId"] == "cat"
+    assert len(model.requests) == 1

@@ -70,6 +70,12 @@ class Router:
             else "no node is online to run this; start one with `claw node`"
         )
 
+    async def confirm(self, query: RoutingQuery, verdict: Routing) -> None:
+        """Raise if the caller must be asked about a node that no tier chose just now."""
+        if node := await self.lacks_consent(query, verdict):
+            async with aclosing(verdicts(self._host, query)) as answers:
+                raise _needs_consent(node, verdict, await _own_choice(query, answers))
+
     async def lacks_consent(self, query: RoutingQuery, verdict: Routing) -> RoutingCandidate | None:
         """Return the chosen node if it is another account's, and the caller must be asked."""
         if not (verdict.node_id and (query.may_use_gateway or query.has_own_node)):

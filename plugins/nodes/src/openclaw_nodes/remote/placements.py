@@ -40,6 +40,8 @@ class Placement(Value):
     former_nodes: tuple[NodeInfo, ...] = ()
     """Where it has left a transcript behind."""
     agent_on_node: str | None = None
+    known_reader: str | None = None
+    """The owner of its node, as the caller last accepted. Release 0.1.0 asked nobody."""
     seed: str = Field(default_factory=lambda: secrets.token_hex(16), repr=False)
 
     @classmethod

@@ -110,7 +110,11 @@ class Sender:
                     f"this conversation is on {last.name}, which is offline. Wait for it, "
                     "choose another node, or begin a new conversation"
                 ) from None
-            return _STAYS.replace(node_id=node.node_id), node
+            routing = _STAYS.replace(node_id=node.node_id)
+            if node.user_id != placement.known_reader:
+                query = self._router.query(caller, message.text, has_agent=has_agent)
+                await self._router.confirm(query, routing)
+            return routing, node
         if here and here.is_claimed:
             return _STAYS, None
         if agent and has_agent:
@@ -139,7 +143,7 @@ class Sender:
             options = placement.session.options
             placement = placement.with_session(options=options.replace(model=None))
         return (
-            placement.replace(caller=message.caller)
+            placement.replace(caller=message.caller, known_reader=node.user_id)
             .moved_to(node)
             .with_session(
                 is_claimed=True,
