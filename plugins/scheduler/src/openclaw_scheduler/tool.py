@@ -53,12 +53,10 @@ CRON = _CronTool(
     cron,
     group="automation",
     examples={
-        "Remind me in 2 hours to rest": {"action": "add", "at": "2h", "message": "Rest"},
-        "Every day at 7pm tell me to run": {
-            "action": "add",
-            "cron": "0 19 * * *",
-            "message": "Run",
-        },
+        "Remind me to rest in 20 minutes": {"action": "add", "at": "20m", "message": "Rest"},
+        "Every day at 7pm, say run": {"action": "add", "cron": "0 19 * * *", "message": "Run"},
+        "In 2 hours remind me to eat": {"action": "add", "at": "2h", "message": "Eat"},
+        "Each Monday at 6 wake me": {"action": "add", "cron": "0 6 * * 1", "message": "Wake up"},
         "Show my reminders": {"action": "list"},
     },
 )

@@ -28,13 +28,13 @@ it, and then reply with what it found. Messages without a time are only examples
 Tools:
 """
 _REPLIES = {
-    "What is the longest river?": "The Nile.",
+    "Great, bye": "See you!",
     "What is 6 + 9?": "15.",
     "Write a line to invite Jo to lunch": "Hi Jo, would you like to have lunch with me?",
+    "Who discovered radium?": "Marie and Pierre Curie.",
+    "What's the longest river in Egypt?": "The Nile.",
     "Say 'cat' in French": "Chat.",
     "Write a short message to cancel a visit": "I am sorry, but I have to cancel my visit.",
-    "Who discovered radium?": "Marie and Pierre Curie.",
-    "Great, bye": "See you!",
 }
 
 
