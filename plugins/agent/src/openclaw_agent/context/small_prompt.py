@@ -13,7 +13,7 @@ from openclaw_commons.text import abridge_bytes
 from openclaw_models.api import small_model_tools
 
 _OPENING = "You are a personal assistant on your owner's own machine."
-_SHORT_ADVICE_BYTES = 160
+_SHORT_ADVICE_BYTES = 120
 
 
 def for_small_model(
@@ -35,7 +35,8 @@ def _is_worth_room(part: PromptPart) -> bool:
     """Files are, since they can be cut. Instructions cannot be, so only short ones are."""
     if part.name in ("basics", RITUAL) or is_template(part.name, part.text):
         return False
-    return part.raw_chars is not None or 0 < len(part.text.encode()) <= _SHORT_ADVICE_BYTES
+    is_file = part.raw_chars is not None or part.name == "heading"
+    return is_file or 0 < len(part.text.encode()) <= _SHORT_ADVICE_BYTES
 
 
 def _within(parts: list[PromptPart], room: int) -> list[PromptPart]:
