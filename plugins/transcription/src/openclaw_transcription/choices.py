@@ -9,9 +9,9 @@ from openclaw_transcription.api import Transcriber
 from openclaw_transcription.settings import MediaSettings, ModelEntry
 
 USUAL_MODELS = {
-    "openai": "gpt-4o-mini-transcribe",
+    "openai": "gpt-transcribe",
     "groq": "whisper-large-v3-turbo",
-    "mistral": "voxtral-mini-latest",
+    "mistral": "voxtral-mini-transcribe-latest",
 }
 HOW_TO_ADD = "Name a transcriber in tools.media.audio.models."
 
