@@ -1,5 +1,6 @@
 """A small model gets a short prompt, and answers in JSON that a grammar holds to a schema."""
 
+import asyncio
 import json
 import random
 from itertools import pairwise
@@ -118,6 +119,21 @@ async def test_what_is_cut_short_is_shown_if_a_reply_and_not_run_if_a_call(claw,
     answer = await (await claw.connect()).ask("Write")
 
     assert answer.startswith("It was too lo\n") and "cut short" in answer
+    assert not (claw.workspace / "a.txt").exists()
+
+
+@pytest.mark.parametrize("start", ['{"write":{"path":"a.txt","content":"', '{"reply":"', "Well, "])
+async def test_an_answer_that_never_ends_is_cut(claw, model, start):
+    models = [{"id": "test", "small": True, "maxTokens": 100}]
+    await claw.start(model.config, {"models": {"providers": {"scripted": {"models": models}}}})
+    model.add(Answer(chunks=[start, *["again " * 10] * 100], hold=asyncio.Event()), reply("Sorry."))
+
+    answer = await (await claw.connect()).ask("Write")
+
+    if "write" in start:
+        assert answer == "Sorry." and "output limit" in model.requests[1].last
+    else:
+        assert 700 < len(answer) < 900 and "{" not in answer and answer.endswith("cut short.")
     assert not (claw.workspace / "a.txt").exists()
 
 

@@ -24,7 +24,7 @@ from openclaw import (
     ToolCall,
     UserMessage,
 )
-from openclaw_commons.text import abridge_bytes
+from openclaw_commons.text import abridge_bytes, output_limit
 from openclaw_models.small.prompt import (
     REPLY,
     answer_schema,
@@ -51,17 +51,24 @@ async def stream(
     schema = answer_schema(_still_open(tools, request.messages))
     asked = ModelRequest(system, history, thinking=request.thinking, schema=schema)
     written = shown = ""
+    limit = output_limit(model)
     async with aclosing(provider.stream(endpoint, model, asked)) as items:
         async for item in items:
+            if isinstance(item, TextDelta):
+                written += item.text
+                if len(written) > limit:  # A call gives no deltas, so no reader could bound it.
+                    cut = Text(text=written[:limit])
+                    item = AssistantMessage(content=(cut,), stop_reason="length")
+                else:
+                    reply = _parse(written).get(REPLY) if f'"{REPLY}"' in written[:40] else None
+                    item = TextDelta(text=reply[len(shown) :] if isinstance(reply, str) else "")
+                    shown += item.text
             if isinstance(item, AssistantMessage):
                 item = _decoded(item)
                 if rest := item.text.removeprefix(shown):
                     yield TextDelta(text=rest)
-            elif isinstance(item, TextDelta):
-                written += item.text
-                reply = _parse(written).get(REPLY) if f'"{REPLY}"' in written[:40] else None
-                item = TextDelta(text=reply[len(shown) :] if isinstance(reply, str) else "")
-                shown += item.text
+                yield item
+                return
             yield item
 
 

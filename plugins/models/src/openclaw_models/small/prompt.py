@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from openclaw import Tool
+from openclaw_commons.model_api.schemas import plain_schema
 from openclaw_commons.text import one_line
+from openclaw_models.small.shapes import shape_of
 
 Json = dict[str, Any]
 
@@ -84,19 +86,20 @@ def _describe(tool: Tool) -> str:
 
 def _argument_forms(tool: Tool) -> list[Json]:
     """Return a schema for each set of arguments that the examples use, or else the tool's own."""
-    properties = tool.parameters.get("properties", {})
+    own = shape_of(plain_schema(tool.parameters))
+    properties = own["properties"]
     forms = (
         _object({name: _like(value, properties.get(name, {})) for name, value in example.items()})
         for example in tool.examples.values()
     )
-    return list({as_json(form): form for form in forms}.values()) or [tool.parameters]
+    return list({as_json(form): form for form in forms}.values()) or [own]
 
 
-def _like(value: object, schema: Mapping[str, Any]) -> Json:
+def _like(value: object, schema: Json) -> Json:
     """An example settles its switches and choices. The model fills in the rest."""
     if isinstance(value, bool) or "enum" in schema:
         return {"const": value}
-    return {key: each for key, each in schema.items() if key != "description"}
+    return schema
 
 
 def _object(properties: Json) -> Json:
