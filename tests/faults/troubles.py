@@ -66,6 +66,11 @@ globals().update({{name: failing() for name in {HOOKS}}})
 """
 
 
+def content(request):
+    """All but the ids of calls, which are made anew for a fallback model."""
+    return [(e.role, e.text, [(c.name, c.arguments) for c in e.calls]) for e in request.messages]
+
+
 class Troubles:
     def __init__(self, hub, node, telegram, traffic, moments):
         self.struck = Counter()
@@ -106,7 +111,7 @@ class Troubles:
         asked_again, spoilt = asyncio.Event(), []
 
         def look(request, answer):
-            if spoilt and request.messages == spoilt[0].messages:
+            if spoilt and content(request) == content(spoilt[0]):
                 asked_again.set()
                 return spoil(request, answer) if again else None
             if not spoilt and (step := spoil(request, answer)):
