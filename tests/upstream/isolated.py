@@ -1,11 +1,13 @@
 """Real clients against a real `claw up`. test_upstream_clients.py runs this, with no network."""
 
 import asyncio
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from openclaw import RpcError
 from openclaw_testkit import Answer
 from openclaw_testkit.scratch import Completed
 
@@ -140,9 +142,14 @@ async def test_the_library_chats(up, node, installed, model, library, protocol):
 
 
 @each_release
-async def test_its_node_host_joins_and_is_invoked(claw, up, node, openclaw, installed, release):
+async def test_its_node_host_joins_and_is_invoked(
+    claw, up, node, openclaw, installed, release, tmp_path
+):
     url = await up(WITHOUT_DEVICE)
     me, program = await claw.connect(), installed(release) / "openclaw/openclaw.mjs"
+    rules = tmp_path / "client/.openclaw/openclaw.json"
+    rules.parent.mkdir()
+    rules.write_text(json.dumps({"tools": {"exec": {"security": "allowlist", "ask": "on-miss"}}}))
     where = ("--host", "127.0.0.1", "--port", url.rpartition(":")[2], "--display-name", "box")
     hosting = asyncio.ensure_future(
         node(program, "node", "run", *where, OPENCLAW_GATEWAY_TOKEN=TOKEN)
@@ -156,4 +163,19 @@ async def test_its_node_host_joins_and_is_invoked(claw, up, node, openclaw, inst
     assert "box" in (await openclaw(url, "nodes", "list")).stdout
     theirs = await openclaw(url, "nodes", "invoke", "--node", "box", "--command", *which, "--json")
     assert theirs.json()["payload"]["bins"]["sh"].endswith("/sh")
+
+    mark = tmp_path / "mark"
+    touch = {"command": ["/usr/bin/touch", str(mark)]}
+    denied = asyncio.ensure_future(
+        me.call("node.invoke", nodeId="box", command="system.run", params=touch)
+    )
+    asked = await me.next_event("exec.approval.requested")
+    await me.call("exec.approval.resolve", id=asked["id"], decision="deny")
+    with pytest.raises(RpcError, match="denied"):
+        await denied
+    assert not mark.exists()
+    ran = await claw.run(
+        "nodes", "invoke", "box", "system.run", "--params", json.dumps(touch), "--yes"
+    )
+    assert ran.code == 0 and ran.json()["exitCode"] == 0 and mark.exists(), ran
     hosting.cancel()

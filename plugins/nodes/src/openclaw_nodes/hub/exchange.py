@@ -10,7 +10,7 @@ from openclaw_nodes import paths
 from openclaw_nodes.attachments.depot import Depot, remote_name
 from openclaw_nodes.hub import rights
 from openclaw_nodes.hub.directory import Directory
-from openclaw_nodes.hub.line import node_error
+from openclaw_nodes.hub.line import Line, node_error
 from openclaw_nodes.hub.screening import screened_news, screened_result
 from openclaw_nodes.settings import NodeSettings
 from openclaw_nodes.wire import ASKS, SYSTEM_RUN, Errand, NodeError, NodeInfo, Parcel, RunNews
@@ -49,6 +49,8 @@ class Exchange:
         screen = hear and (lambda news: hear(screened_news(news, is_own=True)))
         try:
             async with self._host.clock.timeout(seconds):
+                if command == SYSTEM_RUN and ASKS not in line.node.caps:
+                    return await _run_approved(line, caller, params, seconds)
                 return await line.request(
                     caller, command, params, seconds=seconds, hear=screen, is_approved=is_approved
                 )
@@ -103,3 +105,19 @@ class Exchange:
     def address(self, parcel: Parcel) -> str:
         public = self._host.config.get(NodeSettings).nodes.attachments.public_url or ""
         return public.rstrip("/") + parcel.url if parcel.url.startswith("/") else parcel.url
+
+
+async def _run_approved(line: Line, caller: Caller, params: Any, seconds: float) -> Any:
+    """Run a program on a node that cannot ask. Upstream's takes an approval only with its plan."""
+    try:
+        return await line.request(caller, SYSTEM_RUN, params, seconds=seconds)
+    except RpcError as error:
+        if not str(error).startswith("SYSTEM_RUN_DENIED: approval required"):
+            raise
+        match await line.request(caller, f"{SYSTEM_RUN}.prepare", params, seconds=seconds):
+            case {"plan": {"argv": argv, "commandText": text} as plan} if isinstance(params, dict):
+                planned = {"command": argv, "rawCommand": text, "cwd": plan.get("cwd")}
+            case _:
+                raise
+    approval = {"systemRunPlan": plan, "approved": True, "approvalDecision": "allow-once"}
+    return await line.request(caller, SYSTEM_RUN, params | planned | approval, seconds=seconds)
