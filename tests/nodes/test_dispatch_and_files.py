@@ -228,3 +228,36 @@ async def test_runs_that_wait_on_a_dead_node_hold_up_no_other(claw, fleet, brain
     cable.cut()
 
     assert await me.ask("hello") == "Here."
+
+
+async def test_unfinished_uploads_are_bounded_in_all_but_lock_nobody_out(
+    claw, brain, http, upload, monkeypatch
+):
+    monkeypatch.setattr("openclaw_nodes.attachments.http.MAX_UPLOADING_BYTES", 250)
+    await claw.start(brain("hub"))
+    ann, bob, cat = [await claw.connect(jwt=await claw.account(x)) for x in ("ann", "bob", "cat")]
+    go_on = asyncio.Event()
+
+    async def slowly():
+        yield b"x" * 50
+        await go_on.wait()
+        yield b"x" * 50
+
+    async def begin(client):
+        url = (await client.call("attachments.upload", size=100))["url"]
+        sending = asyncio.ensure_future(
+            http("PUT", url, data=slowly(), headers={"Content-Length": "100"})
+        )
+        while (await http("PUT", url))[0] != 409:  # Which says that it is under way.
+            pass
+        return sending
+
+    unfinished = [await begin(ann), await begin(bob)]
+    second = await bob.call("attachments.upload", size=100)
+
+    assert (await http("PUT", second["url"], data=b"x" * 100))[0] == 429
+    await upload(cat, "first", b"x" * 100)
+
+    go_on.set()
+    assert [(await each)[0] for each in unfinished] == [200, 200]
+    assert (await http("PUT", second["url"], data=b"x" * 100))[0] == 200

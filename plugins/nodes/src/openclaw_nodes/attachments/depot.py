@@ -32,6 +32,7 @@ class Depot:
     def __init__(self, host: Host, records: Records) -> None:
         self.uploading: Counter[str] = Counter()
         """The uploads under way, by account and by file."""
+        self.uploading_bytes = 0
         self._host, self._records = host, records
         records.sweeps.append(self._sweep)
 

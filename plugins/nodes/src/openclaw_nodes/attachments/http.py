@@ -15,6 +15,8 @@ from openclaw_nodes.hub.rights import account_of
 from openclaw_nodes.parts import PARTS
 
 MAX_UPLOADS_AT_ONCE = 8
+MAX_UPLOADING_BYTES = 384 << 20
+"""Of all accounts together. Each may always have one upload."""
 STALL_SECONDS = 60
 
 
@@ -47,9 +49,11 @@ async def upload(host: Host, request: web.Request) -> web.StreamResponse:
         raise web.HTTPConflict(text="This file has been uploaded already.\n")
     if request.content_length != size or "Content-Encoding" in request.headers:
         raise web.HTTPBadRequest(text=f"Send the {size} bytes that were announced, as they are.\n")
-    if depot.uploading[account] >= MAX_UPLOADS_AT_ONCE:
+    is_full = depot.uploading_bytes + size > MAX_UPLOADING_BYTES
+    if depot.uploading[account] >= (1 if is_full else MAX_UPLOADS_AT_ONCE):
         raise web.HTTPTooManyRequests(headers={"Retry-After": "1"})
     depot.uploading += (busy := Counter([account, key]))
+    depot.uploading_bytes += size
     try:
         chunks = []
         while not request.content.at_eof():
@@ -62,6 +66,7 @@ async def upload(host: Host, request: web.Request) -> web.StreamResponse:
         raise web.HTTPServiceUnavailable(text=host.secrets.redact(f"{error}\n")) from None
     finally:
         depot.uploading -= busy
+        depot.uploading_bytes -= size
 
 
 async def download(host: Host, request: web.Request) -> web.StreamResponse:
