@@ -235,14 +235,28 @@ async def test_the_day_ends_at_the_users_midnight_also_when_the_clocks_change(cl
     assert (await run(host)).status == "ok"
 
 
-async def test_a_damaged_ledger_stops_no_conversation_and_lifts_no_budget(claw, model):
-    claw.configure(model.config, {"budgets": {"gateway": {"tokens": 1}, "agents": {"mian": {}}}})
-    (claw.paths.data / "ledger.sqlite").write_bytes(b"not a database" * 100)
+async def test_a_damaged_ledger_lifts_no_budget_and_stops_nothing_else(claw, model):
+    claw.configure(model.config, {"budgets": {"agents": {"mian": {}}}})
+    (file := claw.paths.data / "ledger.sqlite").write_bytes(b"not a database" * 100)
     host = await claw.start()
 
-    assert [(await run(host)).status for _ in range(2)] == ["ok", "error"]
+    assert (await run(host)).status == "ok"
+    job = await run(host, session_key="job", is_unattended=True)
+    assert job.is_refused and "claw doctor --fix" in job.error and len(model.requests) == 1
     typo, damage = await host.registry.checks["budgets"].run(host)
     assert "main" in typo.fix and "claw doctor --fix" in damage.fix
+
+    file.unlink()
+    assert (await run(host, session_key="job", is_unattended=True)).status == "ok"
+
+
+async def test_a_guest_is_not_told_where_the_damaged_ledger_is(claw, model):
+    claw.configure(model.config, {"budgets": {"gateway": {"tokens": 10**6}}})
+    (claw.paths.data / "ledger.sqlite").write_bytes(b"not a database" * 100)
+
+    outcome = await run(await claw.start(), caller=COLLEAGUE, session_key="hers")
+
+    assert outcome.is_refused and "ledger.sqlite" not in outcome.error
 
 
 @pytest.mark.parametrize("usd", ["$5", "inf"])

@@ -25,14 +25,14 @@ QUARTER_HOUR = 900
 
 
 class Journal:
-    """The database is opened at the first need. While it fails, budgets go on in memory."""
+    """The database is opened at the first need. While writes fail, budgets go on in memory."""
 
     def __init__(self, host: Host) -> None:
         self.tally = Tally()
         self._host = host
         self._database: Database | None = None
         self._opening = asyncio.Lock()
-        self._has_failed = self._is_closed = False
+        self._is_closed = False
         self._batch = store.Batch()
         self._timer: asyncio.TimerHandle | None = None
         self._unpruned = self._pruned_at = 0
@@ -65,13 +65,14 @@ class Journal:
         return True
 
     async def load(self) -> None:
-        """Have the tally hold what earlier processes spent, if the disk can tell."""
-        if not (self._database or self._has_failed):
+        """Have the tally hold what earlier processes spent, or raise `StorageError`."""
+        if not self._database:
             try:
                 await asyncio.shield(self._open())
-            except StorageError as error:
-                self._has_failed = True
-                log.error("budgets count only from now, since the ledger cannot be read: %s", error)
+            except StorageError:
+                # One that cannot be made, as on a full disk, hides nothing.
+                if await asyncio.to_thread(store.database(self._host.paths).path.exists):
+                    raise
 
     async def flush(self) -> Database:
         """Return the database, with all that has been noted so far."""
