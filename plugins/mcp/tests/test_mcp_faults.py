@@ -159,3 +159,14 @@ async def test_the_command_and_the_doctor_say_what_is_wrong(claw, sample):
 async def test_the_doctor_reports_a_misspelt_tool_that_would_never_ask(claw, sample):
     claw.configure({"mcp": {"servers": {"s": sample.stdio | {"ask": ["no-such-tool"]}}}})
     assert "'no-such-tool', which matches none of its tools" in (await claw.run("doctor")).stdout
+
+
+async def test_a_crashed_servers_last_words_are_waited_for(claw):
+    # Its child inherits only the errors, and so writes there after the server has gone.
+    late = "import sys, time; time.sleep(0.3); sys.exit('set NOTES_DIR')"
+    source = (
+        f"import sys, subprocess as s; s.Popen([sys.executable, '-Sc', {late!r}], "
+        "stdin=s.DEVNULL, stdout=s.DEVNULL, start_new_session=True)"
+    )
+    claw.configure({"mcp": {"servers": {"crashing": program(source)}}})
+    assert "NOTES_DIR" in (await claw.run("mcp", "list")).stdout

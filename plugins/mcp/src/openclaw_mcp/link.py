@@ -55,6 +55,8 @@ class Link:
                 finally:
                     disarm()
         except Exception as error:
+            self.has_ended = True
+            await self._wire.read_last_errors()
             late = f"it did not answer within {seconds:g} s (connectionTimeoutMs)"
             raise ClawError(self._explain(late if deadline.expired() else error)) from None
         finally:

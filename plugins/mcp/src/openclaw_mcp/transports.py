@@ -27,6 +27,7 @@ logging.getLogger("httpx2").setLevel(logging.WARNING)
 logging.getLogger("mcp.client").setLevel(logging.CRITICAL)
 
 LONGEST_LINE = 2**16
+LAST_ERRORS_SECONDS = 2
 
 _INHERITED = (*DEFAULT_INHERITED_ENV_VARS, "LANG", "LC_ALL", "TMPDIR", "TZ")
 
@@ -41,6 +42,12 @@ class Wire:
         """The tools and arguments of calls that were refused unread, as of an unknown session."""
         self.clue = ""
         """The last line of a program's errors, or the last HTTP refusal."""
+        self._draining: threading.Thread | None = None
+
+    async def read_last_errors(self) -> None:
+        """Bring `clue` up to date once the program has ended. A child may keep the pipe open."""
+        if self._draining:
+            await asyncio.to_thread(self._draining.join, LAST_ERRORS_SECONDS)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
@@ -81,7 +88,8 @@ class Wire:
                         log.debug("%s: %s", self._name, line)
 
         reading, writing = os.pipe()
-        threading.Thread(target=drain, daemon=True).start()
+        self._draining = threading.Thread(target=drain, daemon=True)
+        self._draining.start()
         with os.fdopen(writing, "w") as file:
             yield file
 
