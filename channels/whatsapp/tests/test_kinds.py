@@ -83,21 +83,26 @@ async def test_what_cannot_be_decrypted_is_told_unless_it_comes_again(
     assert "much later" in (await model.wait_for(3)).last
 
 
-async def test_messages_that_meet_a_full_disk_are_kept(account, whatsapp, model, caplog):
-    def change(sql):
-        with closing(sqlite3.connect(account.session.with_name("messages.db"))) as database:
-            database.execute(sql)
+def change(account, sql):
+    with closing(sqlite3.connect(account.session.with_name("messages.db"))) as database:
+        database.execute(sql)
 
+
+def refuse_writes(account):
+    """Like a full disk, a trigger that cannot run fails each write with an OperationalError."""
+    change(account, "CREATE TRIGGER full BEFORE INSERT ON arrived BEGIN SELECT abs(-1 << 63); END")
+
+
+async def test_messages_that_meet_a_full_disk_are_kept(account, whatsapp, model, caplog):
     await account.start()
-    # Like a full disk, a trigger that cannot run fails each write with an OperationalError.
-    change("CREATE TRIGGER full BEFORE INSERT ON arrived BEGIN SELECT abs(-1 << 63); END")
+    refuse_writes(account)
     whatsapp.say(account.owner, "first")
     whatsapp.say(account.owner, "second")
     await eventually(lambda: "paused until" in caplog.text)
     assert ("Disconnect",) in whatsapp.calls
     await eventually(lambda: not whatsapp.stream)
     whatsapp.say(account.owner, "third")  # WhatsApp holds this one.
-    await asyncio.to_thread(change, "DROP TRIGGER full")
+    await asyncio.to_thread(change, account, "DROP TRIGGER full")
     await model.wait_for(3)
     assert [each.last.split()[-1] for each in model.requests] == ["first", "second", "third"]
 
@@ -109,3 +114,31 @@ async def test_messages_that_release_0_1_left_waiting_are_answered(account, what
     await account.start()
     assert "left waiting" in (await model.wait_for(2)).last
     assert "a.pdf" in model.requests[0].last
+
+
+async def test_a_long_pause_for_the_disk_is_shown_and_loses_nothing(
+    account, whatsapp, model, clock, caplog
+):
+    await account.start(clock=clock)
+    refuse_writes(account)
+    whatsapp.say(account.owner, "first")
+    await eventually(lambda: "paused until" in caplog.text)
+
+    assert "paused until" in (await account.until("down")).detail
+    for _ in range(3):  # Far longer than a connection may take.
+        await clock.until_timer(1)
+        await clock.advance(100)
+    await clock.until_timer(1)
+    await asyncio.to_thread(change, account, "DROP TRIGGER full")
+    await clock.expire(1)
+    await clock.expire(1)
+    assert "first" in (await model.wait_for(1)).last
+
+
+async def test_a_message_that_breaks_the_reader_is_told_of(account, whatsapp, model):
+    await account.start()
+    mention = {"text": "hi", "contextInfo": {"mentionedJID": ["????"]}}
+    whole = content.Message(extendedTextMessage=mention).SerializeToString()
+    broken = content.Message.FromString(whole.replace(b"????", b"\xff" * 4))
+    whatsapp.say(account.owner, whole_message=broken)
+    assert b"couldNotBeRead" in (await model.wait_for(1)).raw

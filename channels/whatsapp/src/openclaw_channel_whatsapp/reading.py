@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import logging
 import mimetypes
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from openclaw import ChannelError, ChannelMessage, RemoteFile
+from openclaw import ChannelError, ChannelMessage, RemoteFile, describe_error
 from openclaw_channel_whatsapp import content
 from openclaw_channel_whatsapp.ids import GROUPS, LIDS, PHONES, id_of, normalise
 from openclaw_channel_whatsapp.library import NeonizeError, build_jid
 from openclaw_channel_whatsapp.session import Session
+from openclaw_commons.database import StorageError
+
+log = logging.getLogger(__name__)
 
 
 class Reader:
@@ -28,6 +33,17 @@ class Reader:
 
     async def read(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
         """None is for echoes, status updates, reactions, edits and the holder's other chats."""
+        try:
+            return await self._read(event, is_backlog=is_backlog)
+        except (ChannelError, StorageError):
+            raise
+        except Exception as error:
+            log.error("the content of a WhatsApp message cannot be read: %s", describe_error(error))
+        bare = type(event)(Info=event.Info, Message={"placeholderMessage": {}})
+        placed = await self._read(bare, is_backlog=is_backlog)
+        return placed and replace(placed, unread=("a message in an unknown form",))
+
+    async def _read(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
         info, source = event.Info, event.Info.MessageSource
         chat, message = source.Chat, content.unwrapped(event.Message)
         text, unread = content.words(message), content.unread(message)

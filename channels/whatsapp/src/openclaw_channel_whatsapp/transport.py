@@ -162,7 +162,7 @@ class WhatsApp(Transport):
                     if task and task.cancelling():
                         return
                     if not has_warned:
-                        log.error("WhatsApp is paused until its messages can be saved: %s", error)
+                        self.link.paused(f"paused until its messages can be saved: {error}")
                     has_warned = True
                     await self.link.host.clock.sleep(SAVE_AGAIN_SECONDS)
         finally:
@@ -256,7 +256,7 @@ class WhatsApp(Transport):
                 incoming = await reader.read(event, is_backlog=arrival.is_backlog)
             except (ChannelError, StorageError):
                 raise
-            except Exception as error:  # It would never be read, and all the rest wait behind it.
+            except Exception as error:  # It names no sender, and all the rest wait behind it.
                 log.error("a WhatsApp message cannot be read: %s", describe_error(error))
                 incoming = None
             read_id = incoming.id if incoming else None

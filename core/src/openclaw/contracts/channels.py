@@ -149,6 +149,9 @@ class ChannelLink(Protocol):
     def needs_login(self, detail: str, *, qr: str | None = None, code: str | None = None) -> None:
         """Say that the owner must link the account, and with what."""
 
+    def paused(self, detail: str) -> None:
+        """Say why the transport stays disconnected on purpose. It is not taken for stalled."""
+
 
 class Transport(ABC):
     """One connection of one account. After a failure a new one is made."""

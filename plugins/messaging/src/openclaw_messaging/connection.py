@@ -53,6 +53,7 @@ class Connection:
         self._alive_at = 0.0
         self._connected_at: float | None = None
         self._receiving = 0
+        self._is_paused = False
         self._sends: set[asyncio.Future[None]] = set()
 
     async def receive(self, message: ChannelMessage) -> None:
@@ -78,7 +79,13 @@ class Connection:
         self.set_state("needs-login", detail)
         self.qr, self.code = qr, code
 
+    def paused(self, detail: str) -> None:
+        log.error("%s is %s", self.account.name, detail)
+        self.set_state("down", detail)
+        self._is_paused = True
+
     def set_state(self, state: State, detail: str = "") -> None:
+        self._is_paused = False
         self.state, self.detail = state, self.host.secrets.redact(detail)
         self.qr = self.code = None
         if state in ("down", "failed"):
@@ -177,7 +184,7 @@ class Connection:
         while True:
             limit = stall or CONNECT_SECONDS
             is_excused = self.state == "needs-login" or (self.state == "connected" and not stall)
-            if is_excused or self._receiving:
+            if is_excused or self._receiving or self._is_paused:
                 self._alive_at = clock.monotonic()
             if (left := self._alive_at + limit - clock.monotonic()) <= 0:
                 return ChannelError("temporary", f"stalled: nothing was heard for {limit:g} s")
