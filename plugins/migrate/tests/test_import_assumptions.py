@@ -1,5 +1,7 @@
 """What upstream assumes without a word in its config, and names that mean nothing here."""
 
+import os
+
 import pytest
 
 TELEGRAM = {"channels": {"telegram": {"allowFrom": [1]}}}
@@ -57,10 +59,13 @@ async def test_a_built_in_provider_is_declared_and_answers(old, claw, model):
         ("anthropic/claude", "claw auth add anthropic"),
         ("amazon-bedrock/claude", "no provider amazon-bedrock"),
         ("opus", "provider/model"),
+        ("opus", "built-in model"),
+        (None, "built-in model"),
         (None, "claw setup"),
     ],
 )
-async def test_the_plan_says_why_the_model_will_not_answer(old, model, why):
+async def test_the_plan_says_why_the_model_will_not_answer(old, claw, model, why):
+    del claw.env["OPENCLAW_BUILTIN_MODEL"]  # An import does not download it.
     old.config = using(model)
     old.save()
     plan = (await old.json("import", "--dry-run"))["items"]
@@ -118,6 +123,7 @@ async def test_names_of_what_we_lack_leave_the_doctor_content(old, claw):
         "tools": {"allow": ["read", "browser"], "deny": ["gateway"]},
         "bindings": [{"agentId": "main", "match": {"channel": "signal"}}],
         "commands": {"ownerAllowFrom": ["signal:+1555"]},
+        "messages": {"queue": {"byChannel": {"signal": "collect", "webchat": "collect"}}},
     }
     job = {"schedule": {"kind": "every", "everyMs": 3_600_000}, "sessionTarget": "isolated"}
     turn = {"kind": "agentTurn", "message": "report"}
@@ -135,3 +141,54 @@ async def test_names_of_what_we_lack_leave_the_doctor_content(old, claw):
     assert old.ours("tools") == {"allow": ["read"], "deny": ["gateway"]}
     assert old.ours("agents.defaults.skills") == ["mine"]
     assert old.ours("commands.ownerAllowFrom") == []
+
+
+@pytest.mark.parametrize("name", ["Big", "claude-big"])
+async def test_a_short_name_does_not_hand_a_model_that_we_lack_to_another(old, name):
+    old.config = using(name, models={"bedrock/claude-big": {"alias": "big"}})
+    entry = {"api": "bedrock-converse-stream", "models": [{"id": "claude-big"}]}
+    old.config["models"] = {"providers": {"bedrock": entry}}
+    old.save()
+    assert "will not answer" in (await old.move_in())["leave"][MODEL]
+    assert old.ours("agents.defaults.model") == "bedrock/claude-big"
+
+
+async def test_a_price_of_zero_is_kept_only_for_a_server_nearby(old):
+    free = ["localhost:1234", "192.168.1.9", "100.101.1.2", "[::1]:80", "gpu", "gpu.local"]
+    paid = ["api.example.com", "8.8.8.8", "localhost.example.com"]
+    zeros = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0}
+    models = [{"id": "a", "cost": zeros}, {"id": "b", "cost": zeros | {"output": 2}}]
+    providers = {
+        f"p{n}": {"baseUrl": f"http://{host}/v1", "models": models}
+        for n, host in enumerate(free + paid)
+    }
+    providers |= {name: {"models": models} for name in ("openai", "ollama")}
+    old.config = {"models": {"providers": providers}}
+    old.save()
+
+    await old.move_in()
+
+    ours = old.ours("models.providers")
+    assert all(each["models"][1]["cost"]["output"] == 2 for each in ours.values())
+    kept = {name for name, each in ours.items() if "cost" in each["models"][0]}
+    assert kept == {"ollama", *(f"p{n}" for n in range(len(free)))}
+
+
+@pytest.mark.parametrize(("given", "kept"), [({}, "openclaw"), ({"workspaceId": "mine"}, "mine")])
+async def test_honcho_goes_on_in_the_workspace_that_upstream_used(old, given, kept):
+    entry = {"config": {"apiKey": "a-honcho-key"} | given}
+    old.config = {"plugins": {"entries": {"openclaw-honcho": entry}}}
+    old.save()
+    await old.move_in()
+    assert old.ours("plugins.entries.memory-honcho.config.workspaceId") == kept
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it reads mode bits")
+async def test_copied_folders_are_private_at_every_depth(old, claw):
+    old.root = claw.paths.home / "elsewhere"
+    old.config = {"agents": {"defaults": {"workspace": str(old.root / "spaces/main")}}}
+    old.write("spaces/main/memory/2026/note.md", "private")
+    old.save()
+    await old.move_in(str(old.root))
+    [note] = claw.paths.state.rglob("note.md")
+    assert [each.stat().st_mode & 0o777 for each in note.parents[:4]] == [0o700] * 4

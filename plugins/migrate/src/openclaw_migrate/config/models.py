@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from openclaw import Host, Preset
+from openclaw_migrate.config import prices
 from openclaw_migrate.config.agents import with_defaults
 from openclaw_migrate.config.builtin_providers import BUILTIN, OTHER_NAMES
 from openclaw_migrate.config.draft import Section, at
@@ -41,6 +42,7 @@ def our_ref(ref: Any, config: Json) -> Any:
 def translate(config: Section, host: Host, values: Values) -> None:
     profiles = mapping(config.take("auth.profiles"))  # They say nothing that the stores do not.
     _adopt_google(config)
+    _spell_out_short_names(config)
     _spell_out_policy(config)
     _rename(config)
     for provider in config.each("models.providers"):
@@ -64,6 +66,7 @@ def translate(config: Section, host: Host, values: Values) -> None:
             provider.put("apiKey", literal(values.secret(f"${{{name}}}")), f"upstream's {name}")
             values.used.add(name)
     for provider in config.each("models.providers"):
+        prices.drop_unknown(provider, presets(host).get(str(provider.key[-1]).lower()))
         _check_usable(provider, host)
 
 
@@ -77,6 +80,33 @@ def _adopt_google(config: Section) -> None:
         config.move("models.providers.google", "models.providers.gemini")
 
 
+def _aliases(config: Section, agent: Section) -> dict[str, str]:
+    entries = mapping(config.get("agents.defaults.models")) | mapping(agent.get("models"))
+    return {str(mapping(entry).get("alias")).lower(): ref for ref, entry in entries.items()}
+
+
+def _spell_out_short_names(config: Section) -> None:
+    """If its provider is left out, an alias or a bare id would mean the default model."""
+    declared = [
+        f"{provider.key[-1]}/{model.get('id')}"
+        for provider in config.each("models.providers")
+        for model in provider.each("models")
+    ]
+
+    def whole(agent: Section, name: Any) -> Any:
+        if not isinstance(name, str) or "/" in name:
+            return name
+        matches = [ref for ref in declared if ref.partition("/")[2] == name]
+        return _aliases(config, agent).get(name.lower(), matches[0] if len(matches) == 1 else name)
+
+    for agent in with_defaults(config):
+        for key in _SINGLE:
+            if isinstance(name := agent.get(key), str):
+                agent.put(key, whole(agent, name))
+        if names := sequence(agent.get("model.fallbacks")):
+            agent.put("model.fallbacks", [whole(agent, name) for name in names])
+
+
 def _spell_out_policy(config: Section) -> None:
     defaults = config / "agents.defaults"
     listed = mapping(defaults.get("models"))
@@ -85,8 +115,7 @@ def _spell_out_policy(config: Section) -> None:
         why = "the keys of agents.defaults.models, the only models that upstream let one choose"
         defaults.put("modelPolicy.allow", list(listed), why)
     for agent in with_defaults(config):
-        entries = (listed | mapping(agent.get("models"))).items()
-        aliases = {str(mapping(entry).get("alias")).lower(): ref for ref, entry in entries}
+        aliases = _aliases(config, agent)
         if allowed := agent.items("modelPolicy.allow"):
             agent.put("modelPolicy.allow", [aliases.get(str(e).lower(), e) for e in allowed])
     for ref in [each for each in listed if each.endswith("*")]:

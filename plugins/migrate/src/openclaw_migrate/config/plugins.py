@@ -21,6 +21,9 @@ def translate(config: Section, ours: Collection[str]) -> None:
         config.put("tools.web.search.enabled", False, f"switched off, as {engine} was upstream")
     for name in ("allow", "deny"):
         plugins.leave(name, "it names upstream's plugins, which are not ours")
+    honcho = plugins / "entries.openclaw-honcho.config"
+    if honcho.data and not honcho.get("workspaceId"):
+        honcho.put("workspaceId", "openclaw", "upstream's default, which holds its memories")
     plugins.move("entries.openclaw-honcho", "entries.memory-honcho")
     for name in SEARCH_ENGINES:
         config.move(f"plugins.entries.{name}.config.webSearch", f"tools.web.search.{name}")

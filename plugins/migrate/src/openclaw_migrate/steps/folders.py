@@ -12,6 +12,7 @@ from pathlib import Path
 
 from openclaw import ClawError
 from openclaw_agent.api import is_untouched_template
+from openclaw_commons.private import make_folder
 from openclaw_migrate.steps.move import Move
 
 KIND = "folder"
@@ -45,8 +46,7 @@ def _copy(move: Move, source: Path, target: Path) -> str | None:
                 continue
         copied += 1
         if not move.dry_run:
-            target.mkdir(mode=0o700, parents=True, exist_ok=True)
-            ours.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(ours.parent)
             # Under another name until it is whole, lest a half be taken for the user's own.
             draft = ours.with_name(".claw-import.partial")
             draft.unlink(missing_ok=True)

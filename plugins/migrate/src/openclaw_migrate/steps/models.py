@@ -39,14 +39,17 @@ def _why_not(move: Move, ref: object, with_key: set[str], carried: set[str]) -> 
     aliases = {str(mapping(entry).get("alias")).lower(): name for name, entry in tunings}
     ref = aliases.get(str(ref).lower(), ref) if ref else None
     if not (name := provider_of(ref)):
+        has_builtin = not declared and any(each.is_last_resort for each in presets(host).values())
         if ref:
-            return f"{ref} names no provider, so another may answer. Write it as provider/model"
+            other = "another, or else the small built-in model," if has_builtin else "another"
+            return f"{ref} names no provider, so {other} may answer. Write it as provider/model"
         has_key = any(host.env.get(key) for each in presets(host).values() for key in each.env_keys)
         if declared:
             return (
                 "none is chosen, so a declared provider's first is used, if any. Run `claw setup`"
             )
-        return None if with_key or has_key else "none is chosen. Run `claw setup`"
+        stand_in = ", so a local server or the small built-in model answers" * has_builtin
+        return None if with_key or has_key else f"none is chosen{stand_in}. Run `claw setup`"
     if lacks_provider(move, ref):
         return (
             f"{ref} will not answer: there is no provider {name} here. Declare it under "
