@@ -146,3 +146,22 @@ async def test_a_damaged_search_index_is_rebuilt_after_fix(claw, model):
 
     assert kept(index) == [content]
     assert "Albatross" in (await claw.run("memory", "search", "boat")).stdout
+
+
+async def test_each_database_of_a_newer_release_is_an_error_and_is_left_alone(claw, model):
+    claw.configure(model.config)
+    host = await claw.start()
+    await (await claw.connect()).ask("hi")
+    await host.stop()
+    names = ("accounts", "honcho", "jobs", "messaging", "nodes", "scheduler")
+    stores = {*claw.paths.data.glob("*.sqlite"), *(claw.paths.data / f"{n}.sqlite" for n in names)}
+    stores.add(whatsapp := claw.paths.data / "channels/whatsapp/work/messages.db")
+    whatsapp.parent.mkdir(parents=True)
+    for path in stores:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("PRAGMA user_version = 99")
+
+    result = await claw.run("doctor", "--fix")
+
+    assert result.code == 1 and all(path.exists() for path in stores)
+    assert [p for p in stores if f"{p} was written by a newer release" not in result.stdout] == []

@@ -135,3 +135,29 @@ async def test_the_doctor_sets_a_damaged_index_aside_and_rebuilds_it(start, mode
     assert "Conversations found: 1" in " ".join(fixed.stdout.split()), fixed.stdout
     await (await start()).ask("milk")
     assert said(model.requests[-1]) == ["tea", "milk"]
+
+
+async def test_the_doctor_names_each_transcript_that_cannot_be_read(start, claw):
+    client = await start()
+    for key in ("sound", "newer", "folder", "headless"):
+        await client.ask("tea", sessionKey=key)
+    folder = claw.paths.state / "agents/main/sessions"
+    files = {k: folder / f"{v['sessionId']}.jsonl" for k, v in (await listed(start.host)).items()}
+    await start.host.stop()
+    files["newer"].write_text(files["newer"].read_text().replace('"version":1', '"version":99', 1))
+    files["folder"].unlink()
+    files["folder"].mkdir()  # Root may read a file of any mode.
+    files["headless"].write_bytes(damaged := b"\0" * 20 + files["headless"].read_bytes()[20:])
+    (folder / "upstream.jsonl").write_text('{"type":"session","version":3,"id":"upstream"}\n')
+
+    found = await claw.run("doctor")
+
+    assert found.code == 1 and "Errors: 3." in found.stdout
+    assert f"{files['newer']} was written by a newer release" in found.stdout
+    assert f"{files['folder']} cannot be read" in found.stdout
+    assert f"{files['headless']} is damaged" in found.stdout
+    assert "Errors: 2." in (await claw.run("doctor", "--fix")).stdout
+    assert files["headless"].read_bytes().endswith(damaged)
+    lose_index(claw)
+    await start()
+    assert set(await listed(start.host)) == {"sound", "headless"}

@@ -74,8 +74,12 @@ async def register_memory_backends() -> Iterable[MemoryBackend]:
 @hookimpl
 async def register_checks() -> Iterable[Check]:
     from openclaw import Check
+    from openclaw_commons.versions import version_check
 
-    return [Check("honcho", _check)]
+    return [
+        Check("honcho", _check),
+        version_check("honcho.sqlite", "openclaw_memory_honcho.store:MIGRATIONS"),
+    ]
 
 
 @hookimpl

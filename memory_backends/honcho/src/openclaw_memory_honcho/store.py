@@ -11,7 +11,7 @@ from openclaw import Host
 from openclaw_commons.database import Database
 from openclaw_memory_honcho.client import SHARED_WORKSPACE, Client, HonchoFailure
 
-_MIGRATIONS = [
+MIGRATIONS = [
     """
     CREATE TABLE notes (
         session TEXT PRIMARY KEY, stamp TEXT NOT NULL, path TEXT NOT NULL, fingerprint TEXT
@@ -44,7 +44,7 @@ _MIGRATIONS = [
 
 
 def open_store(host: Host) -> Database:
-    return Database(host.paths.data / "honcho.sqlite", _MIGRATIONS)
+    return Database(host.paths.data / "honcho.sqlite", MIGRATIONS)
 
 
 def give_up(connection: sqlite3.Connection, table: str, where: str, *values: object) -> None:

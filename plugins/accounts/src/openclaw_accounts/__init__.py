@@ -45,8 +45,12 @@ async def register_methods() -> Iterable[Method[Any]]:
 async def register_checks() -> Iterable[Check]:
     from openclaw import Check
     from openclaw_commons.deferred import deferred
+    from openclaw_commons.versions import version_check
 
-    return [Check("accounts", deferred(f"{__name__}.checks:check_accounts"))]
+    return [
+        Check("accounts", deferred(f"{__name__}.checks:check_accounts")),
+        version_check("accounts.sqlite", "openclaw_accounts.book:MIGRATIONS"),
+    ]
 
 
 @hookimpl

@@ -13,6 +13,7 @@ from openclaw_agent.gate.sourced import sourced_tools
 from openclaw_agent.profiles import Profile, Profiles
 from openclaw_commons.deferred import deferred
 from openclaw_commons.names import is_near_miss
+from openclaw_commons.versions import version_check
 
 
 async def _workspaces(host: Host) -> list[Finding]:
@@ -72,4 +73,6 @@ CHECKS = (
     Check("workspace", _workspaces),
     Check("tool lists", _tool_lists),
     Check("conversations", deferred("openclaw_agent.storage.check:check")),
+    Check("transcripts", deferred("openclaw_agent.storage.damage:check")),
+    version_check("agent.sqlite", "openclaw_agent.sessions.store:MIGRATIONS"),
 )

@@ -61,9 +61,13 @@ async def register_events() -> Iterable[Topic[Any]]:
 @hookimpl
 async def register_checks() -> Iterable[Check]:
     from openclaw import Check
+    from openclaw_commons.versions import version_check
     from openclaw_gateway.checks import check_access
 
-    return [Check("gateway access", check_access)]
+    return [
+        Check("gateway access", check_access),
+        version_check("devices.sqlite", "openclaw_gateway.server.devices:MIGRATIONS"),
+    ]
 
 
 @hookimpl

@@ -84,8 +84,12 @@ async def register_routes(host: Host) -> Iterable[Route]:
 async def register_checks() -> Iterable[Check]:
     from openclaw import Check
     from openclaw_commons.deferred import deferred
+    from openclaw_commons.versions import version_check
 
-    return [Check("channels", deferred(f"{__name__}.checks:check"))]
+    return [
+        Check("channels", deferred(f"{__name__}.checks:check")),
+        version_check("messaging.sqlite", "openclaw_messaging.store:MIGRATIONS"),
+    ]
 
 
 @hookimpl

@@ -120,8 +120,12 @@ async def register_tools() -> Iterable[Tool]:
 async def register_checks() -> Iterable[Check]:
     from openclaw import Check
     from openclaw_commons.deferred import deferred
+    from openclaw_commons.versions import version_check
 
-    return [Check("node files", deferred("openclaw_nodes.attachments.check:check"))]
+    return [
+        Check("node files", deferred("openclaw_nodes.attachments.check:check")),
+        version_check("nodes.sqlite", "openclaw_nodes.records:MIGRATIONS"),
+    ]
 
 
 @hookimpl

@@ -88,9 +88,10 @@ async def register_extensions() -> Iterable[Extension]:
 @hookimpl
 async def register_checks() -> Iterable[Check]:
     from openclaw import Check
+    from openclaw_commons.versions import version_check
     from openclaw_scheduler.heartbeat import check
 
-    return [Check("heartbeat", check)]
+    return [Check("heartbeat", check), version_check(STORE, "openclaw_scheduler.store:MIGRATIONS")]
 
 
 @hookimpl

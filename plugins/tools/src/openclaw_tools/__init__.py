@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from openclaw import MASK, hookimpl
 
 if TYPE_CHECKING:
-    from openclaw import Block, Host, Run, Service, SessionInfo, Settings, Tool, ToolCall
+    from openclaw import Block, Check, Host, Run, Service, SessionInfo, Settings, Tool, ToolCall
 
 
 @hookimpl
@@ -62,3 +62,10 @@ async def session_end(host: Host, session: SessionInfo, reason: str) -> None:
     from openclaw_tools.jobs import JOBS
 
     host.services[JOBS].end_session(session.session_id, reason)
+
+
+@hookimpl
+async def register_checks() -> list[Check]:
+    from openclaw_commons.versions import version_check
+
+    return [version_check("jobs.sqlite", "openclaw_tools.reports:MIGRATIONS")]

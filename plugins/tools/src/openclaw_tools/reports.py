@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (1, 10, 60, 600)
 
-_MIGRATIONS = ("CREATE TABLE reports (job TEXT PRIMARY KEY, message TEXT NOT NULL)",)
+MIGRATIONS = ("CREATE TABLE reports (job TEXT PRIMARY KEY, message TEXT NOT NULL)",)
 
 
 class Reports:
@@ -87,6 +87,6 @@ class Reports:
 
         async with self._opening:
             if not self._database:
-                opening = Database(self._file, _MIGRATIONS)
+                opening = Database(self._file, MIGRATIONS)
                 self._database = await self._cleanups.enter_async_context(opening)
             return self._database
