@@ -1,6 +1,7 @@
 """The Responses API, and the `openai` preset, which speaks it."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -63,14 +64,27 @@ async def test_reasoning_is_carried_across_calls_and_restarts(claw, model, prese
     assert phases == ["commentary", "final_answer"]
 
 
-async def test_a_conversation_from_chat_completions_goes_on(claw, model, preset):
-    model.add(LOOK, "Seen.")
-    await converse(claw, preset("gpt-6-sol", api="openai-completions"), "Look around.")
-    assert await converse(claw, preset("gpt-6-sol", api=None), "And now?") == ["ok"]
-    last = model.requests[-1]
-    assert (model.requests[0].api, last.api) == ("openai-completions", "openai-responses")
-    assert [each.role for each in last.messages[:4]] == ["user", "assistant", "tool", "assistant"]
-    assert b"Let me look." not in last.raw
+async def test_a_conversation_that_release_0_1_had_over_chat_completions_goes_on(
+    claw, model, preset
+):
+    """It has thinking, ids that are odd, long and repeated, calls that failed, and an error."""
+    stored = Path(__file__).with_name("chat_completions_0_1.jsonl").read_text()
+    folder = claw.paths.state / "agents/main/sessions"
+    folder.mkdir(parents=True)
+    (folder / f"{json.loads(stored.splitlines()[0])['id']}.jsonl").write_text(stored)
+    config = preset("gpt-6-sol") | {"session": {"reset": {"mode": "off"}}}
+
+    assert await converse(claw, config, "And now?") == ["ok"]
+
+    (request,) = model.requests
+    assert request.api == "openai-responses" and b"Let me look." not in request.raw
+    calls, results = (
+        [each for each in request.body["input"] if each.get("type") == kind]
+        for kind in ("function_call", "function_call_output")
+    )
+    ids = [each["call_id"] for each in calls]
+    assert len(set(ids)) == 3 and [each["call_id"] for each in results] == ids
+    assert results[0]["output"] == "milk" and b"It says milk." in request.raw
 
 
 async def test_a_proxy_with_only_chat_completions_keeps_working(claw, model, preset, caplog):
