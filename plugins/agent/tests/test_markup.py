@@ -37,6 +37,7 @@ WRAPPED = [
 ]
 PLAIN = [
     "Close it with </think> and go on.",
+    "Put the answer between <final> and </final> tags.",
     "Qwen writes between <tool_call> and </tool_call> tags.",
     "if a <| b |> c, or x[[1]] < y[0], then <s>no</s> ~~yes~~",
     "MEDIA: the press was there",

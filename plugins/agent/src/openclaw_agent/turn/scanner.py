@@ -149,7 +149,7 @@ class Scanner:
             return not self.answer.calls
         if kind == "call" and _QUOTING.match(lines.line):
             return True
-        if kind not in ("think", "think_end", "call", "result"):
+        if kind not in ("think", "think_end", "call", "result", "final"):
             return False
         after = yield from self._peek(len(marker), 2)
         return bool(_MENTION.search(f"{lines.tail}\0{after}"))
