@@ -77,6 +77,7 @@ async def test_the_page_shows_the_download(claw, hub, web):
 
     await page.get_by_text("SmolLM2 1.7B, is ready").wait_for()
     assert not await page.get_by_role("progressbar").count()
+    assert await page.locator(".activity code").inner_text() == "claw setup"
 
 
 async def test_a_download_goes_on_after_a_kill_and_after_a_broken_connection(claw, hub):
@@ -94,6 +95,47 @@ async def test_a_download_goes_on_after_a_kill_and_after_a_broken_connection(cla
     assert await client.ask("Hello?") == "hi"
     first, second, third = hub.downloads
     assert first == 0 < second < third
+
+
+async def test_a_download_stops_once_another_model_is_set_up(claw, hub, model):
+    hub.faults = ["hold"]
+    host = await claw.start()
+    client = await claw.connect()
+    await half_of_it(client)
+
+    claw.configure(model.config)
+    await host.refresh_config()
+
+    ended = await client.next_event("activity", lambda each: each["state"] != "running")
+    assert "no longer needed" in ended["text"]
+    await eventually(lambda: not stored(claw))
+    assert await client.ask("Hello?") == "ok"
+
+
+async def test_a_download_goes_on_for_a_message_that_waits(claw, hub, model):
+    hub.faults = ["hold"]
+    host = await claw.start()
+    client = await claw.connect()
+    asking = asyncio.create_task(client.ask("Hello?"))
+    await claw.hooks.wait_for("model_call_started")
+    await half_of_it(client)
+
+    claw.configure(model.config)
+    await host.refresh_config()
+    client.events.clear()
+    await eventually(lambda: sum(each["event"] == "activity" for each in client.events) > 2)
+    hub.release.set()
+
+    assert await asking == "hi" and hub.downloads == [0]
+
+
+async def test_what_was_begun_of_a_model_that_is_then_passed_over_is_deleted(claw, hub):
+    (folder := claw.paths.cache / "models" / CHOICES[0].id).mkdir(parents=True)
+    (folder / f"{CHOICES[0].files[0]}.0123.part").write_bytes(b"GGUF")
+    await claw.start()
+
+    assert await (await claw.connect()).ask("Hello?") == "hi"
+    assert stored(claw) == ["smollm2-1.7b.gguf"]
 
 
 async def test_a_damaged_download_is_fetched_again(claw, hub):

@@ -39,6 +39,10 @@ async def gateway_start(host: Host) -> None:
     from openclaw_provider_local.provider import API, LocalProvider
 
     conversations, provider = host.services.get(CONVERSATIONS), host.registry.providers[API]
-    models = [agent.model or "" for agent in conversations.agents()] if conversations else []
-    if isinstance(provider, LocalProvider) and any(each.startswith(f"{API}/") for each in models):
-        provider.installer.begin()
+
+    def is_anyones() -> bool:
+        agents = conversations.agents() if conversations else ()
+        return any((agent.model or "").startswith(f"{API}/") for agent in agents)
+
+    if isinstance(provider, LocalProvider) and is_anyones():
+        host.tasks.spawn("built-in model's download", provider.installer.fetch_ahead(is_anyones))

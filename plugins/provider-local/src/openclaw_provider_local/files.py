@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -25,6 +26,14 @@ def folder_of(paths: Paths) -> Path:
 
 def gguf_of(paths: Paths, choice: Choice) -> Path:
     return folder_of(paths) / f"{choice.id}.gguf"
+
+
+def remove_unfinished(paths: Paths) -> None:
+    """Delete what downloads and conversions have left, which may be gigabytes."""
+    for choice in CHOICES:
+        gguf = gguf_of(paths, choice)
+        shutil.rmtree(gguf.with_suffix(""), ignore_errors=True)
+        Path(f"{gguf}.part").unlink(missing_ok=True)
 
 
 def wanted(settings: BuiltinModel) -> list[Choice]:

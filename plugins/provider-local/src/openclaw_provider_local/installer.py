@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -31,6 +31,8 @@ CONVERTED_SHARE = 0.55
 
 class Installer:
     def __init__(self, host: Host) -> None:
+        self.waiting = 0
+        """How many messages wait for the model."""
         self._host = host
         self._task: asyncio.Task[Path | ModelError] | None = None
         self._asked: tuple[str, str | None] | None = None
@@ -47,6 +49,20 @@ class Installer:
         self._asked = asked
         self._task = self._host.tasks.spawn("built-in model", self._install(settings, earlier))
         return self._task
+
+    async def fetch_ahead(self, is_wanted: Callable[[], bool]) -> None:
+        """Begin before any message, and give up if the owner sets up another model meanwhile."""
+        self.begin()
+        while (task := self._task) and not task.done():
+            if self.waiting or is_wanted():
+                await asyncio.wait([task], timeout=REPORT_SECONDS)
+                continue
+            task.cancel()
+            await asyncio.wait([task])
+            await asyncio.to_thread(files.remove_unfinished, self._host.paths)
+            text = "The built-in model is no longer needed, so its download was stopped."
+            self._publish(Activity(id="model", text=text, state="done"))
+            return
 
     async def _install(
         self, settings: BuiltinModel, earlier: asyncio.Task[Path | ModelError] | None
@@ -120,7 +136,7 @@ class Installer:
             await asyncio.to_thread((folder / wanted[0].name).replace, gguf)
         else:
             await self._convert(choice.name, folder, gguf)
-        await asyncio.to_thread(shutil.rmtree, folder)
+        await asyncio.to_thread(files.remove_unfinished, self._host.paths)
         return ModelFile(choice.name, gguf)
 
     async def _convert(self, name: str, source: Path, gguf: Path) -> None:

@@ -62,14 +62,18 @@ class LocalProvider:
             advice = "builtinModel.model in the config chooses what it is"
             raise ModelError("invalid", f"the built-in model is named {API}/auto; {advice}")
         installing = self.installer.begin()
-        while not installing.done():
-            # The download is not this message's: it goes on if the message is stopped.
-            with suppress(TimeoutError):
-                async with self._host.clock.timeout(KEEP_ALIVE_SECONDS):
-                    await asyncio.wait([installing])
-            yield TextDelta(text="")
-            if installing.cancelled():  # The config has named another model meanwhile.
-                installing = self.installer.begin()
+        self.installer.waiting += 1
+        try:
+            while not installing.done():
+                # The download is not this message's: it goes on if the message is stopped.
+                with suppress(TimeoutError):
+                    async with self._host.clock.timeout(KEEP_ALIVE_SECONDS):
+                        await asyncio.wait([installing])
+                yield TextDelta(text="")
+                if installing.cancelled():  # The config has named another model meanwhile.
+                    installing = self.installer.begin()
+        finally:
+            self.installer.waiting -= 1
         if isinstance(file := installing.result(), ModelError):
             raise file
         chat = self._host.registry.providers["openai-completions"]
