@@ -4,6 +4,9 @@ import { t } from "../lib/i18n.js";
 import { html, useState } from "../lib/view.js";
 import { IconButton } from "../ui/icon.js";
 
+const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, n) => (n % 2 ? html`<code>${part}</code>` : part));
+
 export function Activities({ client }) {
   const [all, setAll] = useState([]);
   const without = (id) => (now) => now.filter((each) => each.id !== id);
@@ -13,7 +16,7 @@ export function Activities({ client }) {
   return all.map(
     ({ id, text, state, done, total }) => html`
       <div key=${id} class="activity ${state}">
-        <p class="grow">${text}</p>
+        <p class="grow">${withCode(text)}</p>
         ${
           state === "running"
             ? html`<progress aria-label=${text} max=${total} value=${total ? done : undefined} />`
