@@ -70,6 +70,22 @@ async def test_a_match_on_a_colleagues_node_asks_first(
     await refusal_of(me.ask(COMPLAINT, sessionKey="next"))
 
 
+@pytest.mark.parametrize("how", ["sessions.reset", "/new", " /Reset ", "with a first message"])
+async def test_sending_there_does_not_cover_a_fresh_start(ann, model, send, how):
+    await ann.ask(COMPLAINT, targetNodeId="office")
+    message = "/new my doctor" if how == "with a first message" else "my doctor"
+    if how == "sessions.reset":
+        await ann.call(how, key="main")
+    elif "/" in how:
+        await ann.ask(how)
+
+    await refusal_of(send(ann, message))
+
+    assert not any(b"my doctor" in each.raw for each in model.requests)
+    await ann.ask(message, targetNodeId="office")
+    assert "heard" in await ann.ask("and more") and model.requests[-1].model == "office"
+
+
 async def test_a_node_that_is_offline_still_counts(ann, laptop, model, send):
     await leave(laptop, ann)
 

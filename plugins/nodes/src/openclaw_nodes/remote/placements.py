@@ -41,7 +41,7 @@ class Placement(Value):
     """Where it has left a transcript behind."""
     agent_on_node: str | None = None
     known_reader: str | None = None
-    """The owner of its node, as the caller last accepted. Release 0.1.0 asked nobody."""
+    """The owner of its node, as the caller accepted. None after a reset, or from release 0.1.0."""
     seed: str = Field(default_factory=lambda: secrets.token_hex(16), repr=False)
 
     @classmethod

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from openclaw import (
     TRACES,
     ClawError,
@@ -35,6 +37,9 @@ _STAYS = Routing(
     node_id=GATEWAY, tier="sticky", confidence=1, reason="the conversation began there"
 )
 _AGENT_IS_HERE = Routing(node_id=GATEWAY, tier=GATEWAY, confidence=1, reason="its agent is here")
+# What follows either is a new conversation, which the consent to the last one does not cover.
+_RESET = re.compile(r"\s*/(new|reset)\s*", re.IGNORECASE)
+_RESET_WITH_WORDS = re.compile(r"\s*/(new|reset)\b\s*\S", re.IGNORECASE)
 
 
 class Sender:
@@ -111,7 +116,7 @@ class Sender:
                     "choose another node, or begin a new conversation"
                 ) from None
             routing = _STAYS.replace(node_id=node.node_id)
-            if node.user_id != placement.known_reader:
+            if node.user_id != placement.known_reader or _RESET_WITH_WORDS.match(message.text):
                 query = self._router.query(caller, message.text, has_agent=has_agent)
                 await self._router.confirm(query, routing)
             return routing, node
@@ -142,8 +147,9 @@ class Sender:
         elif placement.node and placement.node.node_id != node.node_id:
             options = placement.session.options
             placement = placement.with_session(options=options.replace(model=None))
+        reader = None if _RESET.fullmatch(message.text) else node.user_id
         return (
-            placement.replace(caller=message.caller, known_reader=node.user_id)
+            placement.replace(caller=message.caller, known_reader=reader)
             .moved_to(node)
             .with_session(
                 is_claimed=True,

@@ -165,7 +165,8 @@ class Switchboard:
             return await self.patch(caller, key, SessionOptions())
         await self.abort(caller, key)
         async with self._door(caller, placement.session.key):
-            return await self._change(caller, placement, placement.errand("reset"))
+            afresh = placement.replace(known_reader=None)
+            return await self._change(caller, afresh, placement.errand("reset"))
 
     async def delete(self, caller: Caller, key: str, *, transcript: bool) -> bool:
         key = self.full_key(key)
