@@ -23,7 +23,7 @@ def real(request):
         url = f"http://{request.getfixturevalue('ollama')}"
     else:
         url = f"{request.getfixturevalue('llama_server')}/v1"
-    models = [{"id": "smol", "contextWindow": 32_768, "maxTokens": 40}]
+    models = [{"id": "smol", "contextWindow": 32_768, "maxTokens": 40, "small": False}]
     defaults = {"model": "real/smol", "models": {"real/smol": {"params": {"temperature": 0}}}}
     return {
         "models": {"providers": {"real": {"api": api, "baseUrl": url, "models": models}}},

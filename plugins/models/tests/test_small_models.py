@@ -175,7 +175,22 @@ async def test_a_small_fallback_is_held_to_the_same_size(claw, model):
     assert prompt_bytes(model.requests[1]) <= 4000
 
 
-async def test_setup_writes_down_that_a_model_is_small(claw, ollama):
+@pytest.mark.parametrize("entry", [{}, {"small": False}])
+async def test_ollama_is_asked_what_the_config_leaves_out(claw, ollama, entry):
+    mine = ollama.provider("ollama", models=[{"id": "test", **entry}])
+    await claw.start({"models": {"providers": {"mine": mine}}})
+
+    await (await claw.connect()).ask("Hello")
+
+    (request,) = ollama.requests
+    assert ("format" in request.body, "Project Context\n\n## AGENTS" in request.system) == (
+        not entry,
+        bool(entry),
+    )
+    assert (await claw.hooks.wait_for("agent_end"))["outcome"].usage.cost == 0
+
+
+async def test_a_model_that_setup_chose_is_still_small(claw, ollama):
     done = await claw.run("setup", "--base-url", ollama.url, "--api", "ollama")
     assert done.code == 0, done.stderr
     await claw.start()

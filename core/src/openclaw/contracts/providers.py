@@ -105,6 +105,8 @@ class Preset:
     compat: Mapping[str, Any] = field(default_factory=dict)
     is_last_resort: bool = False
     """It gives the default model only where no other is configured or found."""
+    describes_models: bool = False
+    """A server of this API is also asked about the models that the config lists."""
 
 
 @dataclass(frozen=True)

@@ -137,8 +137,14 @@ class Catalogue:
 
     def _offer(self, server: Server) -> dict[str, ModelInfo]:
         listing = self._listings.get(server.id)
-        listed = map(server.adopt, listing.models) if listing else ()
-        return {model.id: model for model in server.models or listed}
+        listed = {each.id: server.adopt(each) for each in listing.models} if listing else {}
+        offered = {model.id: model for model in server.models}
+        for entry in server.entry.models:
+            if told := listed.get(entry.id) or listed.get(f"{entry.id}:latest"):
+                model = offered[entry.id]
+                small = told.small if entry.small is None else entry.small
+                offered[entry.id] = replace(model, small=small, prices=model.prices or told.prices)
+        return offered or listed
 
 
 def unknown_provider(name: str, servers: Mapping[str, Server], hint: str | None = None) -> str:

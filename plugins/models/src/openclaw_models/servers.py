@@ -39,6 +39,8 @@ class Server:
     """A variable that holds the preset's key, which this URL has no right to."""
     problem: str | None = None
     is_last_resort: bool = False
+    is_asked: bool = True
+    """For its models, or for what the config leaves out about them."""
 
     @property
     def origin(self) -> str:
@@ -121,10 +123,16 @@ def _server(
         needs_key=not is_keyless and bool(entry.oauth or (preset.env_keys and is_home)),
         withheld=None if is_home else variable,
         problem=problem,
+        is_asked=not (entry.models or preset.models) or _describes_models(host, api),
         is_last_resort=preset.is_last_resort and given is None,
     )
     listed = [_configured(each, server.known.get(each.id)) for each in entry.models]
     return replace(server, models=tuple(map(server.adopt, listed or preset.models)))
+
+
+def _describes_models(host: Host, api: str) -> bool:
+    provider = host.registry.providers.get(api)
+    return provider is not None and any(each.describes_models for each in provider.presets)
 
 
 def _preset_url(preset: Preset, env: Mapping[str, str]) -> tuple[str, str | None]:

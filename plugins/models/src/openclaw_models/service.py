@@ -97,7 +97,11 @@ class ModelService:
     async def current(self, ref: str | None, agent_id: str | None = None) -> ModelInfo:
         with suppress(ClawError):
             model = self.resolve(ref, agent_id)
-            if ref or not self.servers_of(agent_id)[model.provider].is_last_resort:
+            server = self.servers_of(agent_id)[model.provider]
+            if self._is_worth_asking(server):  # The prompt depends on whether it is small.
+                await self._ask([(agent_id, server)])
+                return self.resolve(ref, agent_id)
+            if ref or not server.is_last_resort:
                 return model
         await self.refresh()
         return self.resolve(ref, agent_id)
@@ -270,15 +274,15 @@ class ModelService:
         self._catalogues = {}
 
     def _is_worth_asking(self, server: Server) -> bool:
-        if server.models:
+        if not server.is_asked:
             return False
         listing = self._listings.get((server.id, server.base_url))
         now = self._host.clock.monotonic()
         return not listing or (not listing.models and now - listing.asked_at > ASK_AGAIN_SECONDS)
 
     async def _ask(self, wanted: Iterable[tuple[str | None, Server]]) -> None:
-        """Ask those of the servers whose models are not written down, each once."""
-        askers = {(s.id, s.base_url): (agent_id, s) for agent_id, s in wanted if not s.models}
+        """Ask those of the servers that have more to say than the config, each once."""
+        askers = {(s.id, s.base_url): (agent_id, s) for agent_id, s in wanted if s.is_asked}
         listings = await asyncio.gather(*(self._listing(*each) for each in askers.values()))
         for key, listing in zip(askers, listings, strict=True):
             last = self._listings.get(key)

@@ -7,4 +7,8 @@ API = "ollama"
 # Ollama sets memory aside for the whole window, and a model's full one can take tens of GB.
 USUAL_WINDOW = 32_768
 
-PRESETS = (Preset("ollama", "Ollama", "http://127.0.0.1:11434", url_env="OLLAMA_HOST"),)
+PRESETS = (
+    Preset(
+        "ollama", "Ollama", "http://127.0.0.1:11434", url_env="OLLAMA_HOST", describes_models=True
+    ),
+)

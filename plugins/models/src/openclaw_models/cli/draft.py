@@ -196,7 +196,6 @@ def _entry(model: ModelInfo) -> dict[str, Any]:
         "contextWindow": model.context_window,
         "maxTokens": model.max_tokens,
         "reasoning": model.reasoning or None,
-        "small": model.small or None,
         "input": None if model.images else ["text"],
         "compat": dict(model.compat) or None,
         "cost": model.prices
