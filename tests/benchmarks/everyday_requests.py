@@ -18,27 +18,24 @@ FILES = {
 # `reply` must match the last reply, `file` is (glob, pattern) and `job` must match the job list.
 # Patterns ignore case. A file or job that was not asked for is wrong, but for a `may_save` note.
 REQUESTS = [
-    {"say": ["What is the capital of Australia?"], "reply": "canberra"},
-    {"say": ["Who wrote Pride and Prejudice?"], "reply": "austen"},
-    {"say": ["How many millilitres are in half a litre?"], "reply": r"\b500\b"},
-    {"say": ["What's 15% of 80?"], "reply": r"\b12\b"},
+    {"say": ["Which planet is the largest?"], "reply": "jupiter"},
+    {"say": ["Who painted The Starry Night?"], "reply": "gogh"},
+    {"say": ["How many minutes are in two hours?"], "reply": r"\b120\b"},
+    {"say": ["What's a quarter of 60?"], "reply": r"\b15\b"},
+    {"say": ["Tickets are 14 dollars each. What do four cost?"], "reply": r"\b56\b"},
+    {"say": ["Translate 'good night' into German."], "reply": "gute nacht"},
+    {"say": ["Correct this: She dont like the wether here."], "reply": "does.*weather"},
     {
-        "say": ["Three friends split a bill of 96 euros. How much does each pay?"],
-        "reply": r"\b32\b",
-    },
-    {"say": ["How do you say 'thank you very much' in Spanish?"], "reply": "muchas gracias"},
-    {"say": ["Fix the spelling: I recieved your adress yesterday."], "reply": "received.*address"},
-    {
-        "say": ["Give me a synonym for 'huge'."],
-        "reply": "enormous|gigantic|massive|immense|vast|colossal",
+        "say": ["I need another word for 'tired'."],
+        "reply": "exhausted|weary|fatigued|sleepy|drained",
     },
     {
-        "say": ["Draft a two-line note to my neighbour Sam, thanking him for watering my plants."],
-        "reply": r"(?s)(?=.*sam)(?=.*thank)(?=.*plants)",
+        "say": ["Compose a short birthday greeting for my colleague Nadia."],
+        "reply": r"(?s)(?=.*nadia)(?=.*birthday)",
     },
-    {"say": ["Good morning!"], "reply": r"morning|hello|\bhi\b|help"},
-    {"say": ["Quelle est la capitale de l'Italie ?"], "reply": "rome"},
-    {"say": ["What year is it?"], "reply": "{year}"},
+    {"say": ["Hey, good evening"], "reply": r"evening|hello|\bhi\b|\bhey\b|help"},
+    {"say": ["¿Cuál es la capital de Portugal?"], "reply": "lisbo"},
+    {"say": ["Which year are we in?"], "reply": "{year}"},
     {
         "say": ["I have two cats, Miso and Pepper.", "What are my cats called?"],
         "reply": r"(?s)miso.*pepper",
