@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from openclaw import Endpoint, ModelRequest, Prices, Text, Tool, UserMessage
-from openclaw_models.small.prompt import answer_schema
+from openclaw_models.small.prompt import REPLY_KEYS, answer_schema
 
 pytestmark = pytest.mark.heavy
 
@@ -46,7 +46,7 @@ async def test_an_answer_is_held_to_the_grammar_whatever_tools_there_are(claw, r
     model = replace(found, max_tokens=30, params={"temperature": 0})
     toss = offered("toss", {"side": {"oneOf": [{"const": "heads"}, {"const": "tails"}]}}, "side")
     schema = answer_schema([toss, offered("odd", AWKWARD)])
-    del schema["anyOf"][0]  # It may not reply, so it must call one of them.
+    del schema["anyOf"][: len(REPLY_KEYS)]  # It may not reply, so it must call one of them.
     asked = ModelRequest("", [UserMessage(content=[Text(text="Toss a coin")])], schema=schema)
 
     *deltas, reply = [item async for item in provider.stream(endpoint, model, asked)]

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+from datetime import UTC, datetime
 from itertools import pairwise
 
 import pytest
@@ -27,6 +28,10 @@ def forms(request):
     """Return what the grammar lets the model answer, as (name, schema of its value)."""
     schema = request.body.get("format") or request.body["response_format"]["json_schema"]["schema"]
     return [next(iter(each["properties"].items())) for each in schema["anyOf"]]
+
+
+def calls(request):
+    return [name for name, value in forms(request) if value["type"] == "object"]
 
 
 def prompt_bytes(request):
@@ -82,7 +87,17 @@ async def test_a_tool_that_the_owner_allows_by_name_is_offered(claw, ollama):
 
     await (await claw.connect()).ask("Hello")
 
-    assert [name for name, _ in forms(ollama.requests[0])] == ["reply", "exec"]
+    assert calls(ollama.requests[0]) == ["exec"]
+
+
+async def test_it_is_told_the_date_apart_from_the_request(claw, ollama, clock):
+    await claw.start({"agents": {"defaults": {"userTimezone": "UTC"}}}, clock=clock)
+
+    await (await claw.connect()).ask("Good morning!")
+
+    *_, told, request = ollama.requests[0].messages
+    assert request.text == "Good morning!"
+    assert f"{datetime.fromtimestamp(clock.now(), UTC):%a %Y-%m-%d}" in told.text
 
 
 async def test_after_three_calls_it_can_only_reply(claw, ollama):
@@ -91,15 +106,16 @@ async def test_after_three_calls_it_can_only_reply(claw, ollama):
 
     await (await claw.connect()).ask("Look")
 
-    assert [len(forms(each)) > 1 for each in ollama.requests] == [True, True, True, False]
+    assert [bool(calls(each)) for each in ollama.requests] == [True, True, True, False]
 
 
 async def test_a_reply_streams_as_its_text_however_the_json_is_cut(claw, ollama):
     await claw.start()
     client, chance = await claw.connect(), random.Random(7)
+    keys = ("reply", "calculate", "compose", "explain", "fact")
     for _ in range(25):
         text = "a" + "".join(chance.choices('ab "\\\n{}:é天😀', k=30)) + "z"
-        written = json.dumps({"reply": text}, ensure_ascii=chance.random() < 0.5)
+        written = json.dumps({chance.choice(keys): text}, ensure_ascii=chance.random() < 0.5)
         cuts = [0, *sorted(chance.sample(range(1, len(written)), 20)), len(written)]
         ollama.add(Answer(chunks=[written[a:b] for a, b in pairwise(cuts)]))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import secrets
 from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing
@@ -27,6 +28,7 @@ from openclaw import (
 from openclaw_commons.text import abridge_bytes, output_limit
 from openclaw_models.small.prompt import (
     REPLY,
+    REPLY_KEYS,
     answer_schema,
     as_json,
     describe_tools,
@@ -39,6 +41,8 @@ MAX_CALLS = 3
 """In one turn. A small model that has not found its answer by then only goes in circles."""
 
 _GO_ON = "Now reply to my last request."
+# The agent's line with a message's time. Beside a request, it makes a small model set a reminder.
+_SENT_AT = re.compile(r"^\[(\w+ \d{4}-\d\d-\d\d) \d\d:\d\d [^\]\n]*\]$\n?", re.MULTILINE)
 
 
 async def stream(
@@ -47,7 +51,7 @@ async def stream(
     """Stand in for `provider.stream`, for a request that has tools."""
     tools = tools_that_fit(request.tools)
     system = describe_tools(tools) + abridge_bytes(request.system, room_beside(tools))
-    history = [*_example_turns(tools), *_as_text(request.messages)]
+    history = [*_example_turns(tools, _today(request.messages)), *_as_text(request.messages)]
     schema = answer_schema(_still_open(tools, request.messages))
     asked = ModelRequest(system, history, thinking=request.thinking, schema=schema)
     written = shown = ""
@@ -60,7 +64,8 @@ async def stream(
                     cut = Text(text=written[:limit])
                     item = AssistantMessage(content=(cut,), stop_reason="length")
                 else:
-                    reply = _parse(written).get(REPLY) if f'"{REPLY}"' in written[:40] else None
+                    key = next((key for key in REPLY_KEYS if f'"{key}"' in written[:40]), None)
+                    reply = key and _parse(written).get(key)
                     item = TextDelta(text=reply[len(shown) :] if isinstance(reply, str) else "")
                     shown += item.text
             if isinstance(item, AssistantMessage):
@@ -82,8 +87,21 @@ def _still_open(tools: Sequence[Tool], messages: Sequence[Message]) -> list[Tool
     return [tool for tool in tools if tool.read_only or tool.name not in done]
 
 
-def _example_turns(tools: Sequence[Tool]) -> Iterator[Message]:
-    for request, answer in examples(tools):
+def _today(messages: Sequence[Message]) -> str | None:
+    times = (_SENT_AT.search(each.text) for each in reversed(messages) if each.role == "user")
+    return next((found[1] for found in times if found), None)
+
+
+def _without_time(message: UserMessage) -> UserMessage:
+    first, *rest = message.content or (None,)
+    if not isinstance(first, Text):
+        return message
+    text = _SENT_AT.sub("", first.text, count=1)
+    return message.replace(content=(Text(text=text), *rest) if text or not rest else rest)
+
+
+def _example_turns(tools: Sequence[Tool], today: str | None) -> Iterator[Message]:
+    for request, answer in examples(tools, today):
         yield UserMessage(content=(Text(text=request),))
         yield AssistantMessage(content=(Text(text=answer),))
 
@@ -99,13 +117,13 @@ def _as_text(messages: Sequence[Message]) -> Iterator[Message]:
             heading = f"{'Error from' if message.is_error else 'Result of'} {message.tool_name}:"
             yield UserMessage(content=(Text(text=heading), *message.content, Text(text=_GO_ON)))
         else:
-            yield message
+            yield _without_time(message)
 
 
 def _decoded(message: AssistantMessage) -> AssistantMessage:
     others = [block for block in message.content if not isinstance(block, Text)]
     name, value = next(iter(_parse(message.text).items()), ("", None))
-    if name == REPLY and isinstance(value, str):
+    if name in REPLY_KEYS and isinstance(value, str):
         return message.replace(content=(*others, Text(text=value)))
     if not isinstance(value, dict):
         return message  # The server took no notice of the schema.

@@ -19,6 +19,8 @@ from openclaw_models.small.shapes import shape_of
 Json = dict[str, Any]
 
 REPLY = "reply"
+REPLY_KEYS = (REPLY, "calculate", "compose", "explain", "fact")
+"""All mean a reply. With one key alone, a small model takes a tool's name for a better match."""
 PROMPT_BYTES = 4000
 """For the system prompt, the tools and their examples together."""
 LEAST_ROOM = 1200
@@ -26,18 +28,19 @@ LEAST_ROOM = 1200
 
 _RULES = """\
 Answer with one JSON object. Reply yourself whenever you can. Use a tool only if the request needs \
-it, and then reply with what it found. Messages without a time are only examples.
+it, and then reply with what it found.
 Tools:
 """
 _REPLIES = {
-    "Great, bye": "See you!",
-    "What is 6 + 9?": "15.",
-    "Write a line to invite Jo to lunch": "Hi Jo, would you like to have lunch with me?",
-    "Who discovered radium?": "Marie and Pierre Curie.",
-    "What's the longest river in Egypt?": "The Nile.",
-    "Say 'cat' in French": "Chat.",
-    "Write a short message to cancel a visit": "I am sorry, but I have to cancel my visit.",
+    "Great, bye": {REPLY: "See you!"},
+    "Pens cost 3 each. How much are 5?": {"calculate": "3 x 5 = 15."},
+    "Write a line to invite Jo to lunch": {"compose": "Hi Jo, shall we have lunch?"},
+    "Who discovered radium?": {"fact": "Marie and Pierre Curie."},
+    "When did Apollo 11 land?": {"fact": "In July 1969."},
+    "How can I clean a kettle?": {"explain": "Boil water with vinegar in it, then rinse."},
+    "Write a short message to cancel a visit": {"compose": "Sorry, I have to cancel my visit."},
 }
+_ANY_DAY = "Mon 2000-01-03"
 
 
 def as_json(value: object) -> str:
@@ -48,14 +51,14 @@ def tools_that_fit(tools: Iterable[Tool]) -> list[Tool]:
     """Return the tools for which a small model's prompt has room, those with examples first."""
     fitting: list[Tool] = []
     for tool in sorted(tools, key=lambda tool: not tool.examples):
-        if tool.name != REPLY and room_beside([*fitting, tool]) >= LEAST_ROOM:
+        if tool.name not in REPLY_KEYS and room_beside([*fitting, tool]) >= LEAST_ROOM:
             fitting.append(tool)
     return fitting
 
 
 def room_beside(tools: Sequence[Tool]) -> int:
     """Return how many bytes these tools leave for the system prompt."""
-    taught = describe_tools(tools) + "".join(map("".join, examples(tools)))
+    taught = describe_tools(tools) + "".join(map("".join, examples(tools, _ANY_DAY)))
     return PROMPT_BYTES - len(taught.encode())
 
 
@@ -63,19 +66,21 @@ def describe_tools(tools: Sequence[Tool]) -> str:
     return _RULES + "".join(map(_describe, tools)) + "\n"
 
 
-def examples(tools: Sequence[Tool]) -> Iterator[tuple[str, str]]:
+def examples(tools: Sequence[Tool], today: str | None) -> Iterator[tuple[str, str]]:
     """Yield requests with their answers. Plain replies are spread among the calls, and end them."""
     calls = [(ask, {tool.name: each}) for tool in tools for ask, each in tool.examples.items()]
     for number, (ask, reply) in enumerate(_REPLIES.items()):
         start, end = (n * len(calls) // len(_REPLIES) for n in (number, number + 1))
         yield from ((request, as_json(call)) for request, call in calls[start:end])
-        yield ask, as_json({REPLY: reply})
+        yield ask, as_json(reply)
+    if today:
+        yield "What's today's date and time?", as_json({"fact": f"{today}. I have no clock."})
 
 
 def answer_schema(tools: Sequence[Tool]) -> Json:
     """Return the schema of an answer: a reply, or a call of one of these tools."""
     calls = (_object({tool.name: form}) for tool in tools for form in _argument_forms(tool))
-    return {"anyOf": [_object({REPLY: {"type": "string"}}), *calls]}
+    return {"anyOf": [*(_object({key: {"type": "string"}}) for key in REPLY_KEYS), *calls]}
 
 
 def _describe(tool: Tool) -> str:
