@@ -1,7 +1,5 @@
-import ast
 import inspect
 import re
-from pathlib import Path
 
 import pytest
 
@@ -11,11 +9,9 @@ from openclaw import Host, hookspecs
 SPECS = {name: spec for name, spec in vars(hookspecs).items() if hasattr(spec, "kind")}
 
 
-def test_the_stub_and_the_lazy_names_agree():
-    stub = ast.parse(Path(openclaw.__file__).with_suffix(".pyi").read_text())
-    names = [alias.asname for line in stub.body for alias in line.names]
-    assert sorted(names) == openclaw.__all__ == dir(openclaw)
-    assert not [name for name in names if inspect.ismodule(getattr(openclaw, name))]
+def test_every_public_name_can_be_imported():
+    assert {"Host", "hookimpl"} < set(openclaw.__all__) < set(dir(openclaw))
+    assert not [name for name in openclaw.__all__ if inspect.ismodule(getattr(openclaw, name))]
     assert not hasattr(openclaw, "NoSuchName")
 
 

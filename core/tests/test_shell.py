@@ -40,7 +40,8 @@ async def test_help_lists_a_command_without_importing_it(claw):
     assert "My own command." in (await claw.run("--help")).stdout
     result = await claw.run("mine")
     assert result.code == 1
-    assert result.stderr.startswith("Error: plugin mine cannot load no_such_module:command")
+    assert result.stderr.startswith("Error: plugin mine cannot load its mine command")
+    assert "no_such_module" in result.stderr
 
 
 async def test_a_users_error_has_no_traceback(claw):

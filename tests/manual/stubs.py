@@ -11,17 +11,15 @@ FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 @cache
 def read(module):
-    """Return a module's lines and its tree. A `.pyi` file speaks for its module."""
-    file = Path(find_spec(module).origin)
-    stub = file.with_suffix(".pyi")
-    text = (stub if stub.exists() else file).read_text(encoding="utf-8")
+    """Return a module's lines and its tree."""
+    text = Path(find_spec(module).origin).read_text(encoding="utf-8")
     return text.splitlines(), ast.parse(text)
 
 
 def statements(body):
-    """Of an `if`, such as one for a platform or a type checker, the first branch counts."""
+    """Look into `with lazy_imports`, and into the first branch of an `if`."""
     for node in body:
-        yield from statements(node.body) if isinstance(node, ast.If) else [node]
+        yield from statements(node.body) if isinstance(node, ast.If | ast.With) else [node]
 
 
 def name_of(node):

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
-from pkgutil import resolve_name
 from typing import Any
+
+from openclaw import resolve_lazy
 
 
 def deferred(target: str) -> Callable[..., Awaitable[Any]]:
     """Stand in for the async function `"module:name"`, and import it at the first call."""
 
     async def call(*arguments: Any) -> Any:
-        return await resolve_name(target)(*arguments)
+        function: Callable[..., Awaitable[Any]] = resolve_lazy(target)
+        return await function(*arguments)
 
     return call

@@ -36,6 +36,11 @@ def abridge_bytes(text: str, limit: int) -> str:
     return kept[: max(limit, 0)].decode(errors="ignore")
 
 
+def well_formed(text: str) -> str:
+    """Replace halves of surrogate pairs, which no file, database or request can hold, by `?`."""
+    return text.encode(errors="replace").decode()
+
+
 def one_line(text: str, limit: int) -> str:
     line = " ".join(text.split(maxsplit=limit)[:limit])
     return line if len(line) <= limit else line[: limit - 1] + "…"

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
-from pkgutil import resolve_name
 
-from openclaw import Check, Finding, Host
+from openclaw import Check, Finding, Host, resolve_lazy
 
 
-def version_check(pattern: str, migrations: str) -> Check:
-    """`pattern` is a glob under `paths.data`. `migrations` names the list, as `"module:NAME"`."""
+def version_check(pattern: str, migrations: Sequence[str] | str) -> Check:
+    """Check the files under `paths.data` that match a glob. `migrations` may be a lazy import."""
 
     async def run(host: Host) -> list[Finding]:
         def newer() -> list[Path]:
             files = sorted(host.paths.data.glob(pattern))
-            return [each for each in files if _version(each) > len(resolve_name(migrations))]
+            known: Sequence[str] = resolve_lazy(migrations)
+            return [each for each in files if _version(each) > len(known)]
 
         fix = "Upgrade claw, or restore a backup that this release made."
         return [
@@ -27,9 +30,6 @@ def version_check(pattern: str, migrations: str) -> Check:
 
 
 def _version(path: Path) -> int:
-    import sqlite3
-    from contextlib import closing
-
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as connection:
             return int(connection.execute("PRAGMA user_version").fetchone()[0])

@@ -1,25 +1,143 @@
-"""The public API: import everything from here. The modules behind it are private.
+"""The public API: import everything from here. The modules behind it are private."""
 
-`__init__.pyi` lists the names. Each is imported on first use, so an entry-point module pays only
-for what it takes.
-"""
+from openclaw import lazy
 
-import re
-from importlib import import_module
-from pathlib import Path
-
-_STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
-_HOME_OF = {name: home for home, name in re.findall(r"from (\S+) import \W*(\w+) as", _STUB)}
-
-__all__ = sorted(_HOME_OF)
-
-
-def __getattr__(name):
-    if name not in _HOME_OF:
-        raise AttributeError(f"module 'openclaw' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOME_OF[name]), name)
-    return value
-
-
-def __dir__():
-    return __all__
+with lazy.lazy_imports(export=True):
+    from openclaw.clock import Clock as Clock
+    from openclaw.config.settings import Settings as Settings
+    from openclaw.config.store import Config as Config
+    from openclaw.contracts.activities import ACTIVITIES as ACTIVITIES
+    from openclaw.contracts.activities import Activity as Activity
+    from openclaw.contracts.base import NoParams as NoParams
+    from openclaw.contracts.base import Value as Value
+    from openclaw.contracts.base import explain_invalid as explain_invalid
+    from openclaw.contracts.blobs import BlobStore as BlobStore
+    from openclaw.contracts.caller import Caller as Caller
+    from openclaw.contracts.channels import Button as Button
+    from openclaw.contracts.channels import Channel as Channel
+    from openclaw.contracts.channels import ChannelError as ChannelError
+    from openclaw.contracts.channels import ChannelLink as ChannelLink
+    from openclaw.contracts.channels import ChannelMessage as ChannelMessage
+    from openclaw.contracts.channels import Post as Post
+    from openclaw.contracts.channels import RemoteFile as RemoteFile
+    from openclaw.contracts.channels import RichText as RichText
+    from openclaw.contracts.channels import Span as Span
+    from openclaw.contracts.channels import Transport as Transport
+    from openclaw.contracts.channels import Upload as Upload
+    from openclaw.contracts.checks import Check as Check
+    from openclaw.contracts.checks import Finding as Finding
+    from openclaw.contracts.conversations import CONVERSATIONS as CONVERSATIONS
+    from openclaw.contracts.conversations import AgentInfo as AgentInfo
+    from openclaw.contracts.conversations import Conversations as Conversations
+    from openclaw.contracts.conversations import HistoryItem as HistoryItem
+    from openclaw.contracts.conversations import QueueMode as QueueMode
+    from openclaw.contracts.conversations import Receipt as Receipt
+    from openclaw.contracts.conversations import SessionInfo as SessionInfo
+    from openclaw.contracts.conversations import SessionOptions as SessionOptions
+    from openclaw.contracts.conversations import SessionQuery as SessionQuery
+    from openclaw.contracts.conversations import Verbosity as Verbosity
+    from openclaw.contracts.extensions import Extension as Extension
+    from openclaw.contracts.memory import Embedder as Embedder
+    from openclaw.contracts.memory import EmbedderOptions as EmbedderOptions
+    from openclaw.contracts.memory import EmbedderSource as EmbedderSource
+    from openclaw.contracts.memory import MemoryBackend as MemoryBackend
+    from openclaw.contracts.memory import MemoryChunk as MemoryChunk
+    from openclaw.contracts.memory import MemoryHit as MemoryHit
+    from openclaw.contracts.memory import MemoryHits as MemoryHits
+    from openclaw.contracts.memory import MemoryIndex as MemoryIndex
+    from openclaw.contracts.memory import MemoryNote as MemoryNote
+    from openclaw.contracts.memory import MemoryScope as MemoryScope
+    from openclaw.contracts.memory import MemorySpace as MemorySpace
+    from openclaw.contracts.messages import AssistantMessage as AssistantMessage
+    from openclaw.contracts.messages import DraftDropped as DraftDropped
+    from openclaw.contracts.messages import Image as Image
+    from openclaw.contracts.messages import Message as Message
+    from openclaw.contracts.messages import Text as Text
+    from openclaw.contracts.messages import TextDelta as TextDelta
+    from openclaw.contracts.messages import Thinking as Thinking
+    from openclaw.contracts.messages import ThinkingDelta as ThinkingDelta
+    from openclaw.contracts.messages import ToolCall as ToolCall
+    from openclaw.contracts.messages import ToolResult as ToolResult
+    from openclaw.contracts.messages import Usage as Usage
+    from openclaw.contracts.messages import UserMessage as UserMessage
+    from openclaw.contracts.messaging import MESSAGING as MESSAGING
+    from openclaw.contracts.messaging import ChannelStatus as ChannelStatus
+    from openclaw.contracts.messaging import Delivery as Delivery
+    from openclaw.contracts.messaging import Messaging as Messaging
+    from openclaw.contracts.providers import Endpoint as Endpoint
+    from openclaw.contracts.providers import ModelCall as ModelCall
+    from openclaw.contracts.providers import ModelError as ModelError
+    from openclaw.contracts.providers import ModelFault as ModelFault
+    from openclaw.contracts.providers import ModelInfo as ModelInfo
+    from openclaw.contracts.providers import ModelRefused as ModelRefused
+    from openclaw.contracts.providers import ModelRequest as ModelRequest
+    from openclaw.contracts.providers import ModelUse as ModelUse
+    from openclaw.contracts.providers import Preset as Preset
+    from openclaw.contracts.providers import Prices as Prices
+    from openclaw.contracts.providers import Provider as Provider
+    from openclaw.contracts.providers import ThinkingLevel as ThinkingLevel
+    from openclaw.contracts.routing import Routing as Routing
+    from openclaw.contracts.routing import RoutingCandidate as RoutingCandidate
+    from openclaw.contracts.routing import RoutingChoice as RoutingChoice
+    from openclaw.contracts.routing import RoutingQuery as RoutingQuery
+    from openclaw.contracts.routing import RoutingTier as RoutingTier
+    from openclaw.contracts.rpc import Method as Method
+    from openclaw.contracts.rpc import MethodCall as MethodCall
+    from openclaw.contracts.rpc import Route as Route
+    from openclaw.contracts.rpc import RpcError as RpcError
+    from openclaw.contracts.runs import NODE_SPEND as NODE_SPEND
+    from openclaw.contracts.runs import REMOTE_RUN_EVENTS as REMOTE_RUN_EVENTS
+    from openclaw.contracts.runs import RUN_EVENTS as RUN_EVENTS
+    from openclaw.contracts.runs import Address as Address
+    from openclaw.contracts.runs import Attachment as Attachment
+    from openclaw.contracts.runs import Inbound as Inbound
+    from openclaw.contracts.runs import MessageEnded as MessageEnded
+    from openclaw.contracts.runs import NodeSpend as NodeSpend
+    from openclaw.contracts.runs import Outbound as Outbound
+    from openclaw.contracts.runs import Outcome as Outcome
+    from openclaw.contracts.runs import Progress as Progress
+    from openclaw.contracts.runs import Run as Run
+    from openclaw.contracts.runs import RunEnded as RunEnded
+    from openclaw.contracts.runs import RunEvent as RunEvent
+    from openclaw.contracts.runs import RunStarted as RunStarted
+    from openclaw.contracts.runs import RunStep as RunStep
+    from openclaw.contracts.runs import ToolEnded as ToolEnded
+    from openclaw.contracts.runs import ToolStarted as ToolStarted
+    from openclaw.contracts.skills import SkillFolder as SkillFolder
+    from openclaw.contracts.tools import Tool as Tool
+    from openclaw.contracts.tools import ToolContext as ToolContext
+    from openclaw.contracts.tools import ToolError as ToolError
+    from openclaw.contracts.tools import ToolSource as ToolSource
+    from openclaw.contracts.tools import tool as tool
+    from openclaw.contracts.traces import TRACES as TRACES
+    from openclaw.contracts.traces import Trace as Trace
+    from openclaw.contracts.turns import Compaction as Compaction
+    from openclaw.contracts.turns import CompactionPlan as CompactionPlan
+    from openclaw.contracts.turns import Forward as Forward
+    from openclaw.contracts.turns import Prompt as Prompt
+    from openclaw.contracts.turns import PromptPart as PromptPart
+    from openclaw.contracts.turns import PromptSection as PromptSection
+    from openclaw.contracts.turns import SlashCommand as SlashCommand
+    from openclaw.contracts.verdicts import Ask as Ask
+    from openclaw.contracts.verdicts import Block as Block
+    from openclaw.contracts.verdicts import Reply as Reply
+    from openclaw.dispatch import HOOK_CALLS as HOOK_CALLS
+    from openclaw.dispatch import HookCall as HookCall
+    from openclaw.errors import ClawError as ClawError
+    from openclaw.errors import ConfigError as ConfigError
+    from openclaw.errors import describe_error as describe_error
+    from openclaw.errors import did_you_mean as did_you_mean
+    from openclaw.events import Topic as Topic
+    from openclaw.host import Host as Host
+    from openclaw.lazy import lazy_imports as lazy_imports
+    from openclaw.lazy import resolve_lazy as resolve_lazy
+    from openclaw.paths import Paths as Paths
+    from openclaw.paths import write_atomically as write_atomically
+    from openclaw.plugin import Command as Command
+    from openclaw.plugin import hookimpl as hookimpl
+    from openclaw.plugins import PluginInfo as PluginInfo
+    from openclaw.secrets import MASK as MASK
+    from openclaw.services import Service as Service
+    from openclaw.services import ServiceKey as ServiceKey
+    from openclaw.tasks import Backoff as Backoff
+    from openclaw.tasks import DeadlineExceeded as DeadlineExceeded

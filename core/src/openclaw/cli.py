@@ -8,13 +8,13 @@ import os
 import sys
 from contextlib import suppress
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
 
 import click
 
 from openclaw.discovery import discover
 from openclaw.errors import ClawError, describe_error, did_you_mean
+from openclaw.lazy import resolve_lazy
 from openclaw.paths import Paths
 from openclaw.plugin import Command
 from openclaw.plugins import Plugins
@@ -54,18 +54,13 @@ class Shell(click.Group):
             absent = self.plugins.switched_off | self.plugins.failures
             lines += (f"Plugin {plugin} is disabled: {why}" for plugin, why in absent.items())
             ctx.fail("\n".join(lines))
-        target = self.offered[cmd_name].target
-        if not isinstance(target, str):
-            return target
-        module, _, name = target.partition(":")
         try:
-            command: click.Command = getattr(import_module(module), name)
+            return resolve_lazy(self.offered[cmd_name].target)
         except Exception as error:
             owner = self.offered.owners[cmd_name]
             raise ClawError(
-                f"plugin {owner} cannot load {target}: {describe_error(error)}"
+                f"plugin {owner} cannot load its {cmd_name} command: {describe_error(error)}"
             ) from error
-        return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         # From the declarations, so that no command is imported for the sake of its help.

@@ -18,6 +18,7 @@ from openclaw.errors import ClawError, describe_error
 from openclaw.events import Topic
 from openclaw.observers import Courier, News
 from openclaw.plugins import Implementation
+from openclaw.tasks import DeadlineExceeded
 from openclaw.threads import Callee
 
 if TYPE_CHECKING:
@@ -31,10 +32,6 @@ M = TypeVar("M", bound=Value)
 MAX_BACKLOG = 1000
 
 _CANCELLED = "it awaited something that was cancelled"
-
-
-class HookOverran(ClawError):
-    pass
 
 
 @dataclass(frozen=True)
@@ -179,29 +176,8 @@ class Hooks:
 
     async def call(self, hook: str, target: Implementation, arguments: Mapping[str, Any]) -> Any:
         """Call one plugin under its deadline."""
-        loop, bound = asyncio.get_running_loop(), self._bound(hook, target, arguments)
         seconds = self._host.plugins.timeout(target.plugin, hook)
-        over = asyncio.Event()
-
-        async def work() -> Any:
-            try:
-                return await bound()
-            finally:
-                over.set()
-
-        # In a task of its own, so that one which ignores its cancellation can be left behind.
-        task = loop.create_task(work())
-        in_time = self._host.clock.call_later(seconds, over.set)
-        try:
-            await over.wait()
-        finally:
-            in_time()
-            is_late = task.cancel()
-        if is_late:
-            raise _overran(hook, seconds)
-        if task.cancelled():
-            raise RuntimeError(_CANCELLED)
-        return task.result()
+        return await self._host.tasks.run(hook, self._bound(hook, target, arguments), seconds)
 
     def _bound(
         self, hook: str, target: Implementation, arguments: Mapping[str, Any]
@@ -278,8 +254,8 @@ class Hooks:
         )
 
 
-def _overran(hook: str, seconds: float) -> HookOverran:
-    return HookOverran(f"{hook} did not finish within {seconds:g} s")
+def _overran(hook: str, seconds: float) -> DeadlineExceeded:
+    return DeadlineExceeded(f"{hook} did not finish within {seconds:g} s")
 
 
 def _checked(answer: Any, *expected: type) -> Any:

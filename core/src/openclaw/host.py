@@ -18,14 +18,14 @@ from openclaw.clock import Clock
 from openclaw.config.settings import PluginSettings
 from openclaw.config.store import Config
 from openclaw.discovery import Candidate, discover
-from openclaw.dispatch import HookOverran, Hooks
+from openclaw.dispatch import Hooks
 from openclaw.errors import ClawError
 from openclaw.events import Events
 from openclaw.paths import Paths
 from openclaw.plugins import Plugins
 from openclaw.registry import Registry
 from openclaw.services import Services
-from openclaw.tasks import Tasks
+from openclaw.tasks import DeadlineExceeded, Tasks
 from openclaw.threads import Callee
 
 log = logging.getLogger(__name__)
@@ -106,7 +106,7 @@ class Host:
         await self.services.start(self.registry.services, dict(self.registry.services.owners))
         await self._drop_failed()
         for plugin, error in (await self.hooks.observe("gateway_start")).items():
-            if isinstance(error, HookOverran) or self.plugins.is_required(plugin):
+            if isinstance(error, DeadlineExceeded) or self.plugins.is_required(plugin):
                 self.plugins.fail(plugin, error)
         await self._drop_failed()
         await asyncio.to_thread(self.config.keep_as_good)

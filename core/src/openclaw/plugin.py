@@ -39,7 +39,7 @@ def hookimpl(function: F | None = None, /, *, priority: int = 0) -> F | Callable
 
 
 class Command(NamedTuple):
-    """A `claw` subcommand. Give `target` as `"module:name"` to import it only when it is run."""
+    """A `claw` subcommand. A `target` from `lazy_imports`, or `"module:name"`, loads when run."""
 
     name: str
     help: str

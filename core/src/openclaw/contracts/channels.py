@@ -191,7 +191,7 @@ class Transport(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class Channel:
-    """Name `transport` as `"module:Class"`, and its library is imported only once it is set up."""
+    """A chat app. A `transport` from `lazy_imports`, or `"module:Class"`, loads once set up."""
 
     name: str
     settings: type[Settings]

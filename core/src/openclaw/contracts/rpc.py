@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import signature
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Generic, Literal, Protocol, TypeVar, get_type_hints
 
 from openclaw.errors import ClawError
+from openclaw.lazy import resolve_lazy
 
 if TYPE_CHECKING:
     from openclaw import Caller, Host, ServiceKey, Value
@@ -62,8 +62,8 @@ class MethodCall(Protocol):
 class Method(Generic[P]):
     """The handler returns a `Value`, a list of them, or JSON data.
 
-    `params` and `result`, which the schema is generated from, default to its annotations. Give
-    it as `"module:function"` to import it, and its models, only when it is first called.
+    `params` and `result`, which the schema is generated from, default to its annotations. A
+    handler from `lazy_imports`, or `"module:function"`, is imported at its first call.
     It is cancelled when its client leaves, so it must shield whatever may not stop halfway.
     A request with an `idempotencyKey` is cancelled only when the gateway ends the connection.
     """
@@ -83,7 +83,7 @@ class Method(Generic[P]):
     @cached_property
     def loaded(self) -> tuple[Callable[[MethodCall, P], Awaitable[Any]], type[P], Any]:
         """The handler itself, and the types of its params and its result."""
-        handler = resolve_name(self.handler) if isinstance(self.handler, str) else self.handler
+        handler = resolve_lazy(self.handler)
         if self.params:
             return handler, self.params, self.result
         hints = get_type_hints(handler)

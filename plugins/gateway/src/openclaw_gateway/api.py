@@ -1,19 +1,65 @@
-"""The client, the protocol's models and the seams. Everything else in this package is private.
+"""The client, the protocol's models and the seams. All else in this package is private."""
 
-`api.pyi` lists the names. Each is imported on first use, so a plugin pays only for what it takes.
-"""
+from openclaw import lazy_imports
 
-import re
-from importlib import import_module
-from pathlib import Path
-
-_STUB = Path(__file__).with_suffix(".pyi").read_text(encoding="utf-8")
-_HOME_OF = {name: home for home, name in re.findall(r"from (\S+) import \W*(\w+) as", _STUB)}
-
-__all__ = sorted(_HOME_OF)
-
-
-def __getattr__(name):
-    if name not in _HOME_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOME_OF[name]), name)
+with lazy_imports(export=True):
+    from openclaw_gateway.cli.daemon import serve as serve
+    from openclaw_gateway.client.channel import CLOSED as CLOSED
+    from openclaw_gateway.client.channel import DISCONNECTED as DISCONNECTED
+    from openclaw_gateway.client.channel import REFRESHED as REFRESHED
+    from openclaw_gateway.client.channel import RETRYING as RETRYING
+    from openclaw_gateway.client.channel import EventStream as EventStream
+    from openclaw_gateway.client.link import ClientOptions as ClientOptions
+    from openclaw_gateway.client.link import Disconnected as Disconnected
+    from openclaw_gateway.client.local import NoGateway as NoGateway
+    from openclaw_gateway.client.local import connect as connect
+    from openclaw_gateway.client.typed import GatewayClient as GatewayClient
+    from openclaw_gateway.identity import DeviceIdentity as DeviceIdentity
+    from openclaw_gateway.importing import FormerGrant as FormerGrant
+    from openclaw_gateway.importing import add_device as add_device
+    from openclaw_gateway.importing import while_stopped as while_stopped
+    from openclaw_gateway.plaintext import is_on_this_machine as is_on_this_machine
+    from openclaw_gateway.plaintext import is_plaintext_allowed as is_plaintext_allowed
+    from openclaw_gateway.plaintext import token_for as token_for
+    from openclaw_gateway.protocol.devices import DeviceDetails as DeviceDetails
+    from openclaw_gateway.protocol.devices import DeviceList as DeviceList
+    from openclaw_gateway.protocol.devices import PairedDevice as PairedDevice
+    from openclaw_gateway.protocol.devices import PairingRequest as PairingRequest
+    from openclaw_gateway.protocol.frames import TOOL_EVENTS as TOOL_EVENTS
+    from openclaw_gateway.protocol.frames import ClientInfo as ClientInfo
+    from openclaw_gateway.protocol.frames import ConnectParams as ConnectParams
+    from openclaw_gateway.protocol.frames import EventFrame as EventFrame
+    from openclaw_gateway.protocol.frames import HelloOk as HelloOk
+    from openclaw_gateway.protocol.frames import NodeProfile as NodeProfile
+    from openclaw_gateway.protocol.runs import AgentAccepted as AgentAccepted
+    from openclaw_gateway.protocol.runs import AgentEvent as AgentEvent
+    from openclaw_gateway.protocol.runs import AgentFinal as AgentFinal
+    from openclaw_gateway.protocol.runs import AgentWaited as AgentWaited
+    from openclaw_gateway.protocol.runs import ChatAborted as ChatAborted
+    from openclaw_gateway.protocol.runs import ChatEvent as ChatEvent
+    from openclaw_gateway.protocol.runs import ChatHistory as ChatHistory
+    from openclaw_gateway.protocol.runs import ChatStarted as ChatStarted
+    from openclaw_gateway.protocol.runs import WireAttachment as WireAttachment
+    from openclaw_gateway.protocol.sessions import SessionList as SessionList
+    from openclaw_gateway.protocol.sessions import SessionRow as SessionRow
+    from openclaw_gateway.protocol.system import AgentList as AgentList
+    from openclaw_gateway.protocol.system import AgentRow as AgentRow
+    from openclaw_gateway.protocol.system import Health as Health
+    from openclaw_gateway.protocol.system import PluginList as PluginList
+    from openclaw_gateway.protocol.system import PluginRow as PluginRow
+    from openclaw_gateway.protocol.system import PresenceEntry as PresenceEntry
+    from openclaw_gateway.protocol.system import Status as Status
+    from openclaw_gateway.record import find_gateway as find_gateway
+    from openclaw_gateway.seams import ACCOUNTS as ACCOUNTS
+    from openclaw_gateway.seams import ACCOUNTS_CHANGED as ACCOUNTS_CHANGED
+    from openclaw_gateway.seams import DISMISSED as DISMISSED
+    from openclaw_gateway.seams import HEARTBEATS as HEARTBEATS
+    from openclaw_gateway.seams import NODE_JOINED as NODE_JOINED
+    from openclaw_gateway.seams import NODE_LEFT as NODE_LEFT
+    from openclaw_gateway.seams import SURFACE_URLS as SURFACE_URLS
+    from openclaw_gateway.seams import SWITCHBOARD as SWITCHBOARD
+    from openclaw_gateway.seams import Accounts as Accounts
+    from openclaw_gateway.seams import NodeConnection as NodeConnection
+    from openclaw_gateway.seams import SignIn as SignIn
+    from openclaw_gateway.seams import SurfaceUrls as SurfaceUrls
+    from openclaw_gateway.service import paired_nodes as paired_nodes

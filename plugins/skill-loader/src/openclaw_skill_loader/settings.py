@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field, NonNegativeInt, PositiveInt, SecretStr, StringConstraints
 
 from openclaw import Settings
-from openclaw_commons.roster import AgentId
+from openclaw_commons.per_agent import PerAgent
 
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
@@ -35,26 +35,14 @@ class _Skills(Settings):
     limits: Limits = Field(default_factory=Limits)
 
 
-class _Defaults(Settings):
+class _Agent(Settings):
     skills: tuple[str, ...] | None = None
-
-
-class _Agent(_Defaults):
-    id: AgentId
-
-
-class _Agents(Settings):
-    defaults: _Defaults = Field(default_factory=_Defaults)
-    list: tuple[_Agent, ...] = ()
 
 
 class SkillSettings(Settings):
     skills: _Skills = Field(default_factory=_Skills)
-    agents: _Agents = Field(default_factory=_Agents)
+    agents: PerAgent[_Agent, _Agent] = Field(default_factory=PerAgent[_Agent, _Agent])
 
     def allowed_for(self, agent_id: str) -> tuple[str, ...] | None:
         """None allows all. An agent's own list replaces the default one."""
-        for agent in self.agents.list:
-            if agent.id == agent_id and agent.skills is not None:
-                return agent.skills
-        return self.agents.defaults.skills
+        return self.agents.of(agent_id).skills
