@@ -50,6 +50,7 @@ def kills(tmp_path, *arguments):
 
 @pytest.mark.timeout(400)
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+@pytest.mark.heavy("kill")
 def test_the_books_balance_after_kills(tmp_path):
     report = kills(tmp_path, "--kills=8")
     assert report["problems"] == [] and report["failedVisibly"] == {}
@@ -58,6 +59,7 @@ def test_the_books_balance_after_kills(tmp_path):
 
 @pytest.mark.timeout(400)
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+@pytest.mark.heavy("kill")
 def test_the_books_balance_after_every_other_trouble(tmp_path):
     report = kills(tmp_path, "--kills=0", "--troubles=1")
     assert report["problems"] == [] and len(report["troubles"]) == 12
@@ -66,6 +68,7 @@ def test_the_books_balance_after_every_other_trouble(tmp_path):
 
 @pytest.mark.timeout(400)
 @pytest.mark.skipif(os.name != "posix", reason="it sends signals")
+@pytest.mark.heavy("kill")
 def test_a_loss_and_repeats_planted_in_a_real_hub_are_caught(tmp_path):
     (tmp_path / "saboteur.py").write_text(SABOTEUR)
     problems = kills(tmp_path, "--kills=0", f"--plugin={tmp_path / 'saboteur.py'}")["problems"]

@@ -10,7 +10,7 @@ import pytest
 
 from openclaw_testkit.telegram import FakeTelegram
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(900)]
 
 
 async def test_a_package_and_a_token_give_a_working_bot(

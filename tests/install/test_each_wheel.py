@@ -7,7 +7,7 @@ from zipfile import ZipFile
 
 import pytest
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(900)]
 
 ROOT = Path(__file__).parents[2]
 PACKAGES = runpy.run_path(str(ROOT / "build_backend/workspace.py"))["members"](ROOT)

@@ -14,7 +14,7 @@ import pytest
 
 from openclaw_testkit.gateway import Daemon
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(1800)]
 
 FOR_DOWNLOADS = re.compile(r"HF_ENDPOINT|SSL_CERT_.*|.*_PROXY|PIP_.*|UV_(?!PROJECT).*", re.I)
 

@@ -10,7 +10,7 @@ import pytest
 
 from openclaw_testkit import Answer
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(900)]
 
 BIN = "Scripts" if os.name == "nt" else "bin"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(900)]
 
 PERSONAL = ("openclaw-gateway", "openclaw-agent", "openclaw-provider-openai")
 HUB = ("openclaw-gateway", "openclaw-nodes", "openclaw-accounts", "openclaw-routing-recent")

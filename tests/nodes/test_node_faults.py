@@ -159,6 +159,7 @@ async def blocked(tmp_path, do):
             writer.close()
 
 
+@pytest.mark.heavy("kill")
 async def test_a_killed_node_goes_on_without_repeating_its_tool(
     claw, fleet, brain, blocked, send, reply
 ):
@@ -191,6 +192,7 @@ async def test_a_restarted_hub_takes_up_its_runs(claw, fleet, brain, do, slow, s
     assert slow.calls == 1
 
 
+@pytest.mark.heavy("kill")
 async def test_a_run_between_two_nodes_outlives_the_hub(claw, fleet, brain, do, slow, send, reply):
     claw.configure(brain("hub"))
     hub, cable = await claw.up(), await fleet.cable()

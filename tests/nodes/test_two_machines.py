@@ -11,7 +11,7 @@ import pytest
 UNSHARE = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy("network namespaces")
 @pytest.mark.timeout(600)
 def test_a_gateway_on_a_lan(tmp_path):
     if not shutil.which("unshare") or subprocess.run([*UNSHARE, "ip", "link"]).returncode:

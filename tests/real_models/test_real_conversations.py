@@ -4,7 +4,7 @@ import pytest
 
 from openclaw_testkit import Answer, plugin
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy("real model")
 
 LEAN = {
     "agents": {"defaults": {"skipBootstrap": True}},

@@ -5,7 +5,7 @@ import pytest
 from openclaw import ClawError, EmbedderOptions
 from openclaw_testkit.contracts import MemoryBackendContract
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy("real model")
 
 
 class TestLanceDBWithOllama(MemoryBackendContract):

@@ -8,7 +8,7 @@ import pytest
 from openclaw import Endpoint, ModelRequest, Prices, Text, Tool, UserMessage
 from openclaw_models.small.prompt import REPLY_KEYS, answer_schema
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy("real model")
 
 # As MCP servers write them. Put into a grammar as it is, each fails the request or the server.
 AWKWARD = {

@@ -9,7 +9,7 @@ import pytest
 
 from openclaw import Caller, RoutingCandidate, RoutingQuery
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy("real model")
 
 ANN = Caller(user_id="ann", source_channel="test", has_account=True)
 TOWER = RoutingCandidate(

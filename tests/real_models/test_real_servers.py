@@ -6,7 +6,7 @@ import pytest
 
 from openclaw import Endpoint, ModelError, ModelRequest, Text, UserMessage
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy("real model")
 
 
 @pytest.fixture(params=["openai-completions", "anthropic-messages", "ollama"])

@@ -17,7 +17,7 @@ ISOLATED = [*UNSHARE, "sh", "-c", 'ip link set lo up && "$@"', "sh"]
 PYTEST = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "-q"]
 
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(900)]
 
 
 @pytest.fixture

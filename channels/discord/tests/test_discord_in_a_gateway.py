@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from openclaw_testkit import eventually
 from openclaw_testkit.model import Answer
 
@@ -72,6 +74,7 @@ async def test_an_owners_press_approves_a_command(claw, model, discord):
     assert b"pressed42" in model.requests[1].raw
 
 
+@pytest.mark.heavy("kill")
 async def test_a_newcomer_pairs_and_is_answered_across_a_kill(claw, model, discord):
     claw.configure(model.config, {"channels": {"discord": {"apiRoot": discord.url("/api")}}})
     model.respond = lambda request: "re " + re.findall(r"errand\d", request.last)[-1]

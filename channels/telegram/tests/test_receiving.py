@@ -78,6 +78,7 @@ async def test_an_album_at_the_end_of_a_full_batch_stays_whole(bot, telegram, mo
     assert "a.pdf" in last and "b.pdf" in last
 
 
+@pytest.mark.heavy("kill")
 async def test_a_kill_while_an_album_gathers_loses_none_of_it(bot, telegram, model, claw):
     daemon = await claw.up()
     await telegram.until(lambda: telegram.is_polled)
@@ -244,6 +245,7 @@ async def test_a_webhook_keeps_an_album_before_what_follows_it(hooked, telegram,
 
 
 @pytest.mark.parametrize("then", [{}, {"webhookUrl": ""}], ids=["webhook", "polling"])
+@pytest.mark.heavy("kill")
 async def test_an_album_that_a_webhook_accepted_outlives_a_kill(hooked, telegram, claw, then):
     daemon = await claw.up()
     await telegram.until(lambda: telegram.webhook)

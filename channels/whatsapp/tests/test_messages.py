@@ -128,6 +128,7 @@ async def test_in_a_group_only_a_reply_to_the_bot_counts(account, whatsapp, mode
     assert '"inReplyTo": "earlier"' in request.last and "to the bot" in request.last
 
 
+@pytest.mark.heavy("kill")
 async def test_messages_behind_a_slow_download_outlive_a_kill(account, whatsapp, model, claw):
     model.respond = lambda request: "behind it" if "second" in request.last else "the file"
     whatsapp.downloads.clear()

@@ -90,6 +90,7 @@ async def test_qmds_index_may_be_deleted_while_it_is_in_use(bench, stand_in):
     assert stand_in.ways()[:2] == ["update", "embed"]
 
 
+@pytest.mark.heavy("kill")
 async def test_qmd_does_not_outlive_a_killed_command(bench, claw, stand_in):
     children = asyncio.Queue()
     async with await asyncio.start_server(lambda *c: children.put_nowait(c), "127.0.0.1") as server:

@@ -5,7 +5,7 @@ from openclaw_memory_core.api import Reader
 from openclaw_testkit.contracts import MemoryBackendContract
 from openclaw_testkit.memory import OWNER
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.heavy("real model"), pytest.mark.timeout(300)]
 
 
 class TestContract(MemoryBackendContract):

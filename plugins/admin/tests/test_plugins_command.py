@@ -1,3 +1,5 @@
+import pytest
+
 FAILS_TO_START = """
 from openclaw import Service, ServiceKey, hookimpl
 
@@ -37,6 +39,7 @@ async def test_a_running_gateway_is_asked(claw):
     assert not live and plugins["flaky"]["state"] == "enabled"
 
 
+@pytest.mark.no_fork
 async def test_it_works_without_the_gateway_package_and_with_an_invalid_config(claw, write):
     claw.add_plugin("uninstall", "import sys\nsys.modules['openclaw_gateway'] = None")
     write("door: {port: many}")

@@ -40,6 +40,7 @@ async def spoken(client):
     return [(each["role"], each["content"][0].get("text")) for each in history["messages"]]
 
 
+@pytest.mark.heavy("kill")
 async def test_after_a_kill_the_running_and_waiting_messages_are_answered_once_in_order(
     claw, model
 ):
@@ -62,6 +63,7 @@ async def test_after_a_kill_the_running_and_waiting_messages_are_answered_once_i
     assert len(model.requests) == 4
 
 
+@pytest.mark.heavy("kill")
 async def test_a_tool_cut_off_by_a_kill_is_not_run_again(claw, model):
     claw.configure(model.config)
     claw.add_plugin("launcher", COUNTING_TOOL)

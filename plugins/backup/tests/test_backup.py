@@ -349,6 +349,7 @@ def killed(tmp_path):
     return killed
 
 
+@pytest.mark.heavy("kill")
 async def test_a_restore_killed_at_any_step_can_be_run_again(elsewhere, file, killed):
     members = {"state/claw/notes": "mine", "state/openclaw.yaml": "{}"}
     forged(file, members)
@@ -375,6 +376,7 @@ async def test_what_a_killed_restore_of_the_first_release_left_is_no_obstacle(el
     assert [path.name for path in elsewhere.paths.state.iterdir()] == ["claw"]
 
 
+@pytest.mark.heavy("kill")
 async def test_a_killed_backups_pieces_are_removed_by_the_next_and_copied_by_none(
     claw, file, killed
 ):

@@ -20,7 +20,7 @@ from openclaw_testkit import Answer
 from openclaw_testkit.contracts import BlobStoreContract
 from openclaw_testkit.ports import free_port
 
-pytestmark = pytest.mark.heavy
+pytestmark = pytest.mark.heavy("real server")
 
 USER, PASSWORD = "claw-test-user", "claw-test-password"
 KEY = "0123456789abcdef" * 2

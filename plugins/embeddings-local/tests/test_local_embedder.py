@@ -22,7 +22,7 @@ def folder():
     return folder
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy("real model")
 class TestSqliteWithTheRealModel(MemoryBackendContract):
     backend = "sqlite"
 
@@ -43,7 +43,7 @@ class TestSqliteWithTheRealModel(MemoryBackendContract):
             assert next(name for name in found if name in wanted) == wanted[0]
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy("real model")
 async def test_a_model_in_the_hubs_cache_is_used_by_name_offline(claw, folder, tmp_path):
     repository = tmp_path / "hub/models--Xenova--all-MiniLM-L6-v2"
     (repository / "refs").mkdir(parents=True)

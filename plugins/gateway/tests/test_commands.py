@@ -81,6 +81,7 @@ async def test_a_second_gateway_names_the_first(claw, tmp_path):
     await claw.connect()
 
 
+@pytest.mark.heavy("kill")
 async def test_a_killed_gateway_leaves_nothing_in_the_way(claw):
     claw.env["OPENCLAW_GATEWAY_PORT"] = str(free_port())
     daemon = await claw.up()

@@ -56,6 +56,7 @@ async def test_hosts_side_by_side_need_no_port_and_no_token(claw, tmp_path):
     assert not file.exists()
 
 
+@pytest.mark.heavy("kill")
 async def test_a_killed_hosts_socket_is_not_in_the_way(claw):
     daemon = await claw.up("--bind", "socket")
     if sys.platform == "linux":

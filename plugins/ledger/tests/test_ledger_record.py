@@ -55,6 +55,7 @@ async def test_usage_by_day_agent_channel_and_model(claw, model, telegram, settl
     assert "0 of 2,000,000 tokens" in lines[-1]
 
 
+@pytest.mark.heavy("kill")
 async def test_spend_survives_a_kill(claw, model):
     claw.configure(model.config, {"budgets": {"gateway": {"tokens": 10}}})
     gateway = await claw.up()

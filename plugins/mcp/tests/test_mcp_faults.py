@@ -106,6 +106,7 @@ async def test_a_call_that_hangs_times_out_alone(agent, sample, clock, tmp_path)
 
 
 @posix
+@pytest.mark.heavy("kill")
 async def test_the_program_is_restarted_follows_the_config_and_ends_with_us(
     agent, sample, claw, clock, caplog
 ):

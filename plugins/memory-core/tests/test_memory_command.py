@@ -1,5 +1,7 @@
 import asyncio
 
+import pytest
+
 from openclaw_memory_core.api import Reader
 
 ADDS_A_SUBCOMMAND = """
@@ -39,6 +41,7 @@ async def test_a_gateway_sees_what_a_command_did_to_its_index(bench, claw):
     assert (await bench.memory.status(Reader.owner()))[0]["chunks"] == 1
 
 
+@pytest.mark.heavy("kill")
 async def test_a_kill_in_the_middle_of_indexing_needs_no_cleaning_up(bench, claw):
     for number in range(300):
         bench.write(f"memory/{number}.md", f"entry{number} walnuts and rye bread\n" * 400)

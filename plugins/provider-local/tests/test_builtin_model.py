@@ -80,6 +80,7 @@ async def test_the_page_shows_the_download(claw, hub, web):
     assert await page.locator(".activity code").inner_text() == "claw setup"
 
 
+@pytest.mark.heavy("kill")
 async def test_a_download_goes_on_after_a_kill_and_after_a_broken_connection(claw, hub):
     hub.faults = ["hold", "break"]
     daemon = await claw.up()
@@ -249,6 +250,7 @@ async def test_setup_offers_better_models_but_takes_this_one_by_name(claw, hub):
     assert await (await claw.connect()).ask("Hello?") == "hi"
 
 
+@pytest.mark.heavy("kill")
 async def test_it_starts_on_use_ends_when_idle_and_comes_back_after_a_crash(
     claw, hub, own_folder, clock
 ):

@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from openclaw_testkit import Answer
 
 
@@ -47,6 +49,7 @@ async def test_a_time_of_day_is_in_the_zone_of_the_jobs_agent(claw):
     assert empty.code == 2 and "MESSAGE is empty" in empty.stderr
 
 
+@pytest.mark.heavy("kill")
 async def test_a_reminder_arrives_once_through_two_crashes(bench, claw, model, telegram):
     bench.with_telegram()
     call = ("cron", {"action": "add", "at": "5s", "message": "Remind them of the pizza"})

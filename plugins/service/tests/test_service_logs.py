@@ -4,6 +4,8 @@ import logging
 import random
 from logging.handlers import RotatingFileHandler
 
+import pytest
+
 from openclaw_service.logs import Follower
 
 
@@ -39,6 +41,7 @@ def test_half_lines_wait_and_an_emptied_or_deleted_file_starts_over(tmp_path):
     assert after(b"a longer one\n", "wb") == ["a longer one"]
 
 
+@pytest.mark.heavy("kill")
 async def test_it_follows_a_gateway_through_a_rotation_and_a_restart(claw):
     claw.add_plugin(
         "herald",

@@ -45,7 +45,7 @@ def test_systemd_finds_no_fault_in_a_unit(claw, tmp_path, folder):
     assert (verdict.returncode, verdict.stdout + verdict.stderr) == (0, "")
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy("real server")
 @pytest.mark.timeout(400)
 def test_its_life_under_a_user_manager(tmp_path):
     mounts = Path("/proc/mounts").read_text().splitlines() if sys.platform == "linux" else []

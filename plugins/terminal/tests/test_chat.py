@@ -157,6 +157,7 @@ async def test_opening_in_mid_run_shows_each_part_once(host, claw, chat, model):
 
 
 @pytest.mark.parametrize("is_own", [True, False])
+@pytest.mark.heavy("kill")
 async def test_a_reply_survives_a_restart(claw, chat, model, is_own):
     claw.configure(model.config)
     daemon = await claw.up()

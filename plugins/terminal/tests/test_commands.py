@@ -79,6 +79,7 @@ async def test_with_no_gateway_it_says_how_to_start_one(claw, command):
     assert result.code == 1 and "claw up" in result.stderr and "Traceback" not in result.stderr
 
 
+@pytest.mark.heavy("kill")
 async def test_agent_rides_out_a_restart_and_its_message_runs_once(claw, model):
     claw.configure(model.config)
     daemon = await claw.up()

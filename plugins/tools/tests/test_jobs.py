@@ -4,6 +4,8 @@ import re
 import signal
 import sys
 
+import pytest
+
 from openclaw_testkit import Answer
 
 RUN_AND_CRASH = """
@@ -170,6 +172,7 @@ async def test_a_job_cut_off_by_a_stop_is_reported_once(agent, model, sleeper):
     assert len(reports(model)) == 1
 
 
+@pytest.mark.heavy("kill")
 async def test_a_crash_ends_a_job_and_it_is_reported(agent, claw, model, sleeper):
     claw.configure(model.config, {"tools": {"exec": {"security": "full"}}})
     model.add(Answer(calls=[("exec", {"command": sleeper.command, "background": True})]), "done")

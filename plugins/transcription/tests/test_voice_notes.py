@@ -115,6 +115,7 @@ async def test_a_failure_is_told_to_both_and_loses_nothing(claw, model, telegram
     assert [each.read_bytes() for each in claw.workspace.glob("attachments/*/*")] == [AUDIO]
 
 
+@pytest.mark.heavy("kill")
 async def test_a_note_survives_a_crash_during_its_transcription(claw, model, telegram, speech):
     claw.configure(audio(speech.entry))
     speech.may_answer.clear()

@@ -45,7 +45,7 @@ def wav(samples):
     return buffer.getvalue()
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy("real model")
 async def test_a_telegram_voice_note_is_understood(claw, model, tiny):
     async with FakeTelegram() as telegram:
         media = {"audio": {"models": [{"provider": "whisper", "model": tiny}]}}
@@ -60,7 +60,7 @@ async def test_a_telegram_voice_note_is_understood(claw, model, tiny):
     assert WORDS in model.requests[0].last
 
 
-@pytest.mark.heavy
+@pytest.mark.heavy("real model")
 async def test_a_recording_longer_than_the_models_window_loses_no_words(transcribe, tiny):
     sentence = np.concatenate([audio.decode(SPEECH), np.zeros(audio.RATE // 2)])
     text = await transcribe(wav(np.tile(sentence, 5)), tiny, "en")

@@ -11,7 +11,7 @@ from aiohttp.test_utils import TestServer
 
 from openclaw_testkit import Answer
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1500)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(1500)]
 
 KINDS = ("hook", "tool", "channel", "provider", "memory", "routing")
 

@@ -7,7 +7,7 @@ import pytest
 
 from openclaw_admin.plugins.pip import OLDEST
 
-pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.heavy("install"), pytest.mark.timeout(900)]
 
 OURS = version("openclaw-core")
 IMPOSTORS = ("openclaw", "openclaw-core", "openclaw-channel-slack", "openclaw-gateway")

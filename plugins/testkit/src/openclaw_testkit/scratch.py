@@ -105,15 +105,7 @@ class Scratch:
         """Start the real `claw` command, with pipes. It is killed if it outlives the test."""
         if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # As in a script's background job.
             signal.signal(signal.SIGINT, lambda *_: None)  # A child would inherit the ignoring.
-        pipe = asyncio.subprocess.PIPE
-        process = await asyncio.create_subprocess_exec(
-            *(str(self.python), "-m", "openclaw", *arguments),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            env=self.env,
-            cwd=self.paths.home,
-        )
+        process = await self._start_process(arguments)
         self.cleanups.push_async_callback(_reap, process)
         return process
 
@@ -171,6 +163,17 @@ class Scratch:
 
     async def aclose(self) -> None:
         await self.cleanups.aclose()
+
+    async def _start_process(self, arguments: Iterable[str]) -> asyncio.subprocess.Process:
+        pipe = asyncio.subprocess.PIPE
+        return await asyncio.create_subprocess_exec(
+            *(str(self.python), "-m", "openclaw", *arguments),
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env=self.env,
+            cwd=self.paths.home,
+        )
 
 
 async def _reap(process: asyncio.subprocess.Process) -> None:

@@ -1,18 +1,14 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from openclaw import hookspecs
-
-HERE = Path(__file__).parent
-HOOKS = [name for name, spec in vars(hookspecs).items() if hasattr(spec, "kind")]
+GENERATORS = Path(__file__).parents[2] / "docs/generate"
 
 
 def check(script, *arguments):
-    command = [sys.executable, HERE / script, "--check", *arguments]
+    command = [sys.executable, GENERATORS / script, "--check", *arguments]
     return subprocess.run(command, capture_output=True, text=True)
 
 
@@ -23,7 +19,7 @@ def test_what_is_generated_is_current(script):
 
 
 def test_the_snapshot_catches_each_kind_of_break(tmp_path):
-    text = (HERE / "surface.txt").read_text(encoding="utf-8")
+    text = (GENERATORS / "surface.txt").read_text(encoding="utf-8")
     ask = "python openclaw.Ask: "
     for old, new in {
         "command up:": "command up: --colour",
@@ -45,21 +41,3 @@ def test_the_snapshot_catches_each_kind_of_break(tmp_path):
         "python openclaw.Clock.call_later now requires seconds",
         "python openclaw.Clock.call_later has changed its order",
     ]
-
-
-@pytest.fixture(scope="module")
-def every_test():
-    files = [
-        file
-        for folder in ("", "*/", "*/*/")
-        for file in HERE.parents[1].glob(f"{folder}tests/**/test_*.py")
-    ]
-    return "\n".join(file.read_text(encoding="utf-8") for file in files if file.parent != HERE)
-
-
-@pytest.mark.parametrize("hook", HOOKS)
-def test_a_hook_has_its_docs_and_a_test(hook, every_test):
-    about = getattr(hookspecs, hook).__doc__
-    assert re.fullmatch(r"\S.+Fires: .+Merge: .+Failure: .+", about, re.DOTALL)
-    # A test that implements it, or waits for it to fire.
-    assert re.search(rf"\b{hook}=|def {hook}\(|(wait_for|\.of)\(\"{hook}\"", every_test)

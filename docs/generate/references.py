@@ -12,7 +12,7 @@ from facts import HOOKS, ROOT, config_keys, load, public_modules, public_names, 
 
 from openclaw_gateway.protocol.schema import json_schema
 
-NOTICE = "<!-- Written by tests/manual/references.py. Change the code, then run that. -->"
+NOTICE = "<!-- Written by docs/generate/references.py. Change the code, then run that. -->"
 TOPICS = {
     "base": "Values",
     "dispatch": "Hook calls",
@@ -206,7 +206,7 @@ def main():
             file.write_text(text, encoding="utf-8")
         elif not file.exists() or file.read_text(encoding="utf-8") != text:
             stale.append(file.name)
-    return f"Out of date: {', '.join(stale)}. Run python tests/manual/references.py" if stale else 0
+    return f"Out of date: {', '.join(stale)}. Run docs/generate/references.py" if stale else 0
 
 
 if __name__ == "__main__":

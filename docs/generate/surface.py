@@ -146,7 +146,7 @@ def main(snapshot):
         return "This would break programs that work today:\n" + "\n".join(broken)
     if "--check" in sys.argv:
         new = [subject for subject, parts in now.items() if before.get(subject) != parts]
-        advice = f"Public for good, if you run python tests/manual/surface.py: {', '.join(new)}"
+        advice = f"Public for good, if you run python docs/generate/surface.py: {', '.join(new)}"
         return advice if new else 0
     lines = (" ".join([f"{subject}:", *parts]) for subject, parts in sorted(now.items()))
     snapshot.write_text("\n".join(lines) + "\n", encoding="utf-8")
