@@ -6,11 +6,17 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
-from unicodedata import east_asian_width
 
 import click
 
-from openclaw import Host
+from openclaw import Host, lazy_imports
+
+with lazy_imports():
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+_UNLIMITED_WIDTH = 10**9
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 agent_option = click.option("--agent", metavar="ID", help="An agent other than the default one.")
@@ -33,14 +39,15 @@ def inert(text: str) -> str:
 
 
 def exact(text: str) -> str:
-    """For what someone is to approve. Everything that cannot be seen is spelt out."""
+    """Spell out every invisible character, for text that someone is to approve."""
     return "".join(
-        each if each == "\n" or (each.isprintable() and not _BLANK.match(each)) else _spelt(each)
+        each if each == "\n" or (each.isprintable() and not _BLANK.match(each)) else _escaped(each)
         for each in text
     )
 
 
 def barred(command: str) -> str:
+    """Quote a command for approval, with a bar before each line."""
     return "\n".join(f"│ {line}" for line in exact(command).split("\n"))
 
 
@@ -53,23 +60,18 @@ def echo_json(value: object) -> None:
 
 
 def echo_table(rows: Iterable[Sequence[str]], *, indent: str = "") -> None:
-    cells = [[re.sub("[\t\n]", " ", inert(cell)) for cell in row] for row in rows]
-    widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        padded = (
-            cell + " " * (width - _columns(cell)) for cell, width in zip(row, widths, strict=True)
-        )
-        click.echo(indent + "  ".join(padded).rstrip())
-
-
-def _columns(text: str) -> int:
-    """A Chinese character takes two."""
-    return sum(2 if east_asian_width(each) in "WF" else 1 for each in text)
+    """Print aligned columns. No cell is wrapped, cut or read as markup."""
+    table = Table.grid(padding=(0, 2, 0, 0))
+    for row in rows:
+        table.add_row(*(Text(re.sub("[\t\n]", " ", inert(cell)), no_wrap=True) for cell in row))
+    if table.rows:
+        for line in Console(width=_UNLIMITED_WIDTH, height=1).render_lines(table, pad=False):
+            click.echo(indent + "".join(segment.text for segment in line).rstrip())
 
 
 @asynccontextmanager
 async def loaded_host() -> AsyncIterator[Host]:
-    """A host to look at. Nothing is started, since a gateway may be running."""
+    """Load a host without starting it, since a gateway may be running."""
     host = Host()
     try:
         await host.load()
@@ -78,6 +80,6 @@ async def loaded_host() -> AsyncIterator[Host]:
         await host.stop()
 
 
-def _spelt(character: str) -> str:
+def _escaped(character: str) -> str:
     code = ord(character)
     return "\\t" if code == 9 else f"\\u{code:04x}" if code < 0x10000 else f"\\U{code:08x}"

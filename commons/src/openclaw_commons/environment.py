@@ -5,7 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from openclaw import Host
+from openclaw import Host, lazy_imports
+
+with lazy_imports():
+    from dotenv import dotenv_values
 
 # Kept even when the config or `.env` names them, since little works without them.
 _ESSENTIAL = re.compile(
@@ -30,8 +33,6 @@ def dotenv_names(host: Host) -> frozenset[str]:
     file = host.paths.state / ".env"
     if not file.is_file():
         return frozenset()
-    from dotenv import dotenv_values
-
     values = dotenv_values(file, encoding="utf-8-sig", interpolate=False)
     return frozenset(name for name, value in values.items() if host.env.get(name) == value)
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from openclaw import did_you_mean
+from openclaw import Host, did_you_mean, lazy_imports
 from openclaw_commons.roster import MAIN, Roster
 
-if TYPE_CHECKING:
-    from openclaw import Host
+with lazy_imports():
+    from difflib import get_close_matches
 
 MAX_LISTED = 12
 NEAR = 0.85
@@ -37,8 +37,6 @@ class Names:
     """Names that this host does not know may be right, so only a near miss is reported."""
 
     def fault(self, host: Host, text: str) -> str | None:
-        from difflib import get_close_matches
-
         name = text.partition(self.before)[0].strip() if self.before else text
         name = name.lower() if self.any_case else name
         choices = [*self.keywords, *sorted(set(self.known(host)) - set(self.keywords))]
@@ -52,8 +50,6 @@ class Names:
 
 def is_near_miss(name: str, known: Iterable[str]) -> bool:
     """Whether it looks like a misspelling. In a short name one letter makes a large difference."""
-    from difflib import get_close_matches
-
     return bool(get_close_matches(name, known, cutoff=NEAR if len(name) > 6 else NEAR_IF_SHORT))
 
 

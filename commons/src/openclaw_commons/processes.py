@@ -1,4 +1,7 @@
-"""Starting a program in a group of its own, and ending it with all its children."""
+"""Run a program in a process group of its own, which never outlives its caller or this process.
+
+`run_process` collects a program's output. `start_process`, which it is built on, streams it.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +10,154 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from openclaw import Clock
+
+MAX_OUTPUT_BYTES = 64 * 2**20
+
+# These wait for the operating system, so they run on real time.
+FLUSH_SECONDS = 0.25
+GRACE_SECONDS = 1.0
+
+
+class ProcessResult(NamedTuple):
+    """How a program ended, and the end of what it printed."""
+
+    code: int | None
+    """None if it timed out. Below zero, the signal that ended it."""
+    stdout: bytes
+    stderr: bytes
+
+
+class OutputTail:
+    """Keeps the last `limit` bytes of a stream."""
+
+    def __init__(self, limit: int) -> None:
+        self.data = bytearray()
+        self._limit = limit
+
+    def add(self, data: bytes) -> None:
+        self.data += data
+        del self.data[: -self._limit]
+
+
+class ChildProcess:
+    """A program that `start_process` runs."""
+
+    def __init__(self, transport: asyncio.SubprocessTransport, exited: asyncio.Event) -> None:
+        self.exited = exited
+        self.stdin = cast(asyncio.WriteTransport | None, transport.get_pipe_transport(0))
+        """None unless it was started with `takes_input`."""
+        self.had_leftovers = False
+        """After the block: whether anything in its group was still running, and was ended."""
+        self._transport = transport
+
+    @property
+    def code(self) -> int | None:
+        """None while it runs. Below zero, the signal that ended it."""
+        return self._transport.get_returncode()
+
+
+async def run_process(
+    clock: Clock,
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    stdin: bytes | None = None,
+    seconds: float | None = None,
+    max_output: int = MAX_OUTPUT_BYTES,
+) -> ProcessResult:
+    """Run a program until it exits or `seconds` pass, keeping `max_output` bytes of each stream.
+
+    Raises `OSError` or `ValueError` if it cannot start.
+    """
+    out, err = OutputTail(max_output), OutputTail(max_output)
+    async with start_process(
+        argv, env=env, cwd=cwd, on_stdout=out.add, on_stderr=err.add, takes_input=stdin is not None
+    ) as process:
+        if process.stdin:
+            process.stdin.write(stdin or b"")
+            process.stdin.close()
+        with suppress(TimeoutError):
+            async with nullcontext() if seconds is None else clock.timeout(seconds):
+                await process.exited.wait()
+        code = process.code
+    return ProcessResult(code, bytes(out.data), bytes(err.data))
+
+
+@asynccontextmanager
+async def start_process(
+    argv: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    cwd: Path | None = None,
+    on_stdout: Callable[[bytes], None],
+    on_stderr: Callable[[bytes], None] | None = None,
+    takes_input: bool = False,
+) -> AsyncIterator[ChildProcess]:
+    """Run a program during the block. Without `on_stderr`, its errors are part of its output.
+
+    When the block ends, the group is asked to end and is killed a second later. On an error or
+    a cancellation it is killed at once. Raises `OSError` or `ValueError` if it cannot start.
+    """
+    transport, pipes = await asyncio.get_running_loop().subprocess_exec(
+        lambda: _Pipes({1: on_stdout, 2: on_stderr} if on_stderr else {1: on_stdout}),
+        *argv,
+        # With an input that stays open, programs such as rg would wait on it for ever.
+        stdin=subprocess.PIPE if takes_input else subprocess.DEVNULL,
+        stderr=subprocess.PIPE if on_stderr else subprocess.STDOUT,
+        cwd=cwd,
+        env=env,
+        **OWN_GROUP,
+    )
+    process, pid = ChildProcess(transport, pipes.exited), transport.get_pid()
+    with closing(transport):
+        try:
+            async with lifeline(pid):
+                yield process
+                if pipes.exited.is_set():
+                    await _wait_for(FLUSH_SECONDS, pipes.drained)
+                process.had_leftovers = await signal_group(pid, force=False)
+                if process.had_leftovers:
+                    await _wait_for(GRACE_SECONDS, pipes.exited, pipes.drained)
+                    await signal_group(pid, force=True)
+        except BaseException:
+            await signal_group(pid, force=True)
+            raise
+        finally:
+            await _wait_for(GRACE_SECONDS, pipes.exited)
+
+
+class _Pipes(asyncio.SubprocessProtocol):
+    """Tells an exit from the end of the output, which a grandchild can hold open for ever."""
+
+    def __init__(self, readers: dict[int, Callable[[bytes], None]]) -> None:
+        self.exited, self.drained = asyncio.Event(), asyncio.Event()
+        self._readers = readers
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._readers[fd](data)
+
+    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
+        self._readers.pop(fd, None)
+        if not self._readers:
+            self.drained.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+
+
+async def _wait_for(seconds: float, *events: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            for event in events:
+                await event.wait()
+
 
 if sys.platform != "win32":
     OWN_GROUP: dict[str, Any] = {"start_new_session": True}

@@ -2,52 +2,38 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import sys
-from collections.abc import AsyncIterator, Callable, Mapping
-from contextlib import asynccontextmanager
-from subprocess import PIPE
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from openclaw import ClawError, Host, describe_error
-from openclaw_commons.processes import OWN_GROUP, lifeline
+from openclaw_commons.processes import run_process
 from openclaw_commons.text import one_line
 
 _INHERITED = ("HOME", "USERPROFILE", "PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "PYTHONPATH")
 
 
-@asynccontextmanager
-async def worker_process(
-    host: Host, module: str, env: Mapping[str, str] = {}
-) -> AsyncIterator[asyncio.subprocess.Process]:
-    """Run a module with pipes and none of our keys, until the block is left or we are killed."""
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", module),  # -P: nothing is imported from the current folder.
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=PIPE,
-        env={**{name: host.env[name] for name in _INHERITED if name in host.env}, **env},
-        **OWN_GROUP,
-    )
-    try:
-        async with lifeline(process.pid):
-            yield process
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
+def worker_argv(module: str) -> list[str]:
+    return [sys.executable, "-P", "-m", module]  # -P: nothing is imported from the current folder.
+
+
+def worker_env(host: Host) -> dict[str, str]:
+    """Return the few variables that Python needs, which hold none of our keys."""
+    return {name: host.env[name] for name in _INHERITED if name in host.env}
 
 
 async def run_worker(
     host: Host, module: str, data: bytes, options: Mapping[str, Any], env: Mapping[str, str] = {}
 ) -> Any:
     """Run a module that calls `serve`, and return its answer. Cancelling this kills it."""
-    async with worker_process(host, module, env) as process:
-        output, errors = await process.communicate(json.dumps(options).encode() + b"\n" + data)
-    if process.returncode:
+    request = json.dumps(options).encode() + b"\n" + data
+    code, output, errors = await run_process(
+        host.clock, worker_argv(module), env={**worker_env(host), **env}, stdin=request
+    )
+    if code:
         cause = errors.decode(errors="replace").strip().rpartition("\n")[2]
-        raise ClawError(one_line(cause, 500) or f"{module} ended with status {process.returncode}")
+        raise ClawError(one_line(cause, 500) or f"{module} ended with status {code}")
     return json.loads(output.splitlines()[-1])  # A library may have printed before it.
 
 

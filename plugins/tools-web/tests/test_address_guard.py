@@ -3,8 +3,7 @@ import asyncio
 import pytest
 
 from openclaw import ConfigError
-from openclaw_tools_web.guard import allows
-from openclaw_tools_web.settings import AddressPolicy
+from openclaw_commons.address_guard import AddressPolicy
 
 INNER = """0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.31.0.1 192.168.1.1 192.0.0.200
 198.18.0.1 224.0.0.9 255.255.255.255 :: ::1 fe80::7%1 fec0::7 fd12::7 ff0e::7 ::ffff:10.1.2.3
@@ -13,9 +12,9 @@ INNER = """0.0.0.0 10.1.2.3 100.64.0.1 127.9.9.9 169.254.7.7 172.31.0.1 192.168.
 
 def test_only_public_addresses_pass_by_default():
     """These are only classified. Nothing is dialled."""
-    assert [each for each in INNER.split() if allows(AddressPolicy(), each)] == []
+    assert [each for each in INNER.split() if AddressPolicy().allows(each)] == []
     public = ["44.1.2.3", "2a01::7", "::ffff:44.1.2.3", "64:ff9b::44.1.2.3"]
-    assert all(allows(AddressPolicy(), each) for each in public)
+    assert all(AddressPolicy().allows(each) for each in public)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +28,7 @@ def test_only_public_addresses_pass_by_default():
 )
 def test_an_exemption_covers_its_range_and_no_more(policy, passes):
     policy = AddressPolicy.model_validate(policy)
-    assert [each for each in INNER.split() if allows(policy, each)] == passes
+    assert [each for each in INNER.split() if policy.allows(each)] == passes
 
 
 async def test_loopback_is_refused_before_connecting_however_it_is_spelt_or_reached(agent, sites):

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from openclaw import Host
+from openclaw import Host, lazy_imports
+
+with lazy_imports():
     from openclaw_commons.model_api.transport import HttpPool
 
 
@@ -18,8 +18,6 @@ class HttpProvider:
 
     @cached_property
     def transport(self) -> HttpPool:
-        from openclaw_commons.model_api.transport import HttpPool
-
         transport = HttpPool(self._host)
         self._host.on_stop(transport.close)
         return transport

@@ -7,13 +7,12 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
 from openclaw import ClawError, Host, write_atomically
 from openclaw_commons.private import make_folder
-from openclaw_commons.processes import OWN_GROUP, lifeline, signal_group
+from openclaw_commons.processes import run_process
 from openclaw_commons.text import one_line
 from openclaw_memory_qmd.settings import Qmd, QmdSettings
 
@@ -63,34 +62,21 @@ class Program:
         return one_line((await self.run(self.settings.limits.timeout_ms, "--version")).text, 80)
 
     async def run(self, timeout_ms: int, command: str, *arguments: str) -> Output:
-        seconds, pipe = timeout_ms / 1000, subprocess.PIPE
+        seconds = timeout_ms / 1000
         try:
             argv, env = await asyncio.to_thread(self._prepare)
             # Unless an index is named, a .qmd folder above ours would take its place.
             argv += [command, "--index", "index", *arguments]
-            process = await asyncio.create_subprocess_exec(
-                *argv,
-                stdin=subprocess.DEVNULL,
-                stdout=pipe,
-                stderr=pipe,
-                env=env,
-                cwd=self._folder,
-                **OWN_GROUP,
+            code, out, err = await run_process(
+                self._host.clock, argv, env=env, cwd=self._folder, seconds=seconds
             )
         except OSError as error:
             raise ClawError(f"qmd cannot be started: {error}") from None
-        try:
-            async with lifeline(process.pid), self._host.clock.timeout(seconds):
-                streams = await process.communicate()
-        except BaseException as error:
-            await signal_group(process.pid, force=True)
-            await process.communicate()
-            if isinstance(error, TimeoutError):
-                raise ClawError(f"qmd {command} did not finish in {seconds:g} s") from None
-            raise
-        output = Output(*(each.decode(errors="replace") for each in streams))
-        if process.returncode:
-            cause = _cause(output.remarks or output.text) or f"status {process.returncode}"
+        if code is None:
+            raise ClawError(f"qmd {command} did not finish in {seconds:g} s")
+        output = Output(out.decode(errors="replace"), err.decode(errors="replace"))
+        if code:
+            cause = _cause(output.remarks or output.text) or f"status {code}"
             raise ClawError(f"qmd {command} failed: {cause}")
         return output
 

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import json
+import re
 import signal
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from openclaw import Endpoint, Host, ModelError
+from openclaw_commons.processes import ChildProcess, OutputTail, start_process
+from openclaw_commons.tasks import first_to_finish
 from openclaw_commons.text import one_line
-from openclaw_commons.workers import worker_process
+from openclaw_commons.workers import worker_argv, worker_env
 from openclaw_provider_local.settings import LocalSettings
 
 SILENT_SECONDS = 1200
@@ -19,23 +22,26 @@ SILENT_SECONDS = 1200
 
 # Threads that spin as they wait make it many times slower beside any other busy program.
 _ENV = {"OMP_WAIT_POLICY": "passive"}
+_READY_LINE = re.compile(rb'^\{"url".*\n', re.MULTILINE)  # A library may print before it.
 
 
 class ServerProcess:
+    """The child process that serves the built-in model, to one request at a time."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._cleanups = AsyncExitStack()
-        self._running: tuple[str, asyncio.subprocess.Process, Endpoint] | None = None
+        self._running: tuple[str, ChildProcess, Endpoint] | None = None
         self._idle: asyncio.Task[None] | None = None
         host.on_stop(self._stop)
 
     @asynccontextmanager
     async def use(self, file: Path, window: int) -> AsyncIterator[Endpoint]:
-        """Have the server to oneself. Two requests at once would be no faster."""
+        """Yield the server's address, for exclusive use. Two requests at once are no faster."""
         settings = self._host.config.get(LocalSettings).builtin_model
         options = json.dumps({"file": str(file), "window": window, "threads": settings.threads})
-        async with self._turn:
+        async with self._lock:
             if self._idle:
                 self._idle.cancel()
             try:
@@ -45,26 +51,41 @@ class ServerProcess:
                 self._idle = self._host.tasks.spawn("idle built-in model", ending)
 
     async def _ready(self, options: str) -> Endpoint:
-        if self._running and self._running[0] == options and self._running[1].returncode is None:
+        if self._running and self._running[0] == options and self._running[1].code is None:
             return self._running[2]
         await self._stop()
-        starting = worker_process(self._host, f"{__package__}.server", _ENV)
-        process = await self._cleanups.enter_async_context(starting)
-        assert process.stdin and process.stdout and process.stderr
-        errors = asyncio.create_task(_last_lines(process.stderr))
+        output, errors, is_ready = OutputTail(2**16), OutputTail(1000), asyncio.Event()
+
+        def on_stdout(data: bytes) -> None:
+            if not is_ready.is_set():
+                output.add(data)
+                if _READY_LINE.search(output.data):
+                    is_ready.set()
+
+        process = await self._cleanups.enter_async_context(
+            start_process(
+                worker_argv(f"{__package__}.server"),
+                env=worker_env(self._host) | _ENV,
+                on_stdout=on_stdout,
+                on_stderr=errors.add,
+                takes_input=True,
+            )
+        )
+        assert process.stdin
         process.stdin.write(f"{options}\n".encode())
-        async for line in process.stdout:
-            if line.startswith(b'{"url"'):  # A library may have printed before it.
-                hello = json.loads(line)
-                endpoint = Endpoint(f"{hello['url']}/v1", hello["key"], idle_seconds=SILENT_SECONDS)
-                self._running = options, process, endpoint
-                return endpoint
-        reason = _why_ended(await process.wait(), await errors)
+        await first_to_finish(is_ready.wait(), process.exited.wait())
+        if line := _READY_LINE.search(output.data):
+            hello = json.loads(line[0])
+            endpoint = Endpoint(f"{hello['url']}/v1", hello["key"], idle_seconds=SILENT_SECONDS)
+            self._running = options, process, endpoint
+            return endpoint
+        await self._stop()  # This reads the last of its errors.
+        reason = _why_ended(process.code, errors.data.decode(errors="replace"))
         raise ModelError("invalid", f"it did not start: {reason}. `claw setup` adds another model")
 
     async def _stop_after(self, seconds: float) -> None:
         await self._host.clock.sleep(seconds)
-        async with self._turn:
+        async with self._lock:
             await self._stop()
 
     async def _stop(self) -> None:
@@ -72,15 +93,7 @@ class ServerProcess:
         await self._cleanups.aclose()
 
 
-async def _last_lines(stream: asyncio.StreamReader) -> str:
-    """Read to the end, since a full pipe would stall the server."""
-    tail = b""
-    while piece := await stream.read(2**16):
-        tail = (tail + piece)[-1000:]
-    return tail.decode(errors="replace")
-
-
-def _why_ended(status: int, errors: str) -> str:
+def _why_ended(status: int | None, errors: str) -> str:
     if status == -signal.SIGILL:
         return "this processor lacks instructions that it needs, such as AVX2"
     if status == -9:

@@ -8,9 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from openclaw import Host, ToolError, describe_error
+from openclaw import Host, ToolError, describe_error, lazy_imports
 from openclaw_tools_web.api import SearchEngine, SearchQuery, SearchResult
 from openclaw_tools_web.settings import WebSettings
+
+with lazy_imports():
+    from html import unescape
+
+    import aiohttp
+
+    from openclaw_commons.downloads import read_at_most
+    from openclaw_commons.model_api.proxies import proxy_for
 
 LARGEST_ANSWER = 2**21
 
@@ -94,8 +102,6 @@ def _brave_language(code: str) -> str:
 
 
 def _plain(marked: str | None) -> str:
-    from html import unescape
-
     return unescape(re.sub(r"</?strong>", "", marked or ""))
 
 
@@ -106,11 +112,6 @@ async def _get(
     headers: Mapping[str, str],
     hints: Mapping[int, str],
 ) -> Any:
-    import aiohttp
-
-    from openclaw_commons.model_api.proxies import proxy_for
-    from openclaw_tools_web.download import read_at_most
-
     try:
         async with aiohttp.request(
             "GET",

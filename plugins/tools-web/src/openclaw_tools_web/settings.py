@@ -1,36 +1,9 @@
 """`tools.web`."""
 
-from ipaddress import ip_network
-from typing import Annotated
-
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
 from openclaw import Settings
-
-
-def _range(text: str) -> str:
-    try:
-        return str(ip_network(text.strip(), strict=False))
-    except ValueError:
-        raise ValueError("write an address or a range, as in 198.18.0.0/15") from None
-
-
-def _hostname(text: str) -> str:
-    if "/" in text or text.count(":") == 1:
-        raise ValueError("write only the host's name, with no scheme, port or path")
-    return text.strip().rstrip(".").encode("idna").decode().lower()
-
-
-Hostname = Annotated[str, AfterValidator(_hostname)]
-
-
-class AddressPolicy(Settings):
-    allowed_ranges: tuple[Annotated[str, AfterValidator(_range)], ...] = ()
-    allowed_hostnames: tuple[Hostname, ...] = ()
-    blocked_hostnames: tuple[Hostname, ...] = ()
-    allow_rfc2544_benchmark_range: bool = False
-    allow_ipv6_unique_local_range: bool = False
-    dangerously_allow_private_network: bool = False
+from openclaw_commons.address_guard import AddressPolicy
 
 
 class FetchSettings(Settings):

@@ -4,20 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import os
-import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 from openclaw import Host, Run, ToolError
-from openclaw_commons import processes
+from openclaw_commons.processes import ChildProcess, start_process
+from openclaw_commons.tasks import first_to_finish
 from openclaw_tools.output import Output
-
-# These wait for the operating system, so they run on real time.
-FLUSH_SECONDS = 0.25
-GRACE_SECONDS = 1.0
 
 MAX_UNREAD_INPUT = 1024 * 1024
 
@@ -33,7 +28,9 @@ class Launch:
     """Why the allow-list does not cover it, if it does not."""
 
 
-class Job(asyncio.SubprocessProtocol):
+class Job:
+    """A command that `exec` started, with its output and its status in words for the model."""
+
     def __init__(self, host: Host, run: Run, launch: Launch, *, takes_input: bool) -> None:
         self.id = os.urandom(5).hex()
         self.run = run
@@ -48,11 +45,9 @@ class Job(asyncio.SubprocessProtocol):
         """It is in the background, and the model has not been told how it ended."""
         self._host = host
         self._takes_input = takes_input
-        self._input: asyncio.WriteTransport | None = None
+        self._process: ChildProcess | None = None
         self._stopped_as: str | None = None
-        self._over = asyncio.Event()
-        self._exited = asyncio.Event()
-        self._drained = asyncio.Event()
+        self._must_stop = asyncio.Event()
 
     @property
     def title(self) -> str:
@@ -75,9 +70,10 @@ class Job(asyncio.SubprocessProtocol):
             self.ended.set()
 
     def stop(self, status: str) -> None:
-        if not self._over.is_set():
+        """End it with this status, unless it is ending already."""
+        if not (self._stopped_as or (self._process and self._process.exited.is_set())):
             self._stopped_as = status
-            self._over.set()
+            self._must_stop.set()
 
     async def wait(self, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -87,55 +83,28 @@ class Job(asyncio.SubprocessProtocol):
     def write(self, data: bytes, *, eof: bool) -> None:
         if not self._takes_input:
             raise ToolError("Only a command started with background: true takes input.")
-        if not self._input or self._input.is_closing():
+        stdin = self._process.stdin if self._process else None
+        if not stdin or stdin.is_closing():
             raise ToolError(f"The input of job {self.id} is closed.")
-        if self._input.get_write_buffer_size() + len(data) > MAX_UNREAD_INPUT:
+        if stdin.get_write_buffer_size() + len(data) > MAX_UNREAD_INPUT:
             raise ToolError("That would leave over 1 MiB of input unread. Pass it in a file.")
-        self._input.write(data)
+        stdin.write(data)
         if eof:
-            self._input.close()
-
-    def pipe_data_received(self, fd: int, data: bytes) -> None:
-        self.output.add(data)
-
-    def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == 1:
-            self._drained.set()
-
-    def process_exited(self) -> None:
-        self._exited.set()
-        self._over.set()
+            stdin.close()
 
     async def _run(self) -> None:
-        transport, _ = await asyncio.get_running_loop().subprocess_exec(
-            lambda: self,
-            *self.launch.argv,
-            # With an input that stays open, programs such as rg would wait on it for ever.
-            stdin=subprocess.PIPE if self._takes_input else subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
-            cwd=self.launch.workdir,
+        async with start_process(
+            self.launch.argv,
             env=self.launch.env,
-            **processes.OWN_GROUP,
-        )
-        self._input = cast(asyncio.WriteTransport | None, transport.get_pipe_transport(0))
-        pid = transport.get_pid()
-        with closing(transport):
-            try:
-                async with processes.lifeline(pid):
-                    self.started.set()
-                    await self._over.wait()
-                    if not self._stopped_as:
-                        await _within(FLUSH_SECONDS, self._drained)
-                    if had_leftovers := await processes.signal_group(pid, force=False):
-                        await _within(GRACE_SECONDS, self._exited, self._drained)
-                        await processes.signal_group(pid, force=True)
-            except BaseException:
-                await processes.signal_group(pid, force=True)
-                raise
-            await _within(GRACE_SECONDS, self._exited)
-        code = transport.get_returncode()
-        self.succeeded = code == 0 and not self._stopped_as
-        self.status = self._stopped_as or _exit_status(code or 0, had_leftovers)
+            cwd=self.launch.workdir,
+            on_stdout=self.output.add,
+            takes_input=self._takes_input,
+        ) as process:
+            self._process = process
+            self.started.set()
+            await first_to_finish(process.exited.wait(), self._must_stop.wait())
+        self.succeeded = process.code == 0 and not self._stopped_as
+        self.status = self._stopped_as or _exit_status(process.code or 0, process.had_leftovers)
 
 
 def _exit_status(code: int, had_leftovers: bool) -> str:
@@ -143,10 +112,3 @@ def _exit_status(code: int, had_leftovers: bool) -> str:
     if had_leftovers:
         status += "; what it left running was ended (use background: true instead of &)"
     return status
-
-
-async def _within(seconds: float, *events: asyncio.Event) -> None:
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            for event in events:
-                await event.wait()

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import shutil
-from contextlib import suppress
 from dataclasses import replace
-from subprocess import DEVNULL, PIPE
 
 from openclaw import ClawError, Host
 from openclaw_commons.environment import inherited_env
+from openclaw_commons.processes import run_process
 from openclaw_transcription.api import Recording
 
 LARGEST_UPLOAD = 25_000_000
@@ -23,21 +22,13 @@ async def for_upload(host: Host, recording: Recording) -> Recording:
     env = await asyncio.to_thread(inherited_env, host)
     if not (ffmpeg := await asyncio.to_thread(shutil.which, "ffmpeg", path=env.get("PATH"))):
         raise ClawError(f"it takes no {recording.suffix} files; install ffmpeg to convert them")
-    process = await asyncio.create_subprocess_exec(
+    argv = (
         # With the format named, a playlist in disguise cannot have it open anything.
         *(ffmpeg, "-f", recording.suffix[1:], "-i", "pipe:0", "-ac", "1", "-c:a", "libopus"),
         *("-b:a", "32k", "-fs", str(LARGEST_UPLOAD), "-f", "ogg", "pipe:1"),
-        stdin=PIPE,
-        stdout=PIPE,
-        stderr=DEVNULL,
-        env=env,
     )
-    try:
-        data, _ = await process.communicate(recording.data)
-    finally:
-        with suppress(ProcessLookupError):
-            process.kill()
-    if process.returncode:
+    code, data, _ = await run_process(host.clock, argv, env=env, stdin=recording.data)
+    if code:
         raise ClawError(f"ffmpeg could not convert it from {recording.suffix}")
     if len(data) >= LARGEST_UPLOAD:
         raise ClawError("it is too long to upload")

@@ -194,7 +194,7 @@ class Authenticator:
         try:
             async with self._asking:
                 self._check_lockout(peer)
-                text = await output_of(self._host.env, "tailscale", "whois", "--json", str(address))
+                text = await output_of(self._host, "tailscale", "whois", "--json", str(address))
             actual = str(json.loads(text)["UserProfile"]["LoginName"])
         except RpcError:
             raise

@@ -80,7 +80,7 @@ async def _address(host: Host, settings: GatewaySettings) -> str:
             return EVERYWHERE
         case "tailnet":
             try:
-                text = await output_of(host.env, "tailscale", "ip", "-4")
+                text = await output_of(host, "tailscale", "ip", "-4")
             except ClawError as error:
                 raise ClawError(f"gateway.bind is tailnet, but {error}") from None
         case "custom":

@@ -4,39 +4,25 @@ from __future__ import annotations
 
 import asyncio
 import shutil
-from collections.abc import Mapping
-from contextlib import suppress
 
-from openclaw import ClawError
+from openclaw import ClawError, Host
+from openclaw_commons.processes import run_process
 
 SECONDS = 5.0
-_PASSED_ON = ("PATH", "HOME", "SYSTEMROOT")
+_INHERITED = ("PATH", "HOME", "SYSTEMROOT")
 
 
-async def output_of(env: Mapping[str, str], name: str, *arguments: str) -> str:
-    program = await asyncio.to_thread(shutil.which, name, path=env.get("PATH"))
+async def output_of(host: Host, name: str, *arguments: str) -> str:
+    program = await asyncio.to_thread(shutil.which, name, path=host.env.get("PATH"))
     if not program:
         raise ClawError(f"the {name} program is not on the PATH")
+    env = {variable: host.env[variable] for variable in _INHERITED if variable in host.env}
     try:
-        process = await asyncio.create_subprocess_exec(
-            program,
-            *arguments,
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            env={variable: env[variable] for variable in _PASSED_ON if variable in env},
-        )
+        done = await run_process(host.clock, [program, *arguments], env=env, seconds=SECONDS)
     except OSError as error:
         raise ClawError(f"{program} cannot be run: {error.strerror}") from None
-    try:
-        async with asyncio.timeout(SECONDS):
-            stdout, stderr = await process.communicate()
-    except TimeoutError:
-        raise ClawError(f"{name} did not answer within {SECONDS:g} s") from None
-    finally:
-        if process.returncode is None:
-            with suppress(ProcessLookupError):
-                process.kill()
-    if process.returncode:
-        raise ClawError(f"{name} failed: {stderr.decode(errors='replace').strip()[-300:]}")
-    return stdout.decode(errors="replace")
+    if done.code is None:
+        raise ClawError(f"{name} did not answer within {SECONDS:g} s")
+    if done.code:
+        raise ClawError(f"{name} failed: {done.stderr.decode(errors='replace').strip()[-300:]}")
+    return done.stdout.decode(errors="replace")

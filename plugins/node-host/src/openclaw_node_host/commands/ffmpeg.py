@@ -78,7 +78,7 @@ async def _captured(
         done = await programs.run(host, argv, seconds + SPARE_SECONDS)
         if done.code != 0:
             said = _ADDRESS.sub("[address]", done.stderr)
-            why = replace(done, stderr=said).complaint
+            why = replace(done, stderr=said).failure_reason
             raise RpcError(f"ffmpeg could not capture: {why}", code="UNAVAILABLE")
         yield file
     finally:

@@ -61,7 +61,7 @@ async def notify(host: Host, params: NotifyParams) -> dict[str, Any]:
     argv, env = _command(title, params.body, _URGENCY[params.priority])
     done = await programs.run(host, argv, SECONDS, env=env)
     if done.code != 0:
-        raise RpcError(f"the notification was not shown: {done.complaint}", code="UNAVAILABLE")
+        raise RpcError(f"the notification was not shown: {done.failure_reason}", code="UNAVAILABLE")
     return {"ok": True}
 
 

@@ -52,7 +52,7 @@ async def run(host: Host, params: RunParams) -> dict[str, Any]:
     try:
         done = await programs.run(host, params.command, seconds, cwd=folder, env=params.env)
     except RpcError as error:
-        return _payload(programs.Finished(None, "", "", False), str(error))
+        return _payload(programs.ProgramResult(None, "", "", False), str(error))
     return _payload(done, None)
 
 
@@ -61,7 +61,7 @@ async def which(host: Host, params: WhichParams) -> dict[str, Any]:
     return {"bins": {name: path for name in names if (path := await programs.find(host, name))}}
 
 
-def _payload(done: programs.Finished, error: str | None) -> dict[str, Any]:
+def _payload(done: programs.ProgramResult, error: str | None) -> dict[str, Any]:
     return {
         "exitCode": done.code,
         "timedOut": done.code is None and not error,
