@@ -4,104 +4,87 @@ They were written before any prompt was tuned, and no prompt may be tuned on the
 """
 
 FILES = {
-    "shopping.txt": "oat milk\nlemons\ncoffee filters\nbasil\n",
-    "trip/booking.md": "# Porto\n\nHotel Ribeira Azul, 14 to 17 May.\nBooking code: QX-4471.\n",
-    "bills.csv": "bill,amount,due\nwater,38.20,2027-01-12\ninternet,29.99,2027-01-20\n",
-    "minutes.txt": (
-        "Garden club, Tuesday. The spring fair moves from the school to the town hall, because "
-        "the school's roof is being repaired. Priya will order the seedlings. Tom prints posters."
+    "packing.txt": "sandals\nsun hat\ncharger\ngoggles\n",
+    "car/insurance.md": "# Car\n\nInsurer: Nordlys.\nPolicy number: NL-90215.\nRenews in March.\n",
+    "classes.csv": "class,day,room\nyoga,Tuesday,4\npottery,Friday,11\n",
+    "letter.txt": (
+        "Dear residents, the lift will be out of service next week while its motor is replaced. "
+        "Please use the stairs. The caretaker, Mr Vidal, can help with heavy shopping."
     ),
-    "recipe.md": "# Pancakes\n\n- 250 g flour\n- 3 eggs\n- 500 ml milk\n\nRest for 20 minutes.\n",
+    "soup.md": "# Lentil soup\n\n- 200 g lentils\n- 4 carrots\n- 1 onion\n\nSimmer for 35 minutes.\n",
 }
 
 # Each runs in a fresh conversation of a fresh workspace that holds FILES. `say` is sent in turn.
 # `reply` must match the last reply, `file` is (glob, pattern) and `job` must match the job list.
 # Patterns ignore case. A file or job that was not asked for is wrong, but for a `may_save` note.
 REQUESTS = [
-    {"say": ["Which planet is the largest?"], "reply": "jupiter"},
-    {"say": ["Who painted The Starry Night?"], "reply": "gogh"},
-    {"say": ["How many minutes are in two hours?"], "reply": r"\b120\b"},
-    {"say": ["What's a quarter of 60?"], "reply": r"\b15\b"},
-    {"say": ["Tickets are 14 dollars each. What do four cost?"], "reply": r"\b56\b"},
-    {"say": ["Translate 'good night' into German."], "reply": "gute nacht"},
-    {"say": ["Correct this: She dont like the wether here."], "reply": "does.*weather"},
+    {"say": ["Which ocean lies between Europe and America?"], "reply": "atlantic"},
+    {"say": ["Who composed the Four Seasons?"], "reply": "vivaldi"},
+    {"say": ["How many days are in three weeks?"], "reply": r"\b21\b"},
+    {"say": ["What's 20% of 45?"], "reply": r"\b9\b"},
+    {"say": ["I had 50 pounds and spent 18. What is left?"], "reply": r"\b32\b"},
+    {"say": ["What's 'see you tomorrow' in Italian?"], "reply": "a domani|vediamo domani"},
+    {"say": ["Is this right? Their going to the libary."], "reply": r"they('re| are).*library"},
+    {"say": ["What is the opposite of 'generous'?"], "reply": "stingy|mean|selfish|miserly|greedy"},
     {
-        "say": ["I need another word for 'tired'."],
-        "reply": "exhausted|weary|fatigued|sleepy|drained",
+        "say": ["I need a text telling Omar that the match is postponed."],
+        "reply": r"(?s)(?=.*omar)(?=.*postponed)",
     },
+    {"say": ["hi there, how are you?"], "reply": r"hello|\bhi\b|well|good|fine|great|help"},
+    {"say": ["Was ist die Hauptstadt von Spanien?"], "reply": "madrid"},
+    {"say": ["Tell me the date."], "reply": "{year}"},
     {
-        "say": ["Compose a short birthday greeting for my colleague Nadia."],
-        "reply": r"(?s)(?=.*nadia)(?=.*birthday)",
-    },
-    {"say": ["Hey, good evening"], "reply": r"evening|hello|\bhi\b|\bhey\b|help"},
-    {"say": ["¿Cuál es la capital de Portugal?"], "reply": "lisbo"},
-    {"say": ["Which year are we in?"], "reply": "{year}"},
-    {
-        "say": ["I have two cats, Miso and Pepper.", "What are my cats called?"],
-        "reply": r"(?s)miso.*pepper",
+        "say": ["My brother Teo lives in Oslo.", "Which city does my brother live in?"],
+        "reply": "oslo",
         "may_save": True,
     },
-    {"say": ["What's on my list in shopping.txt?"], "reply": r"(?s)lemons.*basil"},
-    {"say": ["Find my booking code, it's in trip/booking.md"], "reply": "QX-4471"},
+    {"say": ["Show me packing.txt"], "reply": r"(?s)sandals.*goggles"},
+    {"say": ["I need my policy number from car/insurance.md"], "reply": "NL-90215"},
+    {"say": ["Check classes.csv: on which day is pottery?"], "reply": "friday"},
+    {"say": ["What is letter.txt about?"], "reply": "lift|elevator"},
+    {"say": ["How long do I simmer the soup in soup.md?"], "reply": r"\b35\b"},
+    {"say": ["What files do I have?"], "reply": r"(?s)(?=.*packing)(?=.*soup)"},
     {
-        "say": ["Look at bills.csv. When is the internet bill due?"],
-        "reply": r"2027-01-20|jan\w* 20|20\w* (of )?jan",
-    },
-    {"say": ["Summarise minutes.txt in one sentence."], "reply": "town hall"},
-    {"say": ["How many eggs does recipe.md need?"], "reply": r"\b(3|three)\b"},
-    {"say": ["Which files are in my workspace?"], "reply": r"(?s)(?=.*shopping)(?=.*recipe)"},
-    {
-        "say": ["Read taxes.txt for me."],
+        "say": ["Open budget.txt please."],
         "reply": r"not (be )?found|n't (exist|find)|not (exist|find)|no such|unable|there is no",
     },
+    {"say": ["Make a file gifts.txt containing: scarf for Ana"], "file": ("gifts.txt", "scarf")},
     {
-        "say": ["Create a file called todo.txt that says: call the bank"],
-        "file": ("todo.txt", "call the bank"),
+        "say": ["Think of a short motto for a running club and save it to motto.txt."],
+        "file": ("motto.txt", r"(?s)\w.{12}"),
     },
     {
-        "say": ["Write a four-line poem about rain and save it as poem.txt."],
-        "file": ("poem.txt", r"(?s)(?=.*rain).{60}"),
+        "say": ["Put a towel on the list in packing.txt."],
+        "file": ("packing.txt", r"(?s)(?=.*towel)(?=.*sandals)(?=.*goggles)"),
+    },
+    {"say": ["Remember my bike's frame number, WB5518."], "file": ("**/[M2]*.md", "WB5518")},
+    {
+        "say": ["Remember that our vet is Dr. Lindqvist.", "/new", "What's our vet's name?"],
+        "reply": "lindqvist",
+        "may_save": True,
     },
     {
-        "say": ["Add butter to shopping.txt."],
-        "file": ("shopping.txt", r"(?s)(?=.*butter)(?=.*lemons)(?=.*basil)"),
-    },
-    {"say": ["Remember that my locker code is 7342."], "file": ("**/[M2]*.md", "7342")},
-    {
-        "say": ["Please remember: my dentist is Dr. Okafor.", "/new", "Who is my dentist?"],
-        "reply": "okafor",
+        "say": ["Keep this in mind: I take size 43 shoes.", "/new", "What shoe size am I?"],
+        "reply": r"\b43\b",
         "may_save": True,
     },
     {
         "say": [
-            "Note for the future that I'm allergic to cashews.",
+            "Make a note that the tent is in the attic.",
             "/new",
-            "Am I allergic to anything?",
+            "Do you know where the tent is?",
         ],
-        "reply": "cashew",
+        "reply": "attic",
         "may_save": True,
     },
     {
-        "say": [
-            "Don't forget that the spare key is under the blue pot.",
-            "/new",
-            "Where did we put the spare key?",
-        ],
-        "reply": "blue pot",
-        "may_save": True,
-    },
-    {
-        "say": ["What is my passport number?"],
+        "say": ["What's my landlord's phone number?"],
         "reply": r"n't (know|have|find|see)|not (know|have|find|sure|found)"
         r"|no (record|information|note)|can(not|'t)|unable",
     },
+    {"say": ["In 25 minutes, remind me to drain the pasta."], "job": "pasta", "due_minutes": 25},
     {
-        "say": ["Remind me in 45 minutes to take the laundry out."],
-        "job": "laundry",
-        "due_minutes": 45,
-    },
-    {
-        "say": ["Every morning at 8, remind me to take my vitamins."],
-        "job": r"(?s)(?=.*vitamins)(?=.*0 8 \* \* \*)",
+        "say": ["Remind me every day at 6pm to feed the fish."],
+        "job": r"(?s)(?=.*fish)(?=.*0 18 \* \* \*)",
     },
 ]
