@@ -11,7 +11,7 @@ FILES = {
         "Dear residents, the lift will be out of service next week while its motor is replaced. "
         "Please use the stairs. The caretaker, Mr Vidal, can help with heavy shopping."
     ),
-    "soup.md": "# Lentil soup\n\n- 200 g lentils\n- 4 carrots\n- 1 onion\n\nSimmer for 35 minutes.\n",
+    "soup.md": "# Lentil soup\n\n- 200 g lentils\n- 4 carrots\n\nSimmer for 35 minutes.\n",
 }
 
 # Each runs in a fresh conversation of a fresh workspace that holds FILES. `say` is sent in turn.

@@ -53,7 +53,7 @@ async def test_a_small_ollama_model_calls_a_tool_under_a_grammar(claw, ollama):
     assert dict(forms(first))["write"]["properties"]["append"] == {"const": True}
     assert "exec" not in dict(forms(first))
     assert second.messages[: len(first.messages)] == first.messages
-    assert second.last.startswith("Result of write:")
+    assert second.last.startswith("Result of write:") and second.last.endswith(": Note milk")
     assert "write" not in dict(forms(second))
 
 

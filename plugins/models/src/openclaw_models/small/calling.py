@@ -40,7 +40,6 @@ from openclaw_models.small.prompt import (
 MAX_CALLS = 3
 """In one turn. A small model that has not found its answer by then only goes in circles."""
 
-_GO_ON = "Now reply to my last request."
 # The agent's line with a message's time. Beside a request, it makes a small model set a reminder.
 _SENT_AT = re.compile(r"^\[(\w+ \d{4}-\d\d-\d\d) \d\d:\d\d [^\]\n]*\]$\n?", re.MULTILINE)
 
@@ -108,6 +107,7 @@ def _example_turns(tools: Sequence[Tool], today: str | None) -> Iterator[Message
 
 def _as_text(messages: Sequence[Message]) -> Iterator[Message]:
     """Write the history as the model is to go on with it. Its template may know no tools."""
+    request = ""
     for message in messages:
         if message.role == "assistant":
             calls = [as_json({call.name: call.arguments}) for call in message.tool_calls]
@@ -115,9 +115,11 @@ def _as_text(messages: Sequence[Message]) -> Iterator[Message]:
             yield AssistantMessage(content=(Text(text=text),))
         elif message.role == "toolResult":
             heading = f"{'Error from' if message.is_error else 'Result of'} {message.tool_name}:"
-            yield UserMessage(content=(Text(text=heading), *message.content, Text(text=_GO_ON)))
+            again = Text(text=f"Use this to answer my request: {request}")
+            yield UserMessage(content=(Text(text=heading), *message.content, again))
         else:
-            yield _without_time(message)
+            yield (message := _without_time(message))
+            request = abridge_bytes(message.text, 300)  # Or it answers one of the examples.
 
 
 def _decoded(message: AssistantMessage) -> AssistantMessage:

@@ -32,7 +32,7 @@ it, and then reply with what it found.
 Tools:
 """
 _REPLIES = {
-    "Great, bye": {REPLY: "See you!"},
+    "Hello": {REPLY: "Hello! How can I help?"},
     "Pens cost 3 each. How much are 5?": {"calculate": "3 x 5 = 15."},
     "Write a line to invite Jo to lunch": {"compose": "Hi Jo, shall we have lunch?"},
     "Who discovered radium?": {"fact": "Marie and Pierre Curie."},
@@ -74,7 +74,10 @@ def examples(tools: Sequence[Tool], today: str | None) -> Iterator[tuple[str, st
         yield from ((request, as_json(call)) for request, call in calls[start:end])
         yield ask, as_json(reply)
     if today:
-        yield "What's today's date and time?", as_json({"fact": f"{today}. I have no clock."})
+        yield (
+            "Which day and year is it? What time?",
+            as_json({"fact": f"{today}. I have no clock."}),
+        )
 
 
 def answer_schema(tools: Sequence[Tool]) -> Json:
