@@ -1,4 +1,5 @@
 import asyncio
+import sys
 
 import pytest
 
@@ -53,3 +54,21 @@ async def test_a_delivery_to_a_guest_shows_them_no_question_or_error(chat, claw,
     await chat.say(question.buttons[-1].value)
     await asyncio.gather(asking, return_exceptions=True)
     assert "Sorry" in (await eventually(lambda: chat.texts("bob")))[0]
+
+
+async def test_a_channels_message_enters_at_the_router(chat, model):
+    await chat.start()
+    model.add("Hello.")
+    modules = set()
+
+    def note_submit(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "submit":
+            modules.add(frame.f_globals["__name__"])
+
+    sys.setprofile(note_submit)
+    try:
+        await chat.say("Hi")
+        await chat.until("Hello.")
+    finally:
+        sys.setprofile(None)
+    assert "openclaw_router.inbound" in modules

@@ -38,8 +38,9 @@ def register_config() -> type[Settings]:
 @hookimpl
 async def register_services() -> Iterable[Service[Any]]:
     from openclaw import CONVERSATIONS, Service
-    from openclaw_gateway.seams import ACCOUNTS, SWITCHBOARD
+    from openclaw_gateway.seams import ACCOUNTS
     from openclaw_gateway.service import GATEWAY, open_gateway
+    from openclaw_router.api import SWITCHBOARD
 
     return [Service(GATEWAY, open_gateway, after=(ACCOUNTS, CONVERSATIONS, SWITCHBOARD))]
 

@@ -57,9 +57,9 @@ with lazy_imports(export=True):
     from openclaw_gateway.seams import NODE_JOINED as NODE_JOINED
     from openclaw_gateway.seams import NODE_LEFT as NODE_LEFT
     from openclaw_gateway.seams import SURFACE_URLS as SURFACE_URLS
-    from openclaw_gateway.seams import SWITCHBOARD as SWITCHBOARD
     from openclaw_gateway.seams import Accounts as Accounts
     from openclaw_gateway.seams import NodeConnection as NodeConnection
     from openclaw_gateway.seams import SignIn as SignIn
     from openclaw_gateway.seams import SurfaceUrls as SurfaceUrls
     from openclaw_gateway.service import paired_nodes as paired_nodes
+    from openclaw_router.api import SWITCHBOARD as SWITCHBOARD

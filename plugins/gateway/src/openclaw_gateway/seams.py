@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
-from openclaw import CONVERSATIONS, Conversations, MethodCall, RpcError, ServiceKey, Topic, Value
+from openclaw import ServiceKey, Topic, Value
 
 if TYPE_CHECKING:
     from openclaw import Caller
@@ -43,9 +43,6 @@ SURFACE_URLS = ServiceKey[SurfaceUrls]("surface-urls")
 HEARTBEATS = ServiceKey[Callable[[], Mapping[str, tuple[str, int]]]]("heartbeats")
 """For `health`: each beating agent's interval, as it is written and in milliseconds."""
 
-SWITCHBOARD = ServiceKey[Callable[["Caller"], Conversations]]("switchboard")
-"""While it runs, clients' conversations go through it and not straight to this host's agents."""
-
 
 class SignIn(Value):
     """What a verified token said. It is stored with the device token that it earns."""
@@ -74,12 +71,3 @@ class Accounts(Protocol):
 ACCOUNTS = ServiceKey[Accounts]("accounts")
 """Whoever offers it decides who holds an account. Without it, no account's token is accepted."""
 ACCOUNTS_CHANGED: Topic[None] = Topic("accounts.changed", type(None))
-
-
-def conversations_for(call: MethodCall) -> Conversations:
-    if switchboard := call.host.services.optional(SWITCHBOARD, "nodes"):
-        return switchboard(call.caller)
-    if call.caller.has_account:
-        message = "this gateway's nodes plugin is off, so an account has nowhere to run"
-        raise RpcError(message, code="UNAVAILABLE", details={"code": "NO_NODE_AVAILABLE"})
-    return call.host.services[CONVERSATIONS]

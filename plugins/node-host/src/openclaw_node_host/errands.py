@@ -21,6 +21,7 @@ from openclaw import (
 )
 from openclaw_node_host.reporter import SESSION, Reporter
 from openclaw_nodes.api import Errand, Nodes, RemoteMessage, RunResult
+from openclaw_router.api import submit
 
 MAX_HISTORY_BYTES = 12 * 1024 * 1024
 MAX_CALLED_OFF = 4096
@@ -71,7 +72,7 @@ class Errands:
             if errand.options and not await conversations.session(caller, key):
                 await self._begin_with(caller, key, errand.options)
             if run_id not in self._called_off:
-                await conversations.submit(message)
+                await submit(self._host, message)
             if run_id in self._called_off:  # The abort overtook it.
                 await conversations.abort(caller, key, run_id)
         # Only a run that the caller may see has a receipt for them.

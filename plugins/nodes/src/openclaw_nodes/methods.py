@@ -14,6 +14,7 @@ from openclaw_nodes.parts import PARTS
 from openclaw_nodes.reach import NODES
 from openclaw_nodes.routing import verdicts
 from openclaw_nodes.wire import APPROVAL_SECONDS, SYSTEM_RUN, Name, NodeInfo
+from openclaw_router.api import local_agent_for
 
 USUAL_SECONDS = 30
 _TWICE_UP_TO = 8 * 1024 * 1024
@@ -115,10 +116,10 @@ async def invoke(call: MethodCall, params: NodeInvokeParams) -> NodeInvoked:
 
 
 async def route(call: MethodCall, params: NodeRouteParams) -> NodeRouted:
-    router, query = call.host.services[PARTS].router, _query(call, params.message)
+    chooser, query = call.host.services[PARTS].chooser, _query(call, params.message)
     found = tuple([each async for each in verdicts(call.host, query)])
     routing = next((each for each in found if each.node_id), None)
-    needs_consent = bool(routing and await router.lacks_consent(query, routing))
+    needs_consent = bool(routing and await chooser.lacks_consent(query, routing))
     return NodeRouted(verdicts=found, routing=routing, needs_consent=needs_consent)
 
 
@@ -145,6 +146,5 @@ async def consent_revoke(call: MethodCall, params: NodeRef) -> ConsentList:
 
 
 def _query(call: MethodCall, text: str) -> RoutingQuery:
-    parts = call.host.services[PARTS]
-    has_agent = parts.switchboard_for(call.caller).local is not None
-    return parts.router.query(call.caller, text, has_agent=has_agent)
+    agent = local_agent_for(call.host, has_account=call.caller.has_account)
+    return call.host.services[PARTS].chooser.query(call.caller, text, has_agent=agent is not None)

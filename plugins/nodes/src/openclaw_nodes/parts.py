@@ -8,7 +8,7 @@ from typing import Any
 
 from openclaw import CONVERSATIONS, Caller, Conversations, Host, Service, ServiceKey
 from openclaw_approvals.api import APPROVALS
-from openclaw_gateway.api import NODE_JOINED, NODE_LEFT, SWITCHBOARD
+from openclaw_gateway.api import NODE_JOINED, NODE_LEFT
 from openclaw_nodes.attachments.depot import Depot
 from openclaw_nodes.attachments.links import Links
 from openclaw_nodes.consents import Consents
@@ -17,15 +17,16 @@ from openclaw_nodes.hub.exchange import Exchange
 from openclaw_nodes.hub.retries import Retries
 from openclaw_nodes.reach import NODES, UPLINK, Nodes
 from openclaw_nodes.records import Records
+from openclaw_nodes.remote.conversations import RemoteConversations
 from openclaw_nodes.remote.guarding import ReplyGuard
 from openclaw_nodes.remote.placements import Placements
 from openclaw_nodes.remote.runs import Runs
 from openclaw_nodes.remote.sending import Sender
-from openclaw_nodes.remote.switchboard import Switchboard
 from openclaw_nodes.remote.tickets import Tickets
-from openclaw_nodes.routing import Router
+from openclaw_nodes.routing import NodeChooser, fallback
 from openclaw_nodes.spending import Spending
 from openclaw_nodes.wire import NodeInfo
+from openclaw_router.api import SWITCHBOARD, NodeIndex, routers_by_caller
 
 
 class Parts:
@@ -33,13 +34,15 @@ class Parts:
         self.records = records = Records(host)
         self.links = Links(records, host.clock)
         self.depot = Depot(host, records)
-        self.directory = Directory(host)
+        index = NodeIndex(fallback(host, has_candidates=False))
+        self.directory = Directory(host, index.agent_nodes)
         self.exchange = Exchange(host, self.directory, self.depot)
         self.retries = Retries(host)
         self.nodes: Nodes = host.services.optional(UPLINK) or self.exchange
-        placements, tickets = Placements(records), Tickets(records, host.clock)
+        self.placements = placements = Placements(records, index.session_keys)
+        self.tickets = tickets = Tickets(records, host.clock, index.run_ids)
         self.consents = Consents(records, host.clock)
-        self.router = router = Router(host, self.directory, self.consents)
+        self.chooser = chooser = NodeChooser(host, self.directory, self.consents)
         self.guard = guard = ReplyGuard(host, records)
         self.spending = spending = Spending(host, self.nodes)
         self.reviewed_nodes: dict[str, NodeInfo] = {}
@@ -53,18 +56,12 @@ class Parts:
             placements,
             tickets,
             runs,
-            router,
+            chooser,
             spending,
         )
-        self.owners, self.accounts = (
-            Switchboard(
-                host, self.nodes, placements, tickets, runs, sender, guard, is_owners=is_owners
-            )
-            for is_owners in (True, False)
+        self.conversations = RemoteConversations(
+            host, index, self.nodes, placements, tickets, runs, sender, guard
         )
-
-    def switchboard_for(self, caller: Caller) -> Switchboard:
-        return self.accounts if caller.has_account else self.owners
 
 
 PARTS = ServiceKey[Parts]("node-parts")
@@ -79,6 +76,8 @@ async def _parts(host: Host) -> AsyncIterator[Parts]:
         undo.callback(host.events.subscribe(NODE_JOINED, parts.directory.join))
         undo.callback(host.events.subscribe(NODE_LEFT, parts.directory.leave))
         await parts.records.open_if_there()
+        await parts.placements.load_index()
+        await parts.tickets.load_index()
         await parts.runs.recover()
         yield parts
 
@@ -90,7 +89,7 @@ async def _nodes(host: Host) -> AsyncIterator[Nodes]:
 
 @asynccontextmanager
 async def _switchboard(host: Host) -> AsyncIterator[Callable[[Caller], Conversations]]:
-    yield host.services[PARTS].switchboard_for
+    yield routers_by_caller(host, host.services[PARTS].conversations)
 
 
 SERVICES: tuple[Service[Any], ...] = (

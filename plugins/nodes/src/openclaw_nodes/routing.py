@@ -22,10 +22,9 @@ from openclaw_nodes.consents import Consents
 from openclaw_nodes.hub.directory import Directory
 from openclaw_nodes.hub.rights import account_of
 from openclaw_nodes.reach import UPLINK
+from openclaw_router.api import GATEWAY
 
 log = logging.getLogger(__name__)
-
-GATEWAY = "gateway"
 
 
 async def verdicts(host: Host, query: RoutingQuery) -> AsyncGenerator[Routing]:
@@ -36,13 +35,20 @@ async def verdicts(host: Host, query: RoutingQuery) -> AsyncGenerator[Routing]:
         reason = one_line(choice.reason, 300)
         yield Routing(**{**vars(choice), "reason": reason, "tier": tier.name})
     if query.may_use_gateway:
-        reason = "no tier chose a node" if query.candidates else "no agent node is online"
-        if host.services.get(UPLINK):
-            reason = "on a node, a conversation stays there unless it names another"
-        yield Routing(node_id=GATEWAY, tier=GATEWAY, confidence=1, reason=reason)
+        yield fallback(host, has_candidates=bool(query.candidates))
 
 
-class Router:
+def fallback(host: Host, *, has_candidates: bool) -> Routing:
+    """Return the verdict that keeps a new conversation on this host."""
+    reason = "no tier chose a node" if has_candidates else "no agent node is online"
+    if host.services.get(UPLINK):
+        reason = "on a node, a conversation stays there unless it names another"
+    return Routing(node_id=GATEWAY, tier=GATEWAY, confidence=1, reason=reason)
+
+
+class NodeChooser:
+    """Chooses a new conversation's node, and refuses one that needs the caller's consent."""
+
     def __init__(self, host: Host, directory: Directory, consents: Consents) -> None:
         self._host, self._directory, self._consents = host, directory, consents
 

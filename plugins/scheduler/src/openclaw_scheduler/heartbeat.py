@@ -27,6 +27,7 @@ from openclaw import (
     Run,
 )
 from openclaw_commons.roster import AgentHome, Roster
+from openclaw_router.api import submit
 from openclaw_scheduler.alarm import Alarm
 from openclaw_scheduler.chats import OWNER, owner_chat
 from openclaw_scheduler.checklist import NAME, read_tasks
@@ -93,7 +94,7 @@ class Heartbeat:
             model=options.model,
             timeout_seconds=options.timeout_seconds,
         )
-        await conversations.submit(message)
+        await submit(self._host, message)
 
 
 async def report(host: Host, run: Run, outcome: Outcome, messages: Sequence[Message]) -> None:

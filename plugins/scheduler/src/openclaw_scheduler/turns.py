@@ -7,6 +7,7 @@ import logging
 from openclaw import CONVERSATIONS, MESSAGING, ClawError, Inbound, Outcome
 from openclaw_commons.database import StorageError
 from openclaw_commons.text import abridge
+from openclaw_router.api import submit
 from openclaw_scheduler.chats import owner_chat
 from openclaw_scheduler.durations import DAY, MINUTE
 from openclaw_scheduler.jobs import Job
@@ -29,7 +30,7 @@ async def take_turn(planner: Planner, job: Job) -> Outcome:
             if job.session_target == "isolated" and not job.is_one_off:
                 assert message.session_key
                 await conversations.delete(job.caller, message.session_key, transcript=True)
-            await conversations.submit(message)
+            await submit(planner.host, message)
     except StorageError:
         raise
     except ClawError as error:

@@ -8,7 +8,8 @@ from collections.abc import Container
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
-from openclaw import CONVERSATIONS, ClawError, Host, Inbound
+from openclaw import ClawError, Host, Inbound
+from openclaw_router.api import submit
 
 if TYPE_CHECKING:
     from openclaw_commons.database import Database
@@ -55,7 +56,7 @@ class Reports:
             if delay:
                 await self._host.clock.sleep(delay)
             try:
-                await self._host.services[CONVERSATIONS].submit(message)
+                await submit(self._host, message)
             except ClawError as error:
                 log.warning("the result of job %s was not accepted: %s", job_id, error)
             else:

@@ -15,42 +15,22 @@ from openclaw import (
     Outcome,
     Run,
     RunEnded,
-    RunEvent,
-    RunStarted,
-    RunStep,
     TextDelta,
 )
 from openclaw_agent.queueing.backlog import Pending
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.store import Store
 from openclaw_commons.database import StorageError
+from openclaw_router.api import RunEventPublisher, guard_reply, has_reply_guards
 
 log = logging.getLogger(__name__)
 
 DISK_RETRY_SECONDS = 10
 
 
-class Voice:
-    """Publishes one run's steps, and remembers which kinds have gone out."""
-
-    def __init__(self, host: Host, run: Run) -> None:
-        self.run = run
-        self.has_streamed = False
-        self._host = host
-        self._has_started = False
-
-    def start(self) -> None:
-        if not self._has_started:
-            self._has_started = True
-            self.say(RunStarted())
-
-    def say(self, step: RunStep) -> None:
-        self.start()
-        self.has_streamed = self.has_streamed or isinstance(step, TextDelta)
-        self._host.events.publish(RUN_EVENTS, RunEvent(run=self.run, step=step))
-
-
 class Endings:
+    """Ends runs. `on_outcome`, `RUN_EVENTS` and those who wait all hear of an outcome from here."""
+
     def __init__(self, host: Host, store: Store) -> None:
         self.handovers: list[Callable[[Run, Outcome], Awaitable[Outcome | None]]] = []
         self.unfinished: dict[str, int] = {}
@@ -70,6 +50,9 @@ class Endings:
             if not waiters:
                 del self._waiters[run_id]
 
+    def publisher(self, run: Run) -> RunEventPublisher:
+        return RunEventPublisher(self._host, RUN_EVENTS, run)
+
     def outcome(self, run: Run, **fields: object) -> Outcome:
         now = self._host.clock.now_ms()
         known = {"run_id": run.id, "session_key": run.session_key, "session_id": run.session_id}
@@ -80,17 +63,17 @@ class Endings:
     async def end_unrun(
         self, conversation: Conversation, pending: Pending, **fields: object
     ) -> None:
-        voice = Voice(self._host, conversation.run_for(pending.message))
-        await self.end(conversation, voice, self.outcome(voice.run, **fields))
+        events = self.publisher(conversation.run_for(pending.message))
+        await self.end(conversation, events, self.outcome(events.run, **fields))
 
     async def end(
         self,
         conversation: Conversation,
-        voice: Voice,
+        events: RunEventPublisher,
         outcome: Outcome,
         merged: Sequence[Pending] = (),
     ) -> None:
-        run = voice.run
+        run = events.run
         written, judged = outcome, None
         for hand_over in self.handovers:
             judged = await self._hand_over(hand_over, run, written) or judged
@@ -108,13 +91,13 @@ class Endings:
 
         def tell() -> None:
             has_reply = is_ours_to_send and bool(outcome.texts)
-            if has_reply and not voice.has_streamed:
+            if has_reply and not events.has_streamed:
                 # Some clients collect deltas and never read the final text.
-                voice.say(TextDelta(text=outcome.text))
-                voice.say(MessageEnded())
-            self._announce(voice, outcome)
+                events.publish(TextDelta(text=outcome.text))
+                events.publish(MessageEnded())
+            self._announce(events, outcome)
             for pending, theirs in zip(merged, shared, strict=True):
-                self._announce(Voice(self._host, conversation.run_for(pending.message)), theirs)
+                self._announce(self.publisher(conversation.run_for(pending.message)), theirs)
             if has_reply:
                 self._host.hooks.notify("message_sent", message=_outbound(run, outcome))
 
@@ -151,20 +134,17 @@ class Endings:
             await self._host.clock.sleep(DISK_RETRY_SECONDS)
 
     async def _guarded(self, run: Run, outcome: Outcome) -> Outcome:
-        is_for_guards = run.reply_to is None or self._host.hooks.implemented("message_sending")
+        is_for_guards = run.reply_to is None or has_reply_guards(self._host)
         if not (outcome.texts and is_for_guards):
             return outcome
-        message = _outbound(run, outcome)
-        ruling = await self._host.hooks.guard("message_sending", Outbound, message=message)
-        if ruling.block or ruling.asks or not ruling.value.text.strip():
-            log.info("a plugin cancelled the reply of run %r", run.id)
+        reply = await guard_reply(self._host, _outbound(run, outcome))
+        if reply.refusal is not None:
             return outcome.replace(texts=())
-        is_rewritten = ruling.value.text != message.text
-        return outcome.replace(texts=(ruling.value.text,)) if is_rewritten else outcome
+        return outcome if reply.text == outcome.text else outcome.replace(texts=(reply.text,))
 
-    def _announce(self, voice: Voice, outcome: Outcome) -> None:
+    def _announce(self, events: RunEventPublisher, outcome: Outcome) -> None:
         self.unfinished.pop(outcome.run_id, None)
-        voice.say(RunEnded(outcome=outcome))
+        events.publish(RunEnded(outcome=outcome))
         for waiter in self._waiters.get(outcome.run_id, ()):
             if not waiter.done():
                 waiter.set_result(outcome)

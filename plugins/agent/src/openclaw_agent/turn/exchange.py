@@ -29,7 +29,6 @@ from openclaw_agent.gate.gate import Gate
 from openclaw_agent.gate.policy import tools_for
 from openclaw_agent.gate.sourced import as_offered
 from openclaw_agent.parts import Parts
-from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.view import user_says
 from openclaw_agent.turn.limits import check_progress
@@ -39,6 +38,7 @@ from openclaw_agent.turn.record import RunRecord
 from openclaw_agent.turn.shaping import Display, StreamShaper, is_blank
 from openclaw_agent.turn.speaker import Speaker
 from openclaw_commons.text import estimate_tokens
+from openclaw_router.api import RunEventPublisher, has_reply_guards
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Exchange:
         self,
         parts: Parts,
         conversation: Conversation,
-        voice: Voice,
+        events: RunEventPublisher,
         record: RunRecord,
         speaker: Speaker,
         display: Display,
@@ -61,8 +61,8 @@ class Exchange:
         self.notices: list[str] = []
         """What the chat must be told besides the reply."""
         self.speaker = speaker
-        run, withhold = voice.run, parts.host.hooks.implemented("message_sending")
-        emit = StreamShaper(voice, display, withhold=withhold)
+        run, withhold = events.run, has_reply_guards(parts.host)
+        emit = StreamShaper(events, display, withhold=withhold)
         self._host, self._run, self._record, self._emit = parts.host, run, record, emit
         self._reasoners = parts.reasoners
         self._profile = conversation.profile

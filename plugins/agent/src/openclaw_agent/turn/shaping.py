@@ -22,12 +22,12 @@ from openclaw import (
     Verbosity,
 )
 from openclaw_agent.gate.calls import describe_call
-from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.settings import AgentOptions
 from openclaw_agent.turn.filters import ReplyFilter
 from openclaw_agent.turn.lines import SILENCE
 from openclaw_agent.turn.media import file_line
 from openclaw_commons.text import abridge, one_line
+from openclaw_router.api import RunEventPublisher
 
 
 @dataclass(frozen=True)
@@ -46,14 +46,14 @@ class Display:
 
 
 class StreamShaper:
-    """Sits between the loop and the run's voice."""
+    """Sits between the loop and the run's event publisher."""
 
-    def __init__(self, voice: Voice, display: Display, *, withhold: bool) -> None:
+    def __init__(self, events: RunEventPublisher, display: Display, *, withhold: bool) -> None:
         self.draft: list[str] = []
         """The visible text of the message that is being written."""
         self.may_lack_opener = False
         """The model is known to begin inside reasoning, so its text waits for `</think>`."""
-        self._voice, self._display, self._withhold = voice, display, withhold
+        self._events, self._display, self._withhold = events, display, withhold
         self._filter = ReplyFilter()
         self._told = 0
         """How many pieces of the draft have gone out."""
@@ -72,9 +72,9 @@ class StreamShaper:
                 self._take(self._filter.finish, "")
                 self._tell(is_whole=True)
             self._filter, self.draft, self._told = ReplyFilter(), [], 0
-            self._voice.say(step)
+            self._events.publish(step)
         else:
-            self._voice.say(step)
+            self._events.publish(step)
 
     @property
     def sure_draft(self) -> str:
@@ -90,7 +90,7 @@ class StreamShaper:
         text = read(chunk)
         if self._filter.lacked_opener and not lacked_opener:
             if self._told:
-                self._voice.say(DraftDropped())
+                self._events.publish(DraftDropped())
             self.draft, self._told = [], 0
         self._show_thought(self._filter.take_thoughts())
         if text:
@@ -102,15 +102,15 @@ class StreamShaper:
         # JSON may turn out to be a tool call.
         if not is_whole and (self._may_be_reasoning or self.draft[0].startswith("{")):
             return
-        if self._voice.run.reply_to and self._filter.answer.reply_to not in (None, self._reply_to):
+        if self._events.run.reply_to and self._filter.answer.reply_to not in (None, self._reply_to):
             self._reply_to = self._filter.answer.reply_to
-            self._voice.say(Progress(stream="quote", data={"messageId": self._reply_to}))
-        self._voice.say(TextDelta(text="".join(self.draft[self._told :])))
+            self._events.publish(Progress(stream="quote", data={"messageId": self._reply_to}))
+        self._events.publish(TextDelta(text="".join(self.draft[self._told :])))
         self._told = len(self.draft)
 
     def _show_thought(self, text: str) -> None:
         if text and self._display.reasoning and not self._withhold:
-            self._voice.say(ThinkingDelta(text=text))
+            self._events.publish(ThinkingDelta(text=text))
 
 
 def reply_texts(messages: Sequence[Message], display: Display) -> list[str]:

@@ -22,7 +22,6 @@ from openclaw_agent.gate.policy import answers_an_agent, explain
 from openclaw_agent.parts import Parts
 from openclaw_agent.pictures.retries import converse_around_pictures
 from openclaw_agent.queueing.backlog import Backlog, Pending
-from openclaw_agent.queueing.endings import Voice
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.turn.commands import run_command
 from openclaw_agent.turn.exchange import Exchange
@@ -30,6 +29,7 @@ from openclaw_agent.turn.media import Enclosed
 from openclaw_agent.turn.record import RunRecord, is_refusal
 from openclaw_agent.turn.shaping import Display, named_files, quoted_id, reply_texts, why_silent
 from openclaw_agent.turn.speaker import Speaker
+from openclaw_router.api import has_reply_guards
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Turn:
         """The first gives the run its id. The others were collected or steered into it."""
         self.conversation = conversation
         self._parts, self._host, self._backlog = parts, parts.host, backlog
-        self._voice = Voice(parts.host, conversation.run_for(self.messages[0].message))
+        self._events = parts.endings.publisher(conversation.run_for(self.messages[0].message))
         self._display = Display()
         self._record: RunRecord | None = None
         """Set once the messages are to be part of the conversation, as a command's are not."""
@@ -52,7 +52,7 @@ class Turn:
 
     @property
     def id(self) -> str:
-        return self._voice.run.id
+        return self._events.run.id
 
     def abort(self) -> bool:
         """Return whether there was still something to stop."""
@@ -81,17 +81,17 @@ class Turn:
         finally:
             self._parts.step_aside(self.id)
         outcome = await self._conclude(answer, failure)
-        await self._parts.endings.end(self.conversation, self._voice, outcome, self.messages[1:])
+        await self._parts.endings.end(self.conversation, self._events, outcome, self.messages[1:])
 
     async def open_exchange(self) -> Exchange:
         """Load the session and choose the models. Commands that need either call this too."""
         record = self._record or await self._open_record()
-        parts, conversation, voice = self._parts, self.conversation, self._voice
-        speaker = await Speaker.choose(parts, conversation, voice.run, self.messages[0].message)
+        parts, conversation, events = self._parts, self.conversation, self._events
+        speaker = await Speaker.choose(parts, conversation, events.run, self.messages[0].message)
         await speaker.take_slot()
-        voice.start()
+        events.start()
         await record.fit_earlier_pictures()
-        self._exchange = Exchange(parts, conversation, voice, record, speaker, self._display)
+        self._exchange = Exchange(parts, conversation, events, record, speaker, self._display)
         return self._exchange
 
     async def _within_deadline(self) -> str | None:
@@ -126,7 +126,7 @@ class Turn:
             [each for each in self.messages if each.message.id not in record.inbound_ids]
         )
         self._bind()
-        if not answers_an_agent(self._voice.run):
+        if not answers_an_agent(self._events.run):
             self._display = Display.of(conversation.session.options, conversation.profile.options)
         if not record.closing_message:
             await self._answer(record, action if isinstance(action, ToolCall) else None)
@@ -135,7 +135,7 @@ class Turn:
         return None
 
     async def _answer(self, record: RunRecord, call: ToolCall | None) -> None:
-        run, is_fresh = self._voice.run, not record.messages
+        run, is_fresh = self._events.run, not record.messages
         self.conversation.note_activity(self.messages[0].message)
         record.close_open_calls()
         try:
@@ -156,7 +156,7 @@ class Turn:
             await asyncio.to_thread(finish_ritual, run.workspace)
 
     async def _answer_by_hook(self, record: RunRecord) -> bool:
-        reply = await self._host.hooks.first("before_agent_reply", Reply, run=self._voice.run)
+        reply = await self._host.hooks.first("before_agent_reply", Reply, run=self._events.run)
         if reply is not None:
             await record.hear(self.messages)
             await record.say(reply.text)
@@ -171,7 +171,7 @@ class Turn:
     async def _read(self, arrived: list[Pending]) -> None:
         for pending in arrived:
             read = await self._host.hooks.chain(
-                "before_message_read", Inbound, message=pending.message, run=self._voice.run
+                "before_message_read", Inbound, message=pending.message, run=self._events.run
             )
             if read is not pending.message:
                 pending.message = pending.message.replace(
@@ -180,17 +180,17 @@ class Turn:
 
     def _bind(self) -> Run:
         """Tie the run to the session as it is now, since a reset may just have replaced it."""
-        self._voice.run = self.conversation.run_for(self.messages[0].message)
-        return self._voice.run
+        self._events.run = self.conversation.run_for(self.messages[0].message)
+        return self._events.run
 
     async def _open_record(self) -> RunRecord:
         transcript, profile = await self.conversation.transcript(), self.conversation.profile
         run = self._bind()
-        is_guarded = self._host.hooks.implemented("message_sending")
+        is_guarded = has_reply_guards(self._host)
         return RunRecord(transcript, run, profile, self._parts, is_guarded=is_guarded)
 
     async def _conclude(self, answer: str | None, failure: Exception | None) -> Outcome:
-        run, record, exchange = self._voice.run, self._record, self._exchange
+        run, record, exchange = self._events.run, self._record, self._exchange
         error = explain(self._host, run.caller, failure) if failure else None
         if record and (failure or self._is_aborted):
             try:

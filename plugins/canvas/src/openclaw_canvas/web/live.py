@@ -11,13 +11,14 @@ from typing import Annotated, Literal
 from aiohttp import WSMsgType, web
 from pydantic import Field, TypeAdapter, ValidationError
 
-from openclaw import CONVERSATIONS, ClawError, Inbound, Value, explain_invalid
+from openclaw import ClawError, Inbound, Value, explain_invalid
 from openclaw_canvas.a2ui import messages
 from openclaw_canvas.a2ui.press import as_message
 from openclaw_canvas.addresses import file_name
 from openclaw_canvas.links import LIFE_SECONDS, Link
 from openclaw_canvas.service import Canvas
 from openclaw_canvas.web import policy
+from openclaw_router.api import submit
 
 log = logging.getLogger(__name__)
 
@@ -189,6 +190,6 @@ class Stage(Viewer):
         action = board.action(press.surface, press.key, press.action)
         conversation = board.surfaces[press.surface].conversation
         message = {"caller": self._link.caller, **as_message(action, host.clock.now())}
-        await host.services[CONVERSATIONS].submit(Inbound.model_validate(message | conversation))
+        await submit(host, Inbound.model_validate(message | conversation))
         await self._socket.send_json({"sent": press.key})
         await self._screen.save()

@@ -6,7 +6,7 @@ from typing import Any
 
 from openclaw import CONVERSATIONS, Method
 from openclaw_gateway.scopes import ADMIN, PAIRING, READ, WRITE
-from openclaw_gateway.seams import SWITCHBOARD
+from openclaw_router.api import SWITCHBOARD
 
 _ALWAYS = (
     ("status", "system:status", READ),

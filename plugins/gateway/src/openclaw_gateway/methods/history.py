@@ -13,8 +13,8 @@ from openclaw_gateway.protocol.sessions import (
     SessionPreviewParams,
     SessionPreviews,
 )
-from openclaw_gateway.seams import conversations_for
 from openclaw_gateway.service import GATEWAY
+from openclaw_router.api import conversations_for
 
 MAX_HISTORY_BYTES = 6 * 1024 * 1024
 # JSON spends up to 12 bytes on a character, so a text of this length always fits.
@@ -22,7 +22,7 @@ _FITTING_CHARACTERS = MAX_HISTORY_BYTES // 16
 
 
 async def history(call: MethodCall, params: ChatHistoryParams) -> ChatHistory:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.session_key, params.agent_id)
     session = await conversations.session(call.caller, key)
     enough = params.limit + 1  # The extra one tells whether there are more.
@@ -50,7 +50,7 @@ async def history(call: MethodCall, params: ChatHistoryParams) -> ChatHistory:
 
 
 async def preview(call: MethodCall, params: SessionPreviewParams) -> SessionPreviews:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     previews = []
     for key in params.keys:
         if await conversations.session(call.caller, key) is None:

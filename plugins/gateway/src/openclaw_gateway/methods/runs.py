@@ -41,10 +41,10 @@ from openclaw_gateway.protocol.runs import (
     TokenUsage,
     WireAttachment,
 )
-from openclaw_gateway.seams import conversations_for
+from openclaw_router.api import conversations_for, submit
 
 
-async def submit(
+async def submit_message(
     call: MethodCall, params: MessageParams, family: str, id: str, **fields: Any
 ) -> Receipt:
     """Whoever answers with the receipt before it next waits is ahead of the run's events."""
@@ -61,12 +61,11 @@ async def submit(
         **fields,
     )
     try:
-        conversations = conversations_for(call)
-        receipt = await conversations.submit(message)
+        receipt = await submit(call.host, message, from_client=True)
         if receipt.is_duplicate and receipt.id_family != family:
             # The key names another family's run. This one gets an id that a retry finds again.
             id = str(uuid5(NAMESPACE_URL, f"{family}:{id}"))
-            receipt = await conversations.submit(message.replace(id=id))
+            receipt = await submit(call.host, message.replace(id=id), from_client=True)
         return receipt
     except ClawError as error:
         caller = call.caller
@@ -84,7 +83,7 @@ async def submit(
 
 async def success_of(call: MethodCall, receipt: Receipt) -> Outcome:
     """Wait for the run to end, and raise if it failed."""
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     outcome = receipt.outcome or await conversations.wait(call.caller, receipt.run_id)
     if outcome and outcome.status != "error":
         return outcome
@@ -106,13 +105,13 @@ def started(receipt: Receipt) -> ChatStarted:
 
 async def agent(call: MethodCall, params: AgentParams) -> AgentAccepted | AgentFinal:
     reply_to = await _chat_named(call, params) if params.deliver else None
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     key = params.session_key or await _key_of_session_id(call, params)
     if params.label:
         full_key = conversations.full_key(key, params.agent_id)
         await conversations.patch(call.caller, full_key, SessionOptions(label=params.label))
     model = params.model
-    receipt = await submit(
+    receipt = await submit_message(
         call,
         params,
         "agent",
@@ -141,7 +140,7 @@ async def agent(call: MethodCall, params: AgentParams) -> AgentAccepted | AgentF
 
 
 async def wait(call: MethodCall, params: AgentWaitParams) -> AgentWaited:
-    conversations, outcome = conversations_for(call), None
+    conversations, outcome = conversations_for(call.host, call.caller), None
     with suppress(TimeoutError):
         # Even a poll with no patience must leave time to look up a run that has ended.
         async with call.host.clock.timeout(max(params.timeout_ms, 100) / 1000):
@@ -159,7 +158,7 @@ async def wait(call: MethodCall, params: AgentWaitParams) -> AgentWaited:
 
 
 async def chat_send(call: MethodCall, params: ChatSendParams) -> ChatStarted:
-    receipt = await submit(
+    receipt = await submit_message(
         call,
         params,
         "chat",
@@ -172,7 +171,7 @@ async def chat_send(call: MethodCall, params: ChatSendParams) -> ChatStarted:
 
 
 async def chat_abort(call: MethodCall, params: ChatAbortParams) -> ChatAborted:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.session_key, params.agent_id)
     ended = await conversations.abort(call.caller, key, params.run_id)
     return ChatAborted(aborted=bool(ended), run_ids=tuple(ended))
@@ -191,7 +190,7 @@ async def _key_of_session_id(call: MethodCall, params: AgentParams) -> str | Non
     if not params.session_id:
         return None
     query = SessionQuery(session_id=params.session_id, agent_id=params.agent_id, limit=1)
-    found, _ = await conversations_for(call).sessions(call.caller, query)
+    found, _ = await conversations_for(call.host, call.caller).sessions(call.caller, query)
     # Clients make up ids to name conversations of their own.
     return found[0].key if found else f"explicit:{params.session_id}"
 

@@ -15,15 +15,15 @@ from openclaw import (
     SessionQuery,
 )
 from openclaw_gateway import reports
-from openclaw_gateway.methods.runs import started, submit, success_of
+from openclaw_gateway.methods.runs import started, submit_message, success_of
 from openclaw_gateway.methods.subscriptions import announce
 from openclaw_gateway.protocol import sessions as wire
 from openclaw_gateway.protocol.runs import ChatStarted, MessageParams
-from openclaw_gateway.seams import conversations_for
+from openclaw_router.api import conversations_for
 
 
 async def list_(call: MethodCall, query: SessionQuery) -> wire.SessionList:
-    found, total = await conversations_for(call).sessions(call.caller, query)
+    found, total = await conversations_for(call.host, call.caller).sessions(call.caller, query)
     agents = _agents(call)
     default = next((agent for agent in agents if agent.is_default), None)
     return wire.SessionList(
@@ -38,7 +38,7 @@ async def list_(call: MethodCall, query: SessionQuery) -> wire.SessionList:
 
 
 async def resolve(call: MethodCall, params: wire.SessionResolveParams) -> wire.SessionResolved:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     names = [name for name in (params.key, params.session_id, params.label) if name]
     if len(names) != 1:
         raise ClawError("give exactly one of key, sessionId and label")
@@ -57,13 +57,15 @@ async def resolve(call: MethodCall, params: wire.SessionResolveParams) -> wire.S
 
 
 async def describe(call: MethodCall, params: wire.SessionRef) -> wire.SessionDescribed:
-    session = await conversations_for(call).session(call.caller, _key(call, params))
+    session = await conversations_for(call.host, call.caller).session(
+        call.caller, _key(call, params)
+    )
     row = _row(call, session, _agents(call)) if session else None
     return wire.SessionDescribed(session=row)
 
 
 async def create(call: MethodCall, params: wire.SessionCreateParams) -> wire.SessionCreated:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     id = params.idempotency_key or str(uuid4())
     key = conversations.full_key(params.key or f"chat:{id}", params.agent_id)
     # Changing a session that exists takes `sessions.patch`, and its higher scope.
@@ -73,24 +75,24 @@ async def create(call: MethodCall, params: wire.SessionCreateParams) -> wire.Ses
     run_id = None
     if params.message:
         first = MessageParams(message=params.message)
-        run_id = (await submit(call, first, "create", id, session_key=key)).run_id
+        run_id = (await submit_message(call, first, "create", id, session_key=key)).run_id
     return wire.SessionCreated(**vars(entry), run_started=bool(run_id), run_id=run_id)
 
 
 async def patch(call: MethodCall, params: wire.SessionPatchParams) -> wire.SessionChanged:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.key, params.agent_id)
     return _changed(call, await conversations.patch(call.caller, key, _options(params)), "patch")
 
 
 async def reset(call: MethodCall, params: wire.SessionResetParams) -> wire.SessionChanged:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     session = await conversations.reset(call.caller, _key(call, params), params.reason)
     return _changed(call, session, "reset")
 
 
 async def delete(call: MethodCall, params: wire.SessionDeleteParams) -> wire.SessionDeleted:
-    conversations, key = conversations_for(call), _key(call, params)
+    conversations, key = conversations_for(call.host, call.caller), _key(call, params)
     deleted = await conversations.delete(call.caller, key, transcript=params.delete_transcript)
     if deleted:
         announce(call.host, call.caller, key, "delete")
@@ -98,7 +100,7 @@ async def delete(call: MethodCall, params: wire.SessionDeleteParams) -> wire.Ses
 
 
 async def send(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted:
-    receipt = await submit(
+    receipt = await submit_message(
         call,
         params,
         "chat",
@@ -112,7 +114,7 @@ async def send(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted:
 
 async def steer(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted:
     """As upstream has it: the message takes the place of the run that is under way."""
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.key, params.agent_id)
     session = await conversations.session(call.caller, key)
     sent = await send(call, params)
@@ -122,7 +124,7 @@ async def steer(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted
 
 
 async def abort(call: MethodCall, params: wire.SessionAbortParams) -> wire.SessionAborted:
-    conversations = conversations_for(call)
+    conversations = conversations_for(call.host, call.caller)
     if ended := await conversations.abort(call.caller, _key(call, params), params.run_id):
         return wire.SessionAborted(status="aborted", aborted_run_id=ended[0])
     return wire.SessionAborted(status="no-active-run")
@@ -131,7 +133,9 @@ async def abort(call: MethodCall, params: wire.SessionAbortParams) -> wire.Sessi
 async def compact(call: MethodCall, params: wire.SessionCompactParams) -> wire.SessionCompacted:
     key = await _existing(call, _key(call, params))
     id = params.idempotency_key or str(uuid4())
-    receipt = await submit(call, MessageParams(message="/compact"), "compact", id, session_key=key)
+    receipt = await submit_message(
+        call, MessageParams(message="/compact"), "compact", id, session_key=key
+    )
     outcome = await success_of(call, receipt)
     return wire.SessionCompacted(
         ok=outcome.status == "ok", key=key, run_id=receipt.run_id, text=outcome.text
@@ -139,13 +143,15 @@ async def compact(call: MethodCall, params: wire.SessionCompactParams) -> wire.S
 
 
 def _key(call: MethodCall, params: wire.SessionRef) -> str:
-    return conversations_for(call).full_key(params.key, params.agent_id)
+    return conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
 
 
 async def _existing(call: MethodCall, key: str) -> str:
     # An agent's main session is always there, also before its first message.
     is_main = any(agent.main_session_key == key for agent in _agents(call))
-    if not is_main and not await conversations_for(call).session(call.caller, key):
+    if not is_main and not await conversations_for(call.host, call.caller).session(
+        call.caller, key
+    ):
         raise ClawError(f"No session found: {key}")
     return key
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from openclaw import (
-    CONVERSATIONS,
     Caller,
     ClawError,
     Host,
@@ -26,8 +25,8 @@ from openclaw_gateway.protocol.sessions import (
     Subscription,
 )
 from openclaw_gateway.scopes import READ
-from openclaw_gateway.seams import SWITCHBOARD, conversations_for
 from openclaw_gateway.service import GATEWAY
+from openclaw_router.api import conversations_for
 
 if TYPE_CHECKING:
     from openclaw_gateway.server.dispatch import SocketCall
@@ -49,7 +48,7 @@ async def unsubscribe(call: MethodCall, _: NoParams) -> Subscription:
 
 async def subscribe_to_messages(call: MethodCall, params: SessionRef) -> Subscription:
     connection = _subscriber(call)
-    key = conversations_for(call).full_key(params.key, params.agent_id)
+    key = conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
     if len(followed := connection.followed_keys | {key}) > MAX_FOLLOWED:
         raise ClawError(f"a connection can follow {MAX_FOLLOWED} sessions; unsubscribe from one")
     connection.followed_keys = followed
@@ -57,7 +56,7 @@ async def subscribe_to_messages(call: MethodCall, params: SessionRef) -> Subscri
 
 
 async def unsubscribe_from_messages(call: MethodCall, params: SessionRef) -> Subscription:
-    key = conversations_for(call).full_key(params.key, params.agent_id)
+    key = conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
     _subscriber(call).followed_keys -= {key}
     return Subscription(subscribed=False, key=key)
 
@@ -80,8 +79,8 @@ def hear(host: Host, event: RunEvent) -> None:
 
 
 async def _send_messages(host: Host, run: Run, followers: list[Connection]) -> None:
-    switchboard, caller = host.services.get(SWITCHBOARD), followers[0].caller
-    conversations = switchboard(caller) if switchboard else host.services[CONVERSATIONS]
+    caller = followers[0].caller
+    conversations = conversations_for(host, caller)
     key, hub = run.session_key, host.services[GATEWAY].hub
     for item in await conversations.history(caller, key, MAX_MESSAGES_OF_A_RUN):
         if item.run_id == run.id:

@@ -28,10 +28,10 @@ from openclaw_commons.database import StorageError
 from openclaw_gateway.protocol.catalogue import OWN_EVENTS, RUN_FRAMES
 from openclaw_gateway.protocol.frames import MAX_FRAME_BYTES, MAX_FRAME_VALUES, RequestFrame
 from openclaw_gateway.scopes import ADMIN, READ, WRITE
-from openclaw_gateway.seams import SWITCHBOARD
 from openclaw_gateway.server.allowance import Requests
 from openclaw_gateway.server.hub import Connection
 from openclaw_gateway.server.wire import Inlet, failure, has_too_many_values, read_request, success
+from openclaw_router.api import SWITCHBOARD
 
 log = logging.getLogger(__name__)
 

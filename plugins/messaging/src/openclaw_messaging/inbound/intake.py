@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
-from openclaw import CONVERSATIONS, Address, ChannelMessage, Inbound, describe_error
+from openclaw import Address, ChannelMessage, Inbound, describe_error
 from openclaw_approvals.api import APPROVALS
 from openclaw_commons.database import StorageError
 from openclaw_commons.text import abridge
@@ -24,6 +24,7 @@ from openclaw_messaging.inbound.keys import message_key, part
 from openclaw_messaging.inbound.pastes import Paste, Pastes
 from openclaw_messaging.outbound.letters import Letter
 from openclaw_messaging.store import encodable
+from openclaw_router.api import submit
 
 if TYPE_CHECKING:
     from openclaw_messaging.hub import Hub
@@ -173,7 +174,7 @@ class Intake:
                 account, message, verdict, files, quoted, [row[1] for row in overheard]
             ),
         )
-        receipt = await self._host.services[CONVERSATIONS].submit(inbound)
+        receipt = await submit(self._host, inbound)
         if (
             message.files or wanted
         ):  # The inbox would know a repeat only after its files were fetched again.

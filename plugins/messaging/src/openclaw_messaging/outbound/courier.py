@@ -14,10 +14,10 @@ from openclaw import Address, ChannelError, Outbound, Post, Transport, Upload, d
 from openclaw_commons.database import StorageError
 from openclaw_messaging import traces
 from openclaw_messaging.accounts import Account
-from openclaw_messaging.outbound.guards import Judgement, judge
 from openclaw_messaging.outbound.letters import Letter, Piece, Pieces, as_plain, cut
 from openclaw_messaging.settings import MessagingSettings
 from openclaw_messaging.store import digest
+from openclaw_router.api import GuardedReply, guard_reply
 
 if TYPE_CHECKING:
     from openclaw_messaging.hub import Hub
@@ -93,11 +93,12 @@ class Courier:
             message = self._outbound(self._pieces.text, [name for _, name in files])
             self._host.hooks.notify("message_sent", message=message)
 
-    async def _past_hooks(self, file_names: list[str]) -> Judgement:
+    async def _past_hooks(self, file_names: list[str]) -> GuardedReply:
         if self._letter.is_judged:
-            return Judgement(self._letter.text, tuple(file_names))
-        passed = await judge(self._host, self._outbound(self._letter.text, file_names))
-        if passed is None:
+            return GuardedReply(self._letter.text, tuple(file_names))
+        text = self._host.secrets.redact(self._letter.text)
+        passed = await guard_reply(self._host, self._outbound(text, file_names))
+        if not passed.is_final:
             raise _Ended("waiting")
         if passed.refusal is not None:
             await self._drop_draft()

@@ -22,11 +22,11 @@ from openclaw import (
 )
 from openclaw_messaging.accounts import Account
 from openclaw_messaging.outbound.addressing import read_allowed
-from openclaw_messaging.outbound.guards import Judgement, judge
 from openclaw_messaging.outbound.letters import Letter
 from openclaw_messaging.outbound.live import LiveReply
 from openclaw_messaging.outbound.quoting import Quote
 from openclaw_messaging.text.blocks import unsaid
+from openclaw_router.api import GuardedReply, guard_reply_until_final, has_reply_guards
 
 if TYPE_CHECKING:
     from openclaw_messaging.hub import Hub
@@ -87,7 +87,7 @@ class Replies:
         quote = Quote(run.id, account, outcome.reply_to_id)
         files, troubles = await _uploads(account, outcome.files)
         passed = None
-        if self._hub.host.hooks.implemented("message_sending"):
+        if has_reply_guards(self._hub.host):
             compose = partial(_compose, run=run, outcome=outcome, troubles=troubles)
             text, names = await self._hub.database.read(compose), tuple(each.name for each in files)
             if text.strip() or files:
@@ -122,13 +122,15 @@ class Replies:
         await self._hub.outbox.write(to, settle)
         return outcome if passed else None
 
-    async def _judge(self, run: Run, text: str, files: tuple[str, ...]) -> Judgement:
+    async def _judge(self, run: Run, text: str, files: tuple[str, ...]) -> GuardedReply:
         message = Outbound(
-            text=text, files=files, to=run.reply_to, session_key=run.session_key, run_id=run.id
+            text=self._hub.host.secrets.redact(text),
+            files=files,
+            to=run.reply_to,
+            session_key=run.session_key,
+            run_id=run.id,
         )
-        while (passed := await judge(self._hub.host, message)) is None:
-            await self._hub.host.ready.wait()
-        return passed
+        return await guard_reply_until_final(self._hub.host, message)
 
 
 async def _uploads(

@@ -32,8 +32,8 @@ NODE_CHANGED = Topic(
 
 
 class Directory:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, host: Host, agent_nodes: set[str]) -> None:
+        self._host, self._agent_nodes = host, agent_nodes
         self._lines: dict[str, Line] = {}
         self._by_connection: dict[str, Line] = {}
         self._candidates: dict[tuple[str, str | None], tuple[RoutingCandidate, ...]] = {}
@@ -46,6 +46,8 @@ class Directory:
             self.leave(stale.connection)
             stale.connection.dismiss(REPLACED)
         self._lines[line.node.node_id] = self._by_connection[connection.id] = line
+        if AGENT in line.node.caps:
+            self._agent_nodes.add(line.node.node_id)
         self._changed(line.node)
         for arrival, node_id in self._awaited.items():
             if node_id == line.node.node_id:
@@ -54,6 +56,7 @@ class Directory:
     def leave(self, connection: NodeConnection) -> None:
         if line := self._by_connection.pop(connection.id, None):
             del self._lines[line.node.node_id]
+            self._agent_nodes.discard(line.node.node_id)
             line.cut()
             self._changed(line.node.replace(connected=False))
 

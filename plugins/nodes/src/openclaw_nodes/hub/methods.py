@@ -71,7 +71,7 @@ async def node_event(call: MethodCall, params: NodeEvent) -> Heard:
     if params.event == "agent.started":
         with suppress(ValidationError):
             unasked = UnaskedRun.model_validate(params.payload)
-            await call.host.services[PARTS].accounts.follow(_line(call).node, unasked)
+            await call.host.services[PARTS].conversations.follow(_line(call).node, unasked)
             return Heard()
     return Heard(ignored=True)
 

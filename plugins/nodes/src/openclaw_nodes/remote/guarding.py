@@ -26,10 +26,10 @@ from openclaw import (
 from openclaw_commons.database import StorageError
 from openclaw_nodes.records import Records
 from openclaw_nodes.wire import Errand, NodeInfo, RunResult
+from openclaw_router.api import GuardedReply, guard_reply_until_final, has_reply_guards
 
 log = logging.getLogger(__name__)
 
-HOOK = "message_sending"
 MAX_JUDGED_AT_ONCE = 8
 KEEP_PASSES_MS = 30 * 86_400_000
 """A text that passed is judged again if it is read after this."""
@@ -48,7 +48,7 @@ class ReplyGuard:
 
     @property
     def is_on(self) -> bool:
-        return self._host.hooks.implemented(HOOK)
+        return has_reply_guards(self._host)
 
     def may_stream(self, step: RunStep) -> bool:
         return not (isinstance(step, TextDelta | ThinkingDelta) and self.is_on)
@@ -66,7 +66,7 @@ class ReplyGuard:
             session_key=run.session_key if run else None,
             run_id=run.id if run else None,
         )
-        passed = await self._judge(shown, run) or Outbound(text="")
+        passed = await self._judge(shown, run)
         if passed.text == shown.text:
             verdicts: dict[str, str | None] = dict.fromkeys(map(_digest, outcome.texts))
             verdicts[f"run:{run_id}"] = None
@@ -103,7 +103,7 @@ class ReplyGuard:
                 return known.get(digest)
             async with room:
                 passed = await self._judge(Outbound(text=text), None)
-            if passed is None:  # It is not stored, since the guard may only have failed.
+            if passed.refusal is not None:  # Not stored: the guard may only have failed.
                 return ""
             new[digest] = None if passed.text == text else passed.text
             return new[digest]
@@ -129,15 +129,9 @@ class ReplyGuard:
         if self._records.exist:
             await self._records.execute("DELETE FROM verdicts WHERE conversation = ?", conversation)
 
-    async def _judge(self, message: Outbound, run: Run | None) -> Outbound | None:
-        """Return what may leave, or None if it is cancelled."""
-        while True:
-            await self._host.ready.wait()
-            ruling = await self._host.hooks.guard(HOOK, Outbound, message=message, run=run)
-            if self._host.ready.is_set():  # Or it may have failed only as its plugin has stopped.
-                break
-        is_emptied = message.text.strip() and not ruling.value.text.strip()
-        return None if ruling.block or is_emptied else ruling.value
+    async def _judge(self, message: Outbound, run: Run | None) -> GuardedReply:
+        await self._host.ready.wait()  # A recovered run may end before the guards' services start.
+        return await guard_reply_until_final(self._host, message, run)
 
     async def _store(self, conversation: str, verdicts: Mapping[str, str | None]) -> None:
         now = self._host.clock.now_ms()

@@ -91,14 +91,20 @@ class Placement(Value):
 
 
 class Placements:
-    def __init__(self, records: Records) -> None:
-        self._records = records
+    def __init__(self, records: Records, owner_keys: set[str]) -> None:
+        self._records, self._owner_keys = records, owner_keys
+
+    async def load_index(self) -> None:
+        rows = await self._records.query("SELECT key FROM placements WHERE account = 'owner'")
+        self._owner_keys.update(key for (key,) in rows)
 
     async def begin(self, caller: Caller, key: str, now: int) -> Placement:
         count = "SELECT count(*) FROM placements WHERE account = ?"
         kept = await self._records.query(count, caller.account) if caller.has_account else []
         if kept and kept[0][0] >= MAX_PER_ACCOUNT:
             raise ClawError(f"an account keeps {MAX_PER_ACCOUNT:,} conversations; delete some")
+        if caller.account == "owner":
+            self._owner_keys.add(key)
         return Placement.new(caller, key, now)
 
     async def get(self, caller: Caller, key: str) -> Placement | None:
@@ -122,6 +128,8 @@ class Placements:
             )
 
         await (await self._records.database()).write(work)
+        if caller.account == "owner":
+            self._owner_keys.discard(key)
 
     async def search(
         self, caller: Caller, query: SessionQuery, now: int, *, placed_only: bool

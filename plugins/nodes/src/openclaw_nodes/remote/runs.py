@@ -20,7 +20,6 @@ from openclaw import (
     Receipt,
     RpcError,
     RunEnded,
-    RunEvent,
     RunStarted,
     RunStep,
     SessionInfo,
@@ -33,6 +32,7 @@ from openclaw_nodes.remote.placements import Placement
 from openclaw_nodes.remote.tickets import Ticket, Tickets
 from openclaw_nodes.spending import Spending
 from openclaw_nodes.wire import Errand, NodeInfo, Parcel, RunResult
+from openclaw_router.api import RunEventPublisher
 
 log = logging.getLogger(__name__)
 
@@ -47,20 +47,15 @@ class OpenRun:
         self.following = Following(host, nodes, ticket.run, ticket.node, ticket.errand, self.say)
         self.outcome: asyncio.Future[Outcome] = asyncio.get_running_loop().create_future()
         self.work: asyncio.Task[RunResult]
-        self._has_started = False
-        self._host, self._guard = host, guard
+        self._events = RunEventPublisher(host, REMOTE_RUN_EVENTS, ticket.run)
+        self._guard = guard
 
     def say(self, step: RunStep) -> None:
         if self.ticket.is_quiet:
             return
-        if not self._has_started:
-            self._has_started = True
-            self._publish(RunStarted())
+        self._events.start()
         if not isinstance(step, RunStarted) and self._guard.may_stream(step):
-            self._publish(step)
-
-    def _publish(self, step: RunStep) -> None:
-        self._host.events.publish(REMOTE_RUN_EVENTS, RunEvent(run=self.ticket.run, step=step))
+            self._events.publish(step)
 
 
 class Runs:
@@ -107,6 +102,7 @@ class Runs:
             for each in self.in_session(run.caller, run.session_key)
             if each.ticket.errand.conversation == ticket.errand.conversation
         ]
+        self._tickets.add_to_index(run)  # A run that a node began has no stored ticket.
         self._open.setdefault(run.caller.account, {})[run.id] = opened
         opened.work = asyncio.create_task(opened.following.result(before))
         task = self._host.tasks.spawn("remote run", self._see_through(opened))

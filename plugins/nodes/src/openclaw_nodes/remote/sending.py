@@ -7,7 +7,6 @@ import re
 from openclaw import (
     TRACES,
     ClawError,
-    Conversations,
     Host,
     Inbound,
     Receipt,
@@ -17,7 +16,6 @@ from openclaw import (
     SessionOptions,
     Trace,
 )
-from openclaw_commons.roster import MAIN
 from openclaw_commons.text import check_message_size, one_line
 from openclaw_nodes.attachments import enclosures
 from openclaw_nodes.attachments.depot import Depot
@@ -27,16 +25,12 @@ from openclaw_nodes.reach import UPLINK, Nodes
 from openclaw_nodes.remote.placements import Placement, Placements
 from openclaw_nodes.remote.runs import Runs
 from openclaw_nodes.remote.tickets import Ticket, Tickets
-from openclaw_nodes.routing import GATEWAY, Router, no_node
+from openclaw_nodes.routing import NodeChooser, no_node
 from openclaw_nodes.settings import NodeSettings
 from openclaw_nodes.spending import Spending
 from openclaw_nodes.wire import MAX_RUN_ID, NodeInfo, RemoteMessage, not_connected
+from openclaw_router.api import CHOSEN, GATEWAY, STICKY, ClientMessage, KeptHere
 
-_CHOSEN = Routing(node_id=GATEWAY, tier="manual", confidence=1, reason="chosen by the sender")
-_STAYS = Routing(
-    node_id=GATEWAY, tier="sticky", confidence=1, reason="the conversation began there"
-)
-_AGENT_IS_HERE = Routing(node_id=GATEWAY, tier=GATEWAY, confidence=1, reason="its agent is here")
 # What follows either is a new conversation, which the consent to the last one does not cover.
 _RESET = re.compile(r"\s*/(new|reset)\s*", re.IGNORECASE)
 _RESET_WITH_WORDS = re.compile(r"\s*/(new|reset)\b\s*\S", re.IGNORECASE)
@@ -52,61 +46,47 @@ class Sender:
         placements: Placements,
         tickets: Tickets,
         runs: Runs,
-        router: Router,
+        chooser: NodeChooser,
         spending: Spending,
     ) -> None:
-        self._router, self._spending = router, spending
+        self._chooser, self._spending = chooser, spending
         self._host, self._nodes, self._directory, self._depot = host, nodes, directory, depot
         self._placements, self._tickets, self._runs = placements, tickets, runs
 
-    async def send(self, message: Inbound, key: str, local: Conversations | None) -> Receipt:
+    async def send(self, incoming: ClientMessage) -> Receipt | KeptHere:
         """Nothing is awaited after acceptance, so that the receipt precedes the run's events."""
-        caller = message.caller
-        if earlier := await self._tickets.receipt(caller, message.id):
-            return earlier
-        placement, agent = await self._placements.get(caller, key), _named_agent(key, local)
-        here = await local.session(caller, key) if local else None
-        stays_here = here and here.is_claimed and not (placement or message.target_node_id)
-        # It may have run here before its conversation was moved or deleted.
-        if local and not stays_here and (earlier := await local.receipt(caller, message.id)):
-            return earlier.replace(routing=_STAYS)
+        message, key, caller = incoming.message, incoming.key, incoming.message.caller
+        placement = await self._placements.get(caller, key)
         try:
-            routing, node = await self._choose(message, placement, here, agent, local is not None)
+            routing, node = await self._choose(incoming, placement)
             if node:
-                placement = await self._place(message, key, placement, here, node)
-                return await self._send_away(
-                    message, placement.replace(agent_on_node=agent), routing
-                )
+                placement = await self._place(message, key, placement, incoming.local_session, node)
+                placement = placement.replace(agent_on_node=incoming.named_agent)
+                return await self._send_away(message, placement, routing)
         except ClawError as error:
             self._trace(message, f"Not sent to any node: {error}", None)
             raise
-        assert local
         if placement and placement.node and not message.reply_to:
             await self._placements.save(placement.moved_to(None))
         if placement or message.target_node_id or self._directory.candidates(caller):
             self._trace(message, f"Kept on the gateway ({routing.tier}): {routing.reason}", routing)
         await self._depot.note_use(key, caller.account, (a.blob_id for a in message.attachments))
-        message = await enclosures.inlined(message, self._depot)
-        return (await local.submit(message)).model_copy(update={"routing": routing})
+        return KeptHere(await enclosures.inlined(message, self._depot), routing)
 
     async def _choose(
-        self,
-        message: Inbound,
-        placement: Placement | None,
-        here: SessionInfo | None,
-        agent: str | None,
-        has_agent: bool,
+        self, incoming: ClientMessage, placement: Placement | None
     ) -> tuple[Routing, NodeInfo | None]:
+        message, has_agent = incoming.message, incoming.has_agent
         caller, target = message.caller, message.target_node_id
         if target == GATEWAY or message.reply_to:
             if target not in (None, GATEWAY):
                 raise ClawError("only the gateway's own agent can deliver its reply to a channel")
             if not has_agent:
                 raise no_node("the gateway has no agent of its own that you may use")
-            return _CHOSEN, None
+            return CHOSEN, None
         if target:
             node = await self._nodes.find(caller, target)
-            return _CHOSEN.replace(node_id=node.node_id), node
+            return CHOSEN.replace(node_id=node.node_id), node
         if placement and (last := placement.node):
             try:
                 node = await self._nodes.find(caller, last.node_id)
@@ -115,17 +95,15 @@ class Sender:
                     f"this conversation is on {last.name}, which is offline. Wait for it, "
                     "choose another node, or begin a new conversation"
                 ) from None
-            routing = _STAYS.replace(node_id=node.node_id)
+            routing = STICKY.replace(node_id=node.node_id)
             if node.user_id != placement.known_reader or _RESET_WITH_WORDS.match(message.text):
-                query = self._router.query(caller, message.text, has_agent=has_agent)
-                await self._router.confirm(query, routing)
+                query = self._chooser.query(caller, message.text, has_agent=has_agent)
+                await self._chooser.confirm(query, routing)
             return routing, node
-        if here and here.is_claimed:
-            return _STAYS, None
-        if agent and has_agent:
-            return _AGENT_IS_HERE, None
-        query = self._router.query(caller, message.text, has_agent=has_agent)
-        routing = await self._router.route(query)
+        if incoming.reason_to_stay:
+            return incoming.reason_to_stay, None
+        query = self._chooser.query(caller, message.text, has_agent=has_agent)
+        routing = await self._chooser.route(query)
         if routing.node_id in (None, GATEWAY):
             return routing, None
         return routing, await self._nodes.find(caller, routing.node_id)
@@ -196,9 +174,3 @@ class Sender:
             data=routing.to_json() if routing else {"refused": True},
         )
         self._host.events.publish(TRACES, trace)
-
-
-def _named_agent(key: str, local: Conversations | None) -> str | None:
-    """The key's agent, unless it is merely the default one."""
-    named = key.split(":")[1]
-    return None if named == (local.full_key(None).split(":")[1] if local else MAIN) else named

@@ -44,9 +44,17 @@ class Ticket(Value):
 
 
 class Tickets:
-    def __init__(self, records: Records, clock: Clock) -> None:
-        self._records, self._clock = records, clock
+    def __init__(self, records: Records, clock: Clock, owner_run_ids: set[str]) -> None:
+        self._records, self._clock, self._owner_run_ids = records, clock, owner_run_ids
         records.sweeps.append(self._sweep)
+
+    async def load_index(self) -> None:
+        rows = await self._records.query("SELECT id FROM runs WHERE account = 'owner'")
+        self._owner_run_ids.update(id for (id,) in rows)
+
+    def add_to_index(self, run: Run) -> None:
+        if run.caller.account == "owner":
+            self._owner_run_ids.add(run.id)
 
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None:
         find = "SELECT receipt, outcome FROM runs WHERE account = ? AND id = ?"
@@ -61,6 +69,7 @@ class Tickets:
     ) -> asyncio.Future[bool]:
         """Return the write, which cannot be called back. It gives False if the id is taken."""
         run = ticket.run
+        self.add_to_index(run)
 
         def work(connection: sqlite3.Connection) -> bool:
             records = receipt.model_dump_json(), ticket.model_dump_json(exclude_unset=True)
@@ -98,7 +107,11 @@ class Tickets:
                 placements.note_report(connection, ticket.errand.conversation, session, now)
 
         await (await self._records.database()).write(work)
+        if ticket.errand.is_unasked and run.caller.account == "owner":  # It leaves no row to sweep.
+            self._owner_run_ids.discard(run.id)
 
     async def _sweep(self) -> None:
         old = self._clock.now_ms() - REMEMBER_IDS_MS
+        find = "SELECT id FROM runs WHERE account = 'owner' AND ended_at < ?"
+        self._owner_run_ids.difference_update(id for (id,) in await self._records.query(find, old))
         await self._records.execute("DELETE FROM runs WHERE ended_at < ?", old)

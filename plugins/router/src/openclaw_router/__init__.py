@@ -1,0 +1,1 @@
+"""The one way in for messages, and the one way out for replies."""
