@@ -19,7 +19,7 @@ from openclaw_admin.plugins.packages import Installed, origin
 _PLUGINS = """
     accounts admin agent approvals backup blobs-s3 canvas dreaming embeddings-local gateway ledger
     mcp memory-core messaging migrate models node-host nodes provider-anthropic provider-local
-    provider-ollama provider-openai routing-bm25 routing-llm routing-recent scheduler service
+    provider-ollama provider-openai router routing-bm25 routing-llm routing-recent scheduler service
     skill-loader terminal testkit tools tools-web transcription webchat whisper
 """
 _CHANNELS = ("discord", "slack", "telegram", "whatsapp")
