@@ -1,4 +1,4 @@
-"""A thread that takes whatever work has gathered, since each trip to a thread costs the loop."""
+"""Batch blocking work on one thread, since each trip to a thread costs the event loop time."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ MAX_BATCH = 256
 
 
 class BatchThread(Generic[J]):
-    """`do` gets jobs in the order of their handing in, and gives each a result or an exception.
+    """Runs queued jobs in batches, on one thread.
 
-    A job is done even if its caller is cancelled meanwhile. `at_end` is the thread's last work.
+    `do` gets the jobs in order, and returns a result or an exception for each. A job is done even
+    if its caller is cancelled meanwhile. `at_end` is the thread's last work.
     """
 
     def __init__(
@@ -30,12 +31,13 @@ class BatchThread(Generic[J]):
         self._thread.start()
 
     def hand_in(self, job: J) -> asyncio.Future[Any]:
+        """Queue a job, and return the future of its result."""
         future: asyncio.Future[Any] = self._loop.create_future()
         self._waiting.put((job, future))
         return future
 
     async def close(self) -> None:
-        """Return once the jobs so far are done. Hand in no more."""
+        """Wait for the queued jobs, and end the thread. Queue no more after this."""
         self._waiting.put(None)
         await asyncio.to_thread(self._thread.join)
 

@@ -22,6 +22,7 @@ def locate(path: str, base: Path, home: Path) -> Path:
 
 
 def confine(path: str, context: ToolContext, *, writing: bool) -> Path:
+    """Resolve a path, or raise `ToolError` if file tools may not use it. This blocks."""
     workspace = context.run.workspace.resolve()
     target = locate(path, workspace, context.host.paths.home)
     is_inside = target.is_relative_to(workspace)
@@ -38,6 +39,6 @@ def confine(path: str, context: ToolContext, *, writing: bool) -> Path:
 
 
 def is_in_state(target: Path, workspace: Path, state: Path) -> bool:
-    """Whether a file is in the state directory, which a workspace such as `~` holds."""
+    """Return whether a file is in the state directory, which a workspace such as `~` holds."""
     below = (each for each in (target, *target.parents) if each.is_relative_to(workspace))
     return any(each.exists() and each.samefile(state) for each in below)

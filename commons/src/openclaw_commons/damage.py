@@ -23,6 +23,7 @@ def is_damage(error: Exception) -> bool:
 
 @asynccontextmanager
 async def noting_damage(folder: Path) -> AsyncIterator[None]:
+    """Mark the folder as damaged if the block fails with a sign of that."""
     try:
         yield
     except ClawError as error:
@@ -32,7 +33,7 @@ async def noting_damage(folder: Path) -> AsyncIterator[None]:
 
 
 def clear_if_damaged(folder: Path, *names: str) -> None:
-    """This blocks."""
+    """Delete these SQLite files if their folder was marked as damaged. This blocks."""
     if (folder / _MARK).exists():
         for name in names:
             for suffix in ("", "-wal", "-shm"):

@@ -24,7 +24,7 @@ NEARLY_FULL_BYTES = 2**16
 
 
 class StorageError(ClawError):
-    """The disk refused: it is full, say, or the file is damaged."""
+    """A database cannot be read or written: the disk is full, say, or the file is damaged."""
 
 
 class _Job(NamedTuple):
@@ -33,10 +33,10 @@ class _Job(NamedTuple):
 
 
 class Database:
-    """One file, served by one thread. Use it as `async with Database(...) as database`.
+    """An SQLite file, served by one thread. Use it as `async with Database(...) as database`.
 
     `migrations[n]` is the SQL script that takes the file from version n to n + 1. Never change
-    one that has been released. Work is done in the order in which it was handed in, even if
+    one that has been released. Work is done in the order in which it was queued, even if
     its caller is cancelled meanwhile.
     """
 
@@ -56,11 +56,11 @@ class Database:
             await thread.close()
 
     def read(self, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
-        return self._hand_in(work, writes=False)
+        return self._submit(work, writes=False)
 
     def write(self, work: Callable[[sqlite3.Connection], T]) -> asyncio.Future[T]:
         """Do `work`, which must not commit, atomically. The result comes once it is synced."""
-        return self._hand_in(work, writes=True)
+        return self._submit(work, writes=True)
 
     def query(self, sql: str, *values: object) -> asyncio.Future[list[sqlite3.Row]]:
         return self.read(lambda connection: connection.execute(sql, values).fetchall())
@@ -69,7 +69,7 @@ class Database:
         """Write with one statement, and return how many rows it changed."""
         return self.write(lambda connection: connection.execute(sql, values).rowcount)
 
-    def _hand_in(self, work: Callable[..., T], *, writes: bool) -> asyncio.Future[T]:
+    def _submit(self, work: Callable[..., T], *, writes: bool) -> asyncio.Future[T]:
         if not self._thread:
             raise StorageError(f"{self.path} is closed")
         return self._thread.hand_in(_Job(work, writes))
@@ -90,11 +90,11 @@ class Database:
                 self._migrate(connection)
                 on_failure.pop_all()
         except (OSError, sqlite3.Error) as error:
-            raise self._refusal(error) from None
+            raise self._storage_error(error) from None
         return connection
 
     def _remove_if_empty(self) -> None:
-        """On a full disk it stays empty, and would later pass for one that has lost its data."""
+        """On a full disk a new file stays empty, and would later seem to have lost its data."""
         if not self.path.stat().st_size:
             self.path.unlink()
 
@@ -126,20 +126,20 @@ class Database:
                     else:
                         connection.rollback()
                         connection.execute(begin)
-                    results.append(self._explained(error))
+                    results.append(self._translate(error))
             connection.execute("COMMIT")
         except Exception as error:
             with suppress(sqlite3.Error):
                 connection.rollback()
-            return [self._explained(error) for _ in batch]
+            return [self._translate(error) for _ in batch]
         return results
 
-    def _explained(self, error: Exception) -> Exception:
+    def _translate(self, error: Exception) -> Exception:
         if type(error) in (sqlite3.OperationalError, sqlite3.DatabaseError):
-            return self._refusal(error)
+            return self._storage_error(error)
         return error
 
-    def _refusal(self, error: Exception) -> StorageError:
+    def _storage_error(self, error: Exception) -> StorageError:
         # With no room for its shared memory SQLite says "I/O error", as of a dying disk.
         with suppress(OSError):
             if "I/O" in str(error) and shutil.disk_usage(self.path.parent).free < NEARLY_FULL_BYTES:

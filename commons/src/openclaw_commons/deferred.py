@@ -1,4 +1,4 @@
-"""Functions whose modules cost nothing at the start."""
+"""Import a function that is named by a string. `openclaw.lazy_imports` is the typed way."""
 
 from __future__ import annotations
 

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar
 
 from openclaw import ClawError, Embedder, Host, describe_error
+from openclaw_commons.tasks import cancel_and_wait
 
 K = TypeVar("K")
 
@@ -58,9 +59,7 @@ class CatchUp:
 
     async def close(self) -> None:
         self.is_behind = False
-        if self._pass:
-            self._pass.cancel()
-            await asyncio.wait([self._pass])
+        await cancel_and_wait(self._pass)
 
     def _resume(self) -> asyncio.Task[None] | None:
         if not self.is_running:
@@ -95,13 +94,13 @@ def blend(
 
 
 def scaled(scores: Mapping[K, float]) -> dict[K, float]:
-    """BM25 has no scale of its own: in a small index a true match may score a millionth."""
+    """Scale the best score to 1, since in a small index BM25 may give a true match a millionth."""
     best = max(scores.values(), default=1) or 1
     return {key: score / best for key, score in scores.items()}
 
 
 def parts_of(text: str) -> list[str]:
-    """A chunk's lines are embedded apart, since one vector blurs a list of unrelated facts.
+    """Split a chunk into lines to embed apart, since one vector blurs unrelated facts.
 
     A line too short to mean much alone goes with the next.
     """

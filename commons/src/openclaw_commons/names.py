@@ -8,7 +8,6 @@ from fnmatch import fnmatchcase
 from typing import Annotated
 
 from openclaw import Host, did_you_mean, lazy_imports
-from openclaw_commons.roster import MAIN, Roster
 
 with lazy_imports():
     from difflib import get_close_matches
@@ -49,7 +48,7 @@ class Names:
 
 
 def is_near_miss(name: str, known: Iterable[str]) -> bool:
-    """Whether it looks like a misspelling. In a short name one letter makes a large difference."""
+    """Return whether it looks like a misspelling. In a short name, one letter counts for more."""
     return bool(get_close_matches(name, known, cutoff=NEAR if len(name) > 6 else NEAR_IF_SHORT))
 
 
@@ -57,19 +56,10 @@ def channels(host: Host) -> Iterable[str]:
     return host.registry.channels
 
 
-def agents(host: Host) -> Iterable[str]:
-    return [each.id for each in host.config.get(Roster).list] or [MAIN]
-
-
-_BUILT_IN_SOURCES = ("webchat", "cli", "gateway", "node", "cron", "heartbeat", "canvas")
-
-SourceName = Annotated[str, Names("channel", channels, _BUILT_IN_SOURCES)]
-"""Where a message comes from."""
-
 _COMMANDS = (
     *("system.run", "system.run.prepare", "system.which", "system.notify", "location.get"),
     *("camera.list", "camera.snap", "camera.clip", "screen.record", "screen.snapshot"),
 )
 
 CommandName = Annotated[str, Names("command", lambda _: _COMMANDS, is_pattern=True, is_open=True)]
-"""Of a device command. A node may offer more of its own."""
+"""The name of a device command, in a hub's or a node's config. A node may offer others too."""

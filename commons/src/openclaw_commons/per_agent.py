@@ -63,7 +63,7 @@ def overlay(base: D, changes: Settings, *, keep_if_null: bool = False) -> D:
 
 
 class UserZone(Settings):
-    """Inherit it in the options of a plugin that calls `user_zone`, so that the key is checked."""
+    """The `userTimezone` key. A plugin that calls `user_zone` inherits it, to have it checked."""
 
     user_timezone: ZoneName | None = None
 

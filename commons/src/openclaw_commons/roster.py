@@ -27,6 +27,8 @@ AgentId = Annotated[str, AfterValidator(agent_id)]
 
 @dataclass(frozen=True)
 class AgentHome:
+    """An agent's identity and folders."""
+
     id: str
     name: str | None
     is_default: bool
@@ -37,10 +39,14 @@ class AgentHome:
 
 
 class RosterDefaults(Settings):
+    """The roster's keys under `agents.defaults`."""
+
     workspace: str | None = None
 
 
 class RosterEntry(Settings):
+    """The roster's keys in an entry of `agents.list`."""
+
     id: AgentId
     default: bool = False
     name: str | None = None
@@ -49,16 +55,16 @@ class RosterEntry(Settings):
 
 
 class RosterSection(Settings):
-    """Subclass it to read more of `agents`, and have the roster's rules checked with yours."""
+    """The `agents` section. A subclass reads more of it, and keeps the roster's checks."""
 
     defaults: RosterDefaults = Field(default_factory=RosterDefaults)
     list: tuple[RosterEntry, ...] = ()
 
     @model_validator(mode="after")
-    def _nothing_shared(self, info: ValidationInfo) -> Self:
+    def _check_unique(self, info: ValidationInfo) -> Self:
         ids = [entry.id for entry in self.list]
-        if twins := {each for each in ids if ids.count(each) > 1}:
-            raise ValueError(f"two agents in the list have the id {min(twins)!r}")
+        if duplicates := {each for each in ids if ids.count(each) > 1}:
+            raise ValueError(f"two agents in the list have the id {min(duplicates)!r}")
         owners: dict[Path, str] = {}
         for home in self.homes(info.context).values() if info.context else ():
             if (owner := owners.setdefault(home.agent_dir.resolve(), home.id)) != home.id:
@@ -94,7 +100,7 @@ class RosterSection(Settings):
 
 
 class Roster(RosterSection):
-    """Read it with `config.get(Roster)`."""
+    """The configured agents, as `config.get(Roster)` returns them."""
 
     at = "agents"
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from openclaw import ClawError, ModelInfo
+from openclaw import ClawError
 
 MAX_MESSAGE_CHARS = 2_000_000
-USUAL_OUTPUT_TOKENS = 32_768
 
 _GAP = b"\n[...]\n"
 
@@ -47,14 +46,5 @@ def one_line(text: str, limit: int) -> str:
 
 
 def estimate_tokens(text: str) -> int:
-    """Four bytes a token, which also weighs Chinese about right."""
+    """Estimate at four bytes a token, which also weighs Chinese about right."""
     return len(text.encode(errors="replace")) // 4
-
-
-def output_limit(model: ModelInfo) -> int:
-    """The characters past which a reply's text, thinking or arguments are cut off.
-
-    It is twice what the tokens usually make, so that a server that keeps the limit is first.
-    """
-    window = model.context_window or USUAL_OUTPUT_TOKENS
-    return 8 * (model.max_tokens or min(window, USUAL_OUTPUT_TOKENS))

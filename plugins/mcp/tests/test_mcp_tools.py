@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from openclaw import CONVERSATIONS, Block, Caller, ConfigError, Inbound
-from openclaw_mcp.catalogue import Catalogue, Entry, public_name
+from openclaw_mcp.tool_list import McpToolInfo, McpToolList, public_name
 from openclaw_testkit import Answer, eventually, plugin
 
 
@@ -151,11 +151,11 @@ def test_a_schema_that_a_provider_would_refuse_is_mended_or_left_out():
         "wrong": {"properties": {"a": {"type": "text"}}},
         "huge": {"description": "a" * 10**5},
     }
-    catalogue = Catalogue.of(
-        Entry(name=n, description="", parameters=s) for n, s in schemas.items()
+    tool_list = McpToolList.of(
+        McpToolInfo(name=n, description="", parameters=s) for n, s in schemas.items()
     )
-    assert catalogue.left_out == ("wrong", "huge")
-    assert [each.parameters for each in catalogue.tools] == [
+    assert tool_list.left_out == ("wrong", "huge")
+    assert [each.parameters for each in tool_list.tools] == [
         {"type": "object", "properties": properties}
         for properties in (
             {},

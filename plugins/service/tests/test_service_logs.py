@@ -6,13 +6,13 @@ from logging.handlers import RotatingFileHandler
 
 import pytest
 
-from openclaw_service.logs import Follower
+from openclaw_service.logs import LogFollower
 
 
 def test_no_line_is_lost_or_repeated_across_rotations(tmp_path):
     chance, path = random.Random(3), tmp_path / "gateway.log"
     handler = RotatingFileHandler(path, maxBytes=200, backupCount=2, encoding="utf-8")
-    follower, written, read = Follower(path), [], []
+    follower, written, read = LogFollower(path), [], []
 
     for _ in range(300):
         for _ in range(chance.randrange(20)):
@@ -26,7 +26,7 @@ def test_no_line_is_lost_or_repeated_across_rotations(tmp_path):
 
 def test_half_lines_wait_and_an_emptied_or_deleted_file_starts_over(tmp_path):
     path = tmp_path / "gateway.log"
-    follower = Follower(path)
+    follower = LogFollower(path)
 
     def after(data, mode):
         with path.open(mode) as file:

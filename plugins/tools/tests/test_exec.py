@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from openclaw import CONVERSATIONS, Caller, Inbound
-from openclaw_commons.allowlist import Allowlist, Miss
+from openclaw_approvals.api import Allowlist, Miss
 from openclaw_testkit import Answer
 
 RIDERS = [

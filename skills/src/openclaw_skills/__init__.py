@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from pathlib import Path
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import SkillFolder
 
 
 @hookimpl
 async def register_skills() -> list[SkillFolder]:
-    from pathlib import Path
-
-    from openclaw import SkillFolder
-
     return [SkillFolder("openclaw", Path(__file__).parent)]

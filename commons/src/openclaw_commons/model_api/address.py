@@ -10,7 +10,7 @@ from openclaw import ClawError, Preset
 
 
 def preset_url(preset: Preset, env: Mapping[str, str]) -> str:
-    """Its variable may say it as the server itself is told it: `0.0.0.0`, `:8080`, `box:8080`."""
+    """Return a preset's URL. Its variable may be a listen address: `0.0.0.0`, `box:8080`."""
     address = env.get(preset.url_env or "", "").strip().strip("\"'")
     if not address:
         return preset.base_url

@@ -24,7 +24,7 @@ NAMES = "[a-zA-Z0-9_.-]{1,64}"
 
 
 class Aliases:
-    """`request` is what to send, and `restore` takes each item of the reply."""
+    """Renames tools' properties for one request: send `request`, and `restore` each reply item."""
 
     def __init__(self, request: ModelRequest, pattern: str = NAMES) -> None:
         aliases: dict[str, str] = {}

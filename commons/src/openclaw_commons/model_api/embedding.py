@@ -22,13 +22,15 @@ LONGEST_WAIT = 120.0
 
 
 class Limits(NamedTuple):
-    """In tokens. Each byte is counted as one, which holds for every tokenizer and language."""
+    """A server's limits in tokens. Each byte counts as one, which is safe for any tokenizer."""
 
     text: int
     request: int
 
 
 class HttpEmbedder(HttpProvider, ABC):
+    """A base for an `Embedder` that speaks HTTP."""
+
     limits: Limits
 
     def __init__(self, host: Host, provider: str, name: str) -> None:

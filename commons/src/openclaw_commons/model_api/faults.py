@@ -47,7 +47,7 @@ _BY_STATUS: Mapping[int | None, ModelFault] = {
 
 
 def classify(status: int | None, text: str) -> ModelFault:
-    """`text` holds the error's message, type and code. An error inside a stream has no status."""
+    """Classify an error by its message, type and code in `text`. In a stream it has no status."""
     text = text.lower()
     if _BILLING.search(text):
         return "billing"
@@ -82,7 +82,7 @@ def http_error(status: int, body: bytes, headers: Mapping[str, str], now: float)
 
 
 def stream_error(event: Mapping[str, Any]) -> ModelError:
-    """For an event with an `error`, in a response that began with 200."""
+    """Read an event with an `error`, in a response that began with 200."""
     reason, details = _explain(event)
     code = event["error"].get("code") if isinstance(event["error"], dict) else None
     status = code if isinstance(code, int) and 400 <= code < 600 else None
@@ -90,7 +90,7 @@ def stream_error(event: Mapping[str, Any]) -> ModelError:
 
 
 def refusal(explanation: str | None) -> ModelError:
-    """For a reply that the service declined to give, or stopped."""
+    """Return the error for a reply that the service declined to give, or stopped."""
     return ModelError("refusal", explanation or "the service gave no reason")
 
 

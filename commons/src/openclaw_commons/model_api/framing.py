@@ -10,6 +10,8 @@ LARGEST_EVENT = 16 * 2**20
 
 
 class Framer(Protocol):
+    """Cuts a response's bytes into events."""
+
     def feed(self, chunk: bytes) -> list[bytes]:
         """Return the events that this chunk completes. An empty chunk ends the stream."""
 
@@ -45,12 +47,14 @@ class Lines:
 
 
 class JsonLines(Lines):
+    """One JSON document on each line."""
+
     def feed(self, chunk: bytes) -> list[bytes]:
         return [line for line in super().feed(chunk) if line.strip()]
 
 
 class ServerSentEvents:
-    """Gives each event's data. The model APIs repeat an event's name in there."""
+    """Server-sent events, of which it returns the data. The model APIs repeat the name there."""
 
     def __init__(self) -> None:
         self._lines = Lines()

@@ -45,7 +45,7 @@ class CallIds:
 
 
 def call_name(name: str) -> str:
-    """A model may have called a name that no API accepts, which would fail every later request."""
+    """Make a called name valid, since one that no API accepts would fail every later request."""
     return name if _NAME.fullmatch(name) else re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:64] or "unnamed"
 
 
@@ -58,7 +58,7 @@ class Input(NamedTuple):
 
 
 def flatten(messages: Iterable[Message], model: ModelInfo) -> Iterator[Input | AssistantMessage]:
-    """For APIs that take images from the user alone: those of tool results follow the results."""
+    """Move the images of tool results after them, for APIs that take only the user's images."""
     pending: list[Image] = []
     for message in messages:
         if pending and message.role != "toolResult":
@@ -86,7 +86,7 @@ def flatten(messages: Iterable[Message], model: ModelInfo) -> Iterator[Input | A
 
 
 def written_by(message: AssistantMessage, api: str, model: ModelInfo) -> bool:
-    """Only then may its `replay` data be sent: another server would refuse it, or misread it."""
+    """Return whether this model wrote it. Any other would refuse or misread its `replay` data."""
     return message.api == api and message.provider == model.provider
 
 

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from openclaw import ModelError, ThinkingLevel, Value, explain_invalid
+from openclaw import ModelError, ModelInfo, ThinkingLevel, Value, explain_invalid
 
 M = TypeVar("M", bound=Value)
+
+USUAL_OUTPUT_TOKENS = 32_768
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
@@ -21,6 +23,15 @@ def effort_for(level: ThinkingLevel, supported: Collection[str]) -> str | None:
     rank = 0 if level == "off" else _EFFORTS.index(level)
     nearest_first = (*_EFFORTS[rank:], *reversed(_EFFORTS[:rank]))
     return next((effort for effort in nearest_first if effort in supported), None)
+
+
+def output_limit(model: ModelInfo) -> int:
+    """Return the length past which a reply's text, thinking or arguments are cut off.
+
+    It is twice what the tokens usually make, so that a server that keeps the limit is first.
+    """
+    window = model.context_window or USUAL_OUTPUT_TOKENS
+    return 8 * (model.max_tokens or min(window, USUAL_OUTPUT_TOKENS))
 
 
 def with_params(body: dict[str, Any], params: Mapping[str, Any]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from openclaw import (
 )
 from openclaw_commons.model_api.codec import mend, mend_all, parse_arguments
 from openclaw_commons.model_api.framing import Framer, ServerSentEvents, WholeBody
-from openclaw_commons.text import output_limit
+from openclaw_commons.model_api.options import output_limit
 
 MOST_CALLS = 512
 
@@ -49,6 +49,8 @@ class Prose:
 
 @dataclass
 class CallDraft:
+    """A tool call that is still arriving."""
+
     id: str = ""
     name: str = ""
     arguments: list[str] = field(default_factory=list)
@@ -63,7 +65,7 @@ class CallDraft:
         return self._size
 
     def finish(self, *, cut_short: bool) -> ToolCall:
-        """`cut_short`: the output limit was reached in this call, so no arguments means lost."""
+        """Return the call. With `cut_short` the output limit hit it, so no arguments means lost."""
         text, arguments, error = "".join(self.arguments), {}, None
         try:
             arguments = parse_arguments(text)
@@ -126,7 +128,7 @@ class ReplyReader(ABC):
             yield kind(text="".join(text for _, text in neighbours))
 
     def cut_endless_calls(self) -> None:
-        """Arguments give no deltas, so whoever reads the stream cannot bound them."""
+        """Bound the calls' arguments, which give no deltas for the stream's reader to count."""
         if self.calls and sum(call.size() for call in self.calls) > output_limit(self.model):
             self.is_cut, self.ended = not self.ended, True
 

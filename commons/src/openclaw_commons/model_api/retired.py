@@ -15,7 +15,7 @@ _GONE = re.compile(
 
 
 def with_successor(error: ModelError, model_id: str, successors: Mapping[str, str]) -> ModelError:
-    """`successors` is keyed by patterns. The server decides when a model is gone, not a date."""
+    """Add advice to an error that says a model is gone. `successors` is keyed by patterns."""
     if error.kind == "invalid" and "model" in str(error).lower() and _GONE.search(str(error)):
         for pattern, successor in successors.items():
             if re.fullmatch(pattern, model_id):

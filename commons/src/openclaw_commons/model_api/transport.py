@@ -38,6 +38,8 @@ _MISSHAPEN = (AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 @dataclass(frozen=True)
 class Target:
+    """Where a request goes, and with which headers."""
+
     endpoint: Endpoint
     path: str
     headers: Mapping[str, str]

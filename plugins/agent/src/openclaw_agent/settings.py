@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from openclaw import QueueMode, Settings, ThinkingLevel, Verbosity
-from openclaw_commons.names import Names, SourceName, agents
+from openclaw_agent.setting_names import SourceName, agents
+from openclaw_commons.names import Names
 from openclaw_commons.roster import RosterDefaults, RosterEntry, RosterSection
 from openclaw_commons.zones import ZoneName
 

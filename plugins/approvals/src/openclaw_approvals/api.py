@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from openclaw import Address, Caller, ServiceKey, Topic, Value
+from openclaw_approvals.allowlist import Allowlist as Allowlist
+from openclaw_approvals.allowlist import Miss as Miss
 
 Decision = Literal["allow-once", "allow-always", "deny"]
 

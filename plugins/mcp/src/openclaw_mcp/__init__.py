@@ -2,53 +2,43 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Check, Host, Service, Settings, ToolSource
+    from openclaw_mcp import pool, settings
+    from openclaw_mcp.checks import check_servers
+    from openclaw_mcp.cli import mcp
 
 
 @hookimpl
 def register_commands() -> list[Command]:
-    return [Command("mcp", "Look at the MCP servers and their tools.", "openclaw_mcp.cli:mcp")]
+    return [Command("mcp", "Look at the MCP servers and their tools.", mcp)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_mcp.settings import McpSettings
-
-    return McpSettings
+    return settings.McpSettings
 
 
 @hookimpl
 async def register_services() -> list[Service[Any]]:
-    from openclaw import Service
-    from openclaw_mcp.pool import POOL, open_pool
-
-    return [Service(POOL, open_pool)]
+    return [Service(pool.POOL, pool.open_pool)]
 
 
 @hookimpl
 async def register_tool_sources() -> list[ToolSource]:
-    from openclaw import ToolSource
-    from openclaw_mcp.pool import list_tools
-
-    return [ToolSource("mcp", list_tools)]
+    return [ToolSource("mcp", pool.list_tools)]
 
 
 @hookimpl
 async def register_checks() -> list[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-
-    return [Check("mcp", deferred(f"{__name__}.checks:check"))]
+    return [Check("mcp", check_servers)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    from openclaw_mcp.pool import POOL
-
-    if pool := host.services.get(POOL):
-        await pool.follow_config()
+    if servers := host.services.get(pool.POOL):
+        await servers.follow_config()

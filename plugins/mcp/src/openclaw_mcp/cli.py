@@ -9,7 +9,7 @@ import click
 
 from openclaw_commons.console import echo, echo_json, echo_table, json_option, loaded_host
 from openclaw_commons.text import one_line
-from openclaw_mcp.checks import probed
+from openclaw_mcp.checks import probe_servers
 from openclaw_mcp.settings import McpSettings
 
 
@@ -39,13 +39,13 @@ def list_servers(as_json: bool) -> None:
 
 async def _look() -> list[dict[str, Any]]:
     async with loaded_host() as host:
-        found = {server.name: server for server in await probed(host)}
+        found = {server.name: server for server in await probe_servers(host)}
         return [
             {
                 "name": name,
                 "transport": settings.kind,
-                "state": "disabled" if not server else "down" if server.trouble else "up",
-                "error": server and server.trouble,
+                "state": "disabled" if not server else "down" if server.failure else "up",
+                "error": server and server.failure,
                 "tools": [
                     {"name": tool.name, "description": tool.description}
                     for tool in (server.tools if server else ())

@@ -5,24 +5,25 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING
 
-from openclaw import Host, ServiceKey, Tool
+from openclaw import Host, ServiceKey, Tool, lazy_imports
 from openclaw_mcp.settings import McpSettings
 
-if TYPE_CHECKING:
-    from openclaw_mcp.server import Server
+with lazy_imports():
+    from openclaw_mcp.server import McpServer, cached_servers
 
 FIRST_LIST_SECONDS = 10.0
 CLOSE_SECONDS = 8.0
 
 
-class Pool:
+class McpServerPool:
+    """Keeps one connection to each enabled server, following the config."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._running: dict[str, tuple[Server, asyncio.Task[None]]] = {}
+        self._running: dict[str, tuple[McpServer, asyncio.Task[None]]] = {}
         self._closing: set[asyncio.Task[None]] = set()
-        self._patient_until = 0.0
+        self._wait_until = 0.0
 
     async def follow_config(self) -> None:
         """Start and stop what has changed, without waiting for any server."""
@@ -31,19 +32,17 @@ class Pool:
             if wanted.get(name) != server.settings:
                 self._close(name)
         for name in [name for name in wanted if name not in self._running]:
-            from openclaw_mcp.server import Server
-
-            server = Server(self._host, name, wanted[name])
-            await server.recall()
-            self._patient_until = self._host.clock.monotonic() + FIRST_LIST_SECONDS
+            server = McpServer(self._host, name, wanted[name])
+            await server.load_cached_tools()
+            self._wait_until = self._host.clock.monotonic() + FIRST_LIST_SECONDS
             task = self._host.tasks.spawn(f"mcp {name}", self._run(server, set(self._closing)))
             self._running[name] = server, task
 
     async def tools(self) -> list[Tool]:
-        """A session keeps its first tools, so it waits a little for a server that is new to us."""
+        """Return all tools. A session keeps its first ones, so wait a little for a new server."""
         servers = [server for server, _ in self._running.values()]
         unknown = [server for server in servers if not server.is_known.is_set()]
-        if unknown and (seconds := self._patient_until - self._host.clock.monotonic()) > 0:
+        if unknown and (seconds := self._wait_until - self._host.clock.monotonic()) > 0:
             with suppress(TimeoutError):
                 async with self._host.clock.timeout(seconds):
                     for server in unknown:
@@ -56,8 +55,8 @@ class Pool:
         if self._closing:
             await asyncio.wait(self._closing, timeout=CLOSE_SECONDS)
 
-    async def _run(self, server: Server, predecessors: set[asyncio.Task[None]]) -> None:
-        if predecessors:  # Its former self may hold a port or a lock.
+    async def _run(self, server: McpServer, predecessors: set[asyncio.Task[None]]) -> None:
+        if predecessors:  # The server that it replaces may hold a port or a lock.
             await asyncio.wait(predecessors, timeout=CLOSE_SECONDS)
         await server.keep_connected()
 
@@ -69,12 +68,12 @@ class Pool:
         task.add_done_callback(self._closing.discard)
 
 
-POOL = ServiceKey[Pool]("mcp")
+POOL = ServiceKey[McpServerPool]("mcp")
 
 
 @asynccontextmanager
-async def open_pool(host: Host) -> AsyncIterator[Pool]:
-    pool = Pool(host)
+async def open_pool(host: Host) -> AsyncIterator[McpServerPool]:
+    pool = McpServerPool(host)
     try:
         await pool.follow_config()
         yield pool
@@ -85,6 +84,4 @@ async def open_pool(host: Host) -> AsyncIterator[Pool]:
 async def list_tools(host: Host) -> list[Tool]:
     if pool := host.services.get(POOL):
         return await pool.tools()
-    from openclaw_mcp.checks import remembered
-
-    return [tool for server in await remembered(host) for tool in server.tools]
+    return [tool for server in await cached_servers(host) for tool in server.tools]

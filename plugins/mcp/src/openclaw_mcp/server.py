@@ -6,15 +6,26 @@ import asyncio
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import Ask, Host, Image, Text, Tool, ToolContext, ToolError, describe_error
-from openclaw_mcp.catalogue import Catalogue, Entry, Remembered, public_name
-from openclaw_mcp.settings import ServerSettings, any_match
+from openclaw import (
+    Ask,
+    Backoff,
+    Host,
+    Image,
+    Text,
+    Tool,
+    ToolContext,
+    ToolError,
+    describe_error,
+    lazy_imports,
+    resolve_lazy,
+)
+from openclaw_mcp.settings import McpSettings, ServerSettings, any_match
+from openclaw_mcp.tool_list import McpToolInfo, McpToolList, ToolListCache, public_name
 
-if TYPE_CHECKING:
-    from openclaw_mcp.link import Link
+with lazy_imports():
+    from openclaw_mcp.connection import McpConnection
 
 log = logging.getLogger(__name__)
 
@@ -23,109 +34,118 @@ LONGEST_RETRY_SECONDS = 300.0
 STEADY_SECONDS = 60.0
 
 
-class Server:
+class McpServer:
+    """A configured server: its tools, its last error, and its connection while it has one."""
+
     def __init__(self, host: Host, name: str, settings: ServerSettings) -> None:
         self.name, self.settings = name, settings
-        self.catalogue: Catalogue | None = None
+        self.tool_list: McpToolList | None = None
         self.tools: list[RemoteTool] = []
-        self.trouble: str | None = None
+        self.failure: str | None = None
         self.is_known = asyncio.Event()
         """Set once its tools are known, or the first attempt to learn them has failed."""
         self._host = host
-        self._remembered = Remembered(host.paths, name, settings)
-        self._link: Link | None = None
+        self._cache = ToolListCache(host.paths, name, settings)
+        self._connection: McpConnection | None = None
         self._is_released = False
-        self._is_wanted = asyncio.Event()
+        self._retry_now = asyncio.Event()
         self._attempt_ended = asyncio.Event()
 
-    async def recall(self) -> None:
-        if catalogue := await asyncio.to_thread(self._remembered.load):
-            self._adopt(catalogue)
+    async def load_cached_tools(self) -> None:
+        if tool_list := await asyncio.to_thread(self._cache.load):
+            self._set_tools(tool_list)
 
     async def probe(self) -> None:
         """Connect once, for a command that only looks."""
         await self._connect(stay=False)
 
     async def keep_connected(self) -> None:
-        clock, delay = self._host.clock, FIRST_RETRY_SECONDS
+        clock, backoff = self._host.clock, Backoff(FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS)
         await self._host.ready.wait()
         while True:
-            began, last = clock.monotonic(), self.trouble
+            began, last = clock.monotonic(), self.failure
             await self._connect(stay=True)
             if self._is_released:  # An error while closing can take a cancellation's place.
                 return
-            if self.trouble and self.trouble != last:
-                log.warning("the MCP server %s is down: %s", self.name, self.trouble)
-            if not self.trouble and clock.monotonic() - began > STEADY_SECONDS:
-                delay = FIRST_RETRY_SECONDS
+            if self.failure and self.failure != last:
+                log.warning("the MCP server %s is down: %s", self.name, self.failure)
+            if not self.failure and clock.monotonic() - began > STEADY_SECONDS:
+                backoff.reset()
             with suppress(TimeoutError):
-                async with clock.timeout(delay):
-                    await self._is_wanted.wait()
-            delay = min(delay * 2, LONGEST_RETRY_SECONDS)
+                async with clock.timeout(backoff.next_delay()):
+                    await self._retry_now.wait()
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> list[Text | Image]:
         for _ in range(2):
-            if (blocks := await (await self._open_link()).call(tool, arguments)) is not None:
+            if (blocks := await (await self._connected()).call(tool, arguments)) is not None:
                 return blocks
         raise ToolError(f"The MCP server {self.name} refuses its own session. Nothing was run.")
 
     def release(self) -> None:
-        """It is closed for good, so fail the calls that wait for it."""
+        """Mark it as closed for good, and fail the calls that wait for it."""
         self._is_released = True
-        self.trouble = "its settings have changed, or the gateway is stopping"
+        self.failure = "its settings have changed, or the gateway is stopping"
         self._attempt_ended.set()
         self.is_known.set()
 
-    async def _open_link(self) -> Link:
-        """A call to a server that is down has it tried at once, whatever the back-off says."""
-        if (not self._link or self._link.has_ended) and not self._is_released:
-            self._is_wanted.set()
+    async def _connected(self) -> McpConnection:
+        """Return the connection. If the server is down, try it at once despite the back-off."""
+        if (not self._connection or self._connection.has_ended) and not self._is_released:
+            self._retry_now.set()
             await self._attempt_ended.wait()
-        if not self._link or self._link.has_ended:
-            cause = self.trouble or "it closed the connection"
+        if not self._connection or self._connection.has_ended:
+            cause = self.failure or "it closed the connection"
             raise ToolError(f"The MCP server {self.name} is down: {cause}. Nothing was run.")
-        return self._link
+        return self._connection
 
     async def _connect(self, *, stay: bool) -> None:
-        link = None
+        connection = None
         try:
-            await asyncio.to_thread(import_module, "openclaw_mcp.link")  # The SDK is slow to load.
-            from openclaw_mcp.link import Link
-
-            link = Link(self._host, self.name, self.settings)
-            async with link.open() as catalogue:
-                await self._learn(catalogue)
-                self._link, self.trouble = link, None
+            await asyncio.to_thread(resolve_lazy, McpConnection)  # The SDK is slow to load.
+            connection = McpConnection(self._host, self.name, self.settings)
+            async with connection.open() as tool_list:
+                await self._update_tools(tool_list)
+                self._connection, self.failure = connection, None
                 self._end_attempt()
                 while stay:
-                    await self._learn(await link.next_catalogue())
+                    await self._update_tools(await connection.next_tool_list())
         except Exception as error:
-            if link and link is self._link:
+            if connection and connection is self._connection:
                 log.warning("the MCP server %s was lost: %s", self.name, describe_error(error))
             else:
-                self.trouble = describe_error(error)
+                self.failure = describe_error(error)
                 self._end_attempt()
 
     def _end_attempt(self) -> None:
         self.is_known.set()
-        self._is_wanted.clear()
+        self._retry_now.clear()
         self._attempt_ended.set()
         self._attempt_ended = asyncio.Event()
 
-    async def _learn(self, catalogue: Catalogue) -> None:
-        if catalogue != self.catalogue:
-            await asyncio.to_thread(self._remembered.save, catalogue)
-            self._adopt(catalogue)
+    async def _update_tools(self, tool_list: McpToolList) -> None:
+        if tool_list != self.tool_list:
+            await asyncio.to_thread(self._cache.save, tool_list)
+            self._set_tools(tool_list)
 
-    def _adopt(self, catalogue: Catalogue) -> None:
+    def _set_tools(self, tool_list: McpToolList) -> None:
         admits = self.settings.tool_filter.admits
-        self.catalogue = catalogue
-        self.tools = [RemoteTool(self, each) for each in catalogue.tools if admits(each.name)]
+        self.tool_list = tool_list
+        self.tools = [RemoteTool(self, each) for each in tool_list.tools if admits(each.name)]
         self.is_known.set()
 
 
+async def cached_servers(host: Host) -> list[McpServer]:
+    """Return the enabled servers with their cached tools, without connecting."""
+    servers = [McpServer(host, *each) for each in host.config.get(McpSettings).enabled.items()]
+    for server in servers:
+        await server.load_cached_tools()
+    return servers
+
+
 class RemoteTool(Tool):
-    def __init__(self, server: Server, entry: Entry) -> None:
+    """A tool that an MCP server runs."""
+
+    def __init__(self, server: McpServer, entry: McpToolInfo) -> None:
         name = public_name(server.name, entry.name)
         super().__init__(self.run, name=name, group="mcp", read_only=entry.read_only, timeout=None)
         self.description, self.parameters = entry.description, entry.parameters
@@ -133,7 +153,7 @@ class RemoteTool(Tool):
         self._server, self._own_name = server, entry.name
 
     def validate(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """The server checks them. A stranger's patterns and references are not for us to run."""
+        """Leave checking to the server: a stranger's patterns and references are not run here."""
         return dict(arguments)
 
     async def run(self, arguments: Mapping[str, Any], context: ToolContext) -> Any:

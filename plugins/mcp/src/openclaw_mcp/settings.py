@@ -15,6 +15,8 @@ _PASSWORD_IN_URL = re.compile(r"://[^/@]*:[^/@]+@")
 
 
 class ToolFilter(Settings):
+    """Which of a server's tools are offered."""
+
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
 
@@ -23,6 +25,8 @@ class ToolFilter(Settings):
 
 
 class ServerSettings(Settings):
+    """One entry of `mcp.servers`."""
+
     enabled: bool = True
     command: str | None = None
     args: tuple[str, ...] = ()
@@ -40,7 +44,7 @@ class ServerSettings(Settings):
     @field_validator("env")
     @classmethod
     def _mark_secrets(cls, env: dict[str, object]) -> dict[str, object]:
-        """Not all of them: a folder's name that counted as secret would vanish from results."""
+        """Mark only likely secrets, since a folder's name would be redacted from results."""
         return {
             name: SecretStr(value)
             if isinstance(value, str)
@@ -50,7 +54,7 @@ class ServerSettings(Settings):
         }
 
     @model_validator(mode="after")
-    def _one_way_in(self) -> Self:
+    def _check_transport(self) -> Self:
         if self.enabled and bool(self.command) == bool(self.url):
             raise ValueError("give either a command or a url")
         if self.url and not self.url.get_secret_value().startswith(("http://", "https://")):
@@ -69,6 +73,8 @@ class ServerSettings(Settings):
 
 
 class McpSettings(Settings):
+    """This plugin's keys."""
+
     at = "mcp"
 
     servers: dict[str, ServerSettings] = Field(default_factory=dict)

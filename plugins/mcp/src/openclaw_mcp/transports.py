@@ -32,27 +32,27 @@ LAST_ERRORS_SECONDS = 2
 _INHERITED = (*DEFAULT_INHERITED_ENV_VARS, "LANG", "LC_ALL", "TMPDIR", "TZ")
 
 
-class Wire:
+class McpTransport:
     """One connection's transport."""
 
     def __init__(self, host: Host, name: str, settings: ServerSettings) -> None:
         self._host, self._name, self._settings = host, name, settings
         self.on_end: Callable[[], None] = lambda: None
-        self.turned_away: list[tuple[str, Any]] = []
+        self.rejected_calls: list[tuple[str, Any]] = []
         """The tools and arguments of calls that were refused unread, as of an unknown session."""
-        self.clue = ""
+        self.error_detail = ""
         """The last line of a program's errors, or the last HTTP refusal."""
         self._draining: threading.Thread | None = None
 
     async def read_last_errors(self) -> None:
-        """Bring `clue` up to date once the program has ended. A child may keep the pipe open."""
+        """Update `error_detail` after the program has ended. A child may keep the pipe open."""
         if self._draining:
             await asyncio.to_thread(self._draining.join, LAST_ERRORS_SECONDS)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[Any]:
         async with self._http() if self._settings.url else self._stdio() as (read, write):
-            yield _Watched(read, self.on_end), write
+            yield _WatchedStream(read, self.on_end), write
 
     @asynccontextmanager
     async def _stdio(self) -> AsyncIterator[Any]:
@@ -65,7 +65,7 @@ class Wire:
             command=str(paths.resolve(command)) if command.startswith("~") else command,
             args=list(settings.args),
             env={name: env[name] for name in _INHERITED if name in env}
-            | {name: _spelt(value) for name, value in settings.env.items()},
+            | {name: _as_text(value) for name, value in settings.env.items()},
             cwd=cwd,
         )
         try:
@@ -78,13 +78,13 @@ class Wire:
 
     @contextmanager
     def _errors(self) -> Iterator[TextIO]:
-        """A pipe, so that what the program says is cleared of secrets on its way to the log."""
+        """Yield a pipe for the program's stderr, which redacts secrets on the way to the log."""
 
         def drain() -> None:
             with os.fdopen(reading, encoding="utf-8", errors="replace") as pipe:
                 while line := pipe.readline(LONGEST_LINE):
                     if line := self._host.secrets.redact(line).strip():
-                        self.clue = line
+                        self.error_detail = line
                         log.debug("%s: %s", self._name, line)
 
         reading, writing = os.pipe()
@@ -95,8 +95,8 @@ class Wire:
 
     @asynccontextmanager
     async def _http(self) -> AsyncIterator[Any]:
-        url = _spelt(self._settings.url or "")
-        headers = {name: _spelt(value).strip() for name, value in self._settings.headers.items()}
+        url = _as_text(self._settings.url or "")
+        headers = {name: _as_text(value).strip() for name, value in self._settings.headers.items()}
         for value in headers.values():
             self._host.secrets.add(value.removeprefix("Bearer "))
         client = await asyncio.to_thread(  # It reads the system's certificates.
@@ -105,7 +105,7 @@ class Wire:
                 proxy=proxy_for(url, self._host.env),
                 trust_env=False,
                 timeout=None,  # Each request has a deadline of ours, and an event stream has none.
-                event_hooks={"response": [self._see]},
+                event_hooks={"response": [self._on_response]},
             )
         )
         if self._settings.kind == "sse":
@@ -115,21 +115,23 @@ class Wire:
             async with client, streamable_http_client(url, http_client=client) as streams:
                 yield streams
 
-    async def _see(self, response: httpx2.Response) -> None:
+    async def _on_response(self, response: httpx2.Response) -> None:
         request, status = response.request, response.status_code
         if request.method != "POST":
             return
         hint = "; check its headers (OAuth is not supported)" if status in (401, 403) else ""
-        self.clue = f"HTTP {status}{hint}" if status >= 400 else ""
+        self.error_detail = f"HTTP {status}{hint}" if status >= 400 else ""
         # The protocol says 404. Many servers say 400.
         if status in (400, 404) and "mcp-session-id" in request.headers:
             sent = json.loads(request.content)
             if sent.get("method") == "tools/call":
-                self.turned_away.append((sent["params"]["name"], sent["params"].get("arguments")))
+                self.rejected_calls.append(
+                    (sent["params"]["name"], sent["params"].get("arguments"))
+                )
 
 
-class _Watched:
-    """A read stream that tells when it ends. The SDK would say so only at the next request."""
+class _WatchedStream:
+    """A read stream that reports its end. The SDK would say so only at the next request."""
 
     def __init__(self, stream: Any, on_end: Callable[[], None]) -> None:
         self._stream, self._on_end = stream, on_end
@@ -152,7 +154,7 @@ class _Watched:
         await self._stream.__aexit__(*details)
 
 
-def _spelt(value: bool | str | SecretStr) -> str:
+def _as_text(value: bool | str | SecretStr) -> str:
     if isinstance(value, SecretStr):
         return value.get_secret_value()
     return str(value).lower() if isinstance(value, bool) else value

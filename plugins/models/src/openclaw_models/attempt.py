@@ -29,7 +29,7 @@ from openclaw import (
     Usage,
     describe_error,
 )
-from openclaw_commons.text import output_limit
+from openclaw_commons.model_api.options import output_limit
 
 log = logging.getLogger(__name__)
 

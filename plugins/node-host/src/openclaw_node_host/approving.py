@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from openclaw import Caller, ClawError, Host
-from openclaw_approvals.api import APPROVALS, ApprovalRequest
-from openclaw_commons.allowlist import Allowlist, Miss
+from openclaw_approvals.api import APPROVALS, Allowlist, ApprovalRequest, Miss
 from openclaw_commons.roster import Roster
 from openclaw_node_host.commands import programs, system
 from openclaw_node_host.commands.typed import checked

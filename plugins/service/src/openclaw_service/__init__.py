@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import Command, hookimpl, lazy_imports
 
-from openclaw import Command, hookimpl
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+with lazy_imports():
+    from openclaw_service.cli import service
+    from openclaw_service.logs import show_logs
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
+def register_commands() -> list[Command]:
     return [
-        Command("service", "Keep the gateway running.", f"{__name__}.cli:service"),
-        Command("logs", "Show or follow the gateway's log.", f"{__name__}.logs:logs"),
+        Command("service", "Keep the gateway running.", service),
+        Command("logs", "Show or follow the gateway's log.", show_logs),
     ]

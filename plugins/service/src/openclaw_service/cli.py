@@ -9,13 +9,16 @@ from pathlib import Path
 
 import click
 
-from openclaw import ClawError, ConfigError, Paths, describe_error, write_atomically
+from openclaw import ClawError, ConfigError, Paths, describe_error, lazy_imports, write_atomically
 from openclaw_commons.console import echo, echo_json, echo_table, json_option
 from openclaw_gateway.api import find_gateway
 from openclaw_service import environment
 from openclaw_service.launchd import Launchd
-from openclaw_service.manager import Manager
+from openclaw_service.manager import ServiceManager
 from openclaw_service.systemd import Systemd
+
+with lazy_imports():
+    from openclaw_gateway.api import serve
 
 START_SECONDS = 60
 NOT_RUNNING_EXIT = 3  # As `systemctl status` has it.
@@ -35,16 +38,16 @@ def install(only_print: bool) -> None:
     """Start the gateway now, and from now on. Run it again to restart."""
     paths = Paths()
     manager = _manager(paths)
-    text = manager.render((*_CLAW, "service", "run"), environment.carried(paths))
+    text = manager.render((*_CLAW, "service", "run"), environment.service_env(paths))
     if any("\ud800" <= each <= "\udfff" for each in text):
         raise ClawError("PATH or a folder's name is not UTF-8, which a service's file must be")
     if only_print:
         click.echo(text, nl=False)
         return
-    manager.is_installed()
+    manager.is_installed()  # It raises if the file is not ours.
     manager.check()
-    missed = environment.rehearse(paths)
-    if (running := find_gateway(paths)) and running.pid != manager.standing().pid:
+    missed = environment.check_config(paths)
+    if (running := find_gateway(paths)) and running.pid != manager.status().pid:
         raise ClawError(
             f"a gateway already runs on {paths.state} (pid {running.pid}); stop it first"
         )
@@ -72,12 +75,12 @@ def status(as_json: bool) -> None:
     facts: dict[str, object] = {"state": "not installed"}
     if manager.is_installed():
         manager.check()
-        standing, running = manager.standing(), find_gateway(paths)
+        current, running = manager.status(), find_gateway(paths)
         facts = {
-            "state": standing.state,
+            "state": current.state,
             "file": str(manager.file),
-            "pid": standing.pid,
-            "url": running.url if running and running.pid == standing.pid else None,
+            "pid": current.pid,
+            "url": running.url if running and running.pid == current.pid else None,
             "error": _failure(paths),
             "note": manager.caveat(),
         }
@@ -106,8 +109,6 @@ def uninstall() -> None:
 @service.command(hidden=True)
 def run() -> None:
     """What the service runs: `claw up`, with a note of why it failed."""
-    from openclaw_gateway.api import serve
-
     paths = Paths()
     _failure_file(paths).unlink(missing_ok=True)
     try:
@@ -123,7 +124,7 @@ def run() -> None:
         sys.exit(_manager(paths).bad_config_exit)
 
 
-def _manager(paths: Paths) -> Manager:
+def _manager(paths: Paths) -> ServiceManager:
     if sys.platform == "win32":
         raise ClawError(
             "there is no service for Windows. Have Task Scheduler start the gateway at login, "
@@ -134,10 +135,10 @@ def _manager(paths: Paths) -> Manager:
     return Launchd(paths) if sys.platform == "darwin" else Systemd(paths)
 
 
-def _wait_for_gateway(paths: Paths, manager: Manager) -> str:
+def _wait_for_gateway(paths: Paths, manager: ServiceManager) -> str:
     deadline = time.monotonic() + START_SECONDS
     while not (running := find_gateway(paths)):
-        has_ended = manager.standing().state == "stopped" or time.monotonic() > deadline
+        has_ended = manager.status().state == "stopped" or time.monotonic() > deadline
         if (failure := _failure(paths)) or has_ended:
             why = failure or "`claw up` will show why"
             raise ClawError(f"the service is installed, but the gateway did not start: {why}")

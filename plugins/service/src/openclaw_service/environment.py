@@ -28,17 +28,17 @@ _MISSED = (
 )
 
 
-def carried(paths: Paths) -> dict[str, str]:
+def service_env(paths: Paths) -> dict[str, str]:
     # A relative entry would let whatever is in the working directory pose as a program.
     folders = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
     own = {"OPENCLAW_STATE_DIR": str(paths.state), "PATH": os.pathsep.join(folders)}
     return own | {name: os.environ[name] for name in _CARRIED if os.environ.get(name)}
 
 
-def rehearse(paths: Paths) -> list[str]:
+def check_config(paths: Paths) -> list[str]:
     """Read the config as the service will, and return the shell's settings that it will lack."""
     given = {name: os.environ[name] for name in ("HOME", "USER") if name in os.environ}
-    host = Host(env=given | carried(paths))
+    host = Host(env=given | service_env(paths))
     try:
         host.load_config()
         if host.config.error:

@@ -14,14 +14,16 @@ from openclaw_service.manager import (
     MARK,
     RESTART_SECONDS,
     STOP_SECONDS,
-    Manager,
-    Standing,
-    attempt,
-    insist,
+    ServiceManager,
+    ServiceStatus,
+    run_command,
+    try_command,
 )
 
 
-class Launchd(Manager):
+class Launchd(ServiceManager):
+    """The service on macOS."""
+
     bad_config_exit = 0  # launchd tells only success from failure.
 
     def __init__(self, paths: Paths) -> None:
@@ -51,7 +53,7 @@ class Launchd(Manager):
             raise ClawError("PATH or a folder's name holds a control character") from None
 
     def check(self) -> None:
-        if attempt("launchctl", "print", self._domain).returncode:
+        if try_command("launchctl", "print", self._domain).returncode:
             raise ClawError(
                 "launchd runs your agents only while you are logged in at the Mac's screen. "
                 "Log in there, or by Screen Sharing, and try again"
@@ -59,19 +61,19 @@ class Launchd(Manager):
 
     def start(self) -> None:
         self._unload()
-        insist("launchctl", "enable", self._target)
-        insist("launchctl", "bootstrap", self._domain, str(self.file))
+        run_command("launchctl", "enable", self._target)
+        run_command("launchctl", "bootstrap", self._domain, str(self.file))
 
     def remove(self) -> None:
         self._unload()
         self.file.unlink()
 
-    def standing(self) -> Standing:
-        printed = attempt("launchctl", "print", self._target).stdout
+    def status(self) -> ServiceStatus:
+        printed = try_command("launchctl", "print", self._target).stdout
         if pid := re.search(r"^\s*pid = (\d+)", printed, re.MULTILINE):
-            return Standing("running", int(pid[1]))
+            return ServiceStatus("running", int(pid[1]))
         is_done = not printed or re.search(r"last exit code = 0\b", printed)
-        return Standing("stopped" if is_done else "restarting")
+        return ServiceStatus("stopped" if is_done else "restarting")
 
     def caveat(self) -> str | None:
         return (
@@ -81,9 +83,9 @@ class Launchd(Manager):
 
     def _unload(self) -> None:
         """`bootout` returns before the job has gone, and `bootstrap` fails until it has."""
-        attempt("launchctl", "bootout", self._target)
+        try_command("launchctl", "bootout", self._target)
         deadline = time.monotonic() + STOP_SECONDS + 5
-        while attempt("launchctl", "print", self._target).returncode == 0:
+        while try_command("launchctl", "print", self._target).returncode == 0:
             if time.monotonic() > deadline:
                 raise ClawError(f"launchd did not unload {self._target}")
             time.sleep(0.2)

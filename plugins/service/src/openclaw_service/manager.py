@@ -21,12 +21,16 @@ State = Literal["running", "restarting", "stopped"]
 
 
 @dataclass(frozen=True)
-class Standing:
+class ServiceStatus:
+    """What the manager says of the service."""
+
     state: State
     pid: int | None = None
 
 
-class Manager(ABC):
+class ServiceManager(ABC):
+    """Installs, starts and removes the gateway's service."""
+
     file: Path
     """The unit or the property list."""
 
@@ -55,14 +59,14 @@ class Manager(ABC):
         """Stop it for good, and delete the file."""
 
     @abstractmethod
-    def standing(self) -> Standing: ...
+    def status(self) -> ServiceStatus: ...
 
     @abstractmethod
     def caveat(self) -> str | None:
         """Say what keeps it from outlasting a logout or a reboot, if anything does."""
 
     def is_installed(self) -> bool:
-        """Raise if the file is there and somebody else's."""
+        """Return whether our file is there. Raises `ClawError` if somebody else's is."""
         if not os.path.lexists(self.file):
             return False
         if self.file.is_symlink() or MARK.encode() not in self.file.read_bytes():
@@ -76,8 +80,8 @@ class Manager(ABC):
         write_atomically(self.file, text.encode(), mode=0o644)
 
 
-def attempt(*command: str) -> subprocess.CompletedProcess[str]:
-    """A program that is missing or hangs has failed like any other."""
+def try_command(*command: str) -> subprocess.CompletedProcess[str]:
+    """Run a manager's command. One that is missing or hangs gets exit code 127."""
     try:
         return subprocess.run(
             command,
@@ -91,7 +95,7 @@ def attempt(*command: str) -> subprocess.CompletedProcess[str]:
         return subprocess.CompletedProcess(command, 127, "", str(error))
 
 
-def insist(*command: str) -> str:
-    if (done := attempt(*command)).returncode:
+def run_command(*command: str) -> str:
+    if (done := try_command(*command)).returncode:
         raise ClawError(f"`{' '.join(command)}` failed: {(done.stderr or done.stdout).strip()}")
     return done.stdout

@@ -13,10 +13,10 @@ from openclaw_service.manager import (
     MARK,
     RESTART_SECONDS,
     STOP_SECONDS,
-    Manager,
-    Standing,
-    attempt,
-    insist,
+    ServiceManager,
+    ServiceStatus,
+    run_command,
+    try_command,
 )
 
 _SYSTEMCTL = ("systemctl", "--user")
@@ -36,7 +36,7 @@ ExecStart=:{command}
 {environment}
 Restart=on-failure
 RestartSec={restart}
-RestartPreventExitStatus={hopeless}
+RestartPreventExitStatus={no_restart}
 KillMode=mixed
 OOMPolicy=continue
 TimeoutStopSec={stop}
@@ -46,7 +46,9 @@ WantedBy=default.target
 """
 
 
-class Systemd(Manager):
+class Systemd(ServiceManager):
+    """The service on Linux."""
+
     bad_config_exit = 78  # EX_CONFIG
 
     def __init__(self, paths: Paths) -> None:
@@ -63,12 +65,12 @@ class Systemd(Manager):
             command=" ".join(map(_quoted, command)),
             environment="\n".join(f"Environment={_quoted(f'{k}={v}')}" for k, v in env.items()),
             restart=RESTART_SECONDS,
-            hopeless=f"{_USAGE_EXIT} {self.bad_config_exit}",
+            no_restart=f"{_USAGE_EXIT} {self.bad_config_exit}",
             stop=STOP_SECONDS,
         )
 
     def check(self) -> None:
-        if (done := attempt(*_SYSTEMCTL, "show", "--property=Version")).returncode:
+        if (done := try_command(*_SYSTEMCTL, "show", "--property=Version")).returncode:
             raise ClawError(
                 f"no systemd runs for this user ({done.stderr.strip()}).\n"
                 "- After su or sudo: log in as this user, by ssh say, and try again.\n"
@@ -80,34 +82,38 @@ class Systemd(Manager):
             raise ClawError(f"{found} has this service's name, and is left alone")
 
     def start(self) -> None:
-        insist(*_SYSTEMCTL, "daemon-reload")
-        insist(*_SYSTEMCTL, "enable", self.file.name)
-        attempt("loginctl", "--no-ask-password", "enable-linger")  # `caveat` tells of a refusal.
-        insist(*_SYSTEMCTL, "restart", self.file.name)
+        run_command(*_SYSTEMCTL, "daemon-reload")
+        run_command(*_SYSTEMCTL, "enable", self.file.name)
+        try_command(
+            "loginctl", "--no-ask-password", "enable-linger"
+        )  # `caveat` tells of a refusal.
+        run_command(*_SYSTEMCTL, "restart", self.file.name)
 
     def remove(self) -> None:
-        insist(*_SYSTEMCTL, "disable", "--now", self.file.name)
-        attempt(*_SYSTEMCTL, "reset-failed", self.file.name)
+        run_command(*_SYSTEMCTL, "disable", "--now", self.file.name)
+        try_command(*_SYSTEMCTL, "reset-failed", self.file.name)
         self.file.unlink()
-        insist(*_SYSTEMCTL, "daemon-reload")
+        run_command(*_SYSTEMCTL, "daemon-reload")
 
-    def standing(self) -> Standing:
+    def status(self) -> ServiceStatus:
         known = self._properties()
         if pid := int(known.get("MainPID") or 0):
-            return Standing("running", pid)
-        return Standing("restarting" if known.get("ActiveState") == "activating" else "stopped")
+            return ServiceStatus("running", pid)
+        return ServiceStatus(
+            "restarting" if known.get("ActiveState") == "activating" else "stopped"
+        )
 
     def caveat(self) -> str | None:
         if self._properties().get("UnitFileState") != "enabled":
             return "It is disabled, so it will not start by itself. Run: claw service install"
         user = getpass.getuser()
-        if "=yes" in attempt("loginctl", "show-user", user, "--property=Linger").stdout:
+        if "=yes" in try_command("loginctl", "show-user", user, "--property=Linger").stdout:
             return None
         return f"It runs only while you are logged in. Run: sudo loginctl enable-linger {user}"
 
     def _properties(self) -> dict[str, str]:
         wanted = "--property=ActiveState,FragmentPath,MainPID,UnitFileState"
-        lines = insist(*_SYSTEMCTL, "show", wanted, self.file.name).splitlines()
+        lines = run_command(*_SYSTEMCTL, "show", wanted, self.file.name).splitlines()
         return dict(line.split("=", 1) for line in lines if "=" in line)
 
 

@@ -2,61 +2,50 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Check, Method, PromptSection, Service, Settings, SlashCommand
+    from openclaw_skill_loader import service, settings
+    from openclaw_skill_loader.checks import check_skills
+    from openclaw_skill_loader.cli import skills
+    from openclaw_skill_loader.prompt import build_section, skill_command
+    from openclaw_skill_loader.status import skills_status
 
 
 @hookimpl
 def register_commands() -> list[Command]:
-    return [Command("skills", "List, inspect and check skills.", f"{__name__}.cli:skills")]
+    return [Command("skills", "List, inspect and check skills.", skills)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_skill_loader.settings import SkillSettings
-
-    return SkillSettings
+    return settings.SkillSettings
 
 
 @hookimpl
 async def register_services() -> list[Service[Any]]:
-    from openclaw_skill_loader.service import SERVICES
-
-    return list(SERVICES)
+    return list(service.SERVICES)
 
 
 @hookimpl
 async def register_prompt_sections() -> list[PromptSection]:
-    from openclaw import PromptSection
-    from openclaw_commons.deferred import deferred
-
-    return [PromptSection("skills", deferred(f"{__name__}.prompt:build_section"))]
+    return [PromptSection("skills", build_section)]
 
 
 @hookimpl
 async def register_slash_commands() -> list[SlashCommand]:
-    from openclaw import SlashCommand
-    from openclaw_commons.deferred import deferred
-
-    run = deferred(f"{__name__}.prompt:skill_command")
-    return [SlashCommand("skill", "List the skills, or use one: /skill NAME [request]", run)]
+    summary = "List the skills, or use one: /skill NAME [request]"
+    return [SlashCommand("skill", summary, skill_command)]
 
 
 @hookimpl
 async def register_methods() -> list[Method[Any]]:
-    from openclaw import Method
-
-    handler = "openclaw_skill_loader.status:skills_status"
-    return [Method("skills.status", handler, scope="operator.read")]
+    return [Method("skills.status", skills_status, scope="operator.read")]
 
 
 @hookimpl
 async def register_checks() -> list[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-
-    return [Check("skills", deferred(f"{__name__}.checks:check_skills"))]
+    return [Check("skills", check_skills)]

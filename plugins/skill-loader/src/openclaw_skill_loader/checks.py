@@ -19,7 +19,7 @@ async def check_skills(host: Host) -> list[Finding]:
         state = await asyncio.to_thread(report, host, await catalog_of(host, agent_id))
         ready = sum(skill.eligible for skill in state.skills)
         findings.append(Finding("ok", f"agent {agent_id}: {ready} of {len(state.skills)} are on"))
-        findings += await asyncio.to_thread(troubles, host, state)
+        findings += await asyncio.to_thread(skill_warnings, host, state)
         known.update(skill.skill_key for skill in state.skills)
     entries = host.config.get(SkillSettings).skills.entries
     for name in sorted(entries.keys() - known):
@@ -30,12 +30,12 @@ async def check_skills(host: Host) -> list[Finding]:
     return list(dict.fromkeys(findings))
 
 
-def troubles(host: Host, state: SkillsReport) -> list[Finding]:
-    """This blocks."""
-    return [Finding("warning", message, fix) for message, fix in _troubles(host, state)]
+def skill_warnings(host: Host, state: SkillsReport) -> list[Finding]:
+    """Return the warnings about an agent's skills. This blocks."""
+    return [Finding("warning", message, fix) for message, fix in _warnings(host, state)]
 
 
-def _troubles(host: Host, state: SkillsReport) -> Iterator[tuple[str, str]]:
+def _warnings(host: Host, state: SkillsReport) -> Iterator[tuple[str, str]]:
     settings = host.config.get(SkillSettings)
     for folder in settings.skills.load.extra_dirs:
         if not host.paths.resolve(folder).is_dir():

@@ -14,8 +14,8 @@ import click
 from openclaw import Host, Value
 from openclaw_commons.console import agent_option, echo, echo_json, json_option
 from openclaw_commons.environment import inherited_env
-from openclaw_skill_loader.checks import troubles
-from openclaw_skill_loader.library import Catalog
+from openclaw_skill_loader.checks import skill_warnings
+from openclaw_skill_loader.library import SkillCatalog
 from openclaw_skill_loader.locations import FILE
 from openclaw_skill_loader.manifest import printable
 from openclaw_skill_loader.service import library_of
@@ -25,6 +25,8 @@ MAX_FILES = 500
 
 
 class SkillFile(Value):
+    """A file in a skill's folder, as `claw skills info` shows it."""
+
     path: str
     size: int
     executable: bool
@@ -88,7 +90,7 @@ def check(agent: str | None, as_json: bool) -> None:
     """Say why each skill that is off is off. Exits with 1 if a skill cannot be loaded."""
     host, catalog = asyncio.run(_load(agent))
     state = report(host, catalog)
-    warnings = troubles(host, state)
+    warnings = skill_warnings(host, state)
     ready = [skill.name for skill in state.skills if skill.eligible]
     off = {skill.name: skill.obstacles for skill in state.skills if not skill.eligible}
     if as_json:
@@ -106,7 +108,7 @@ def check(agent: str | None, as_json: bool) -> None:
         raise SystemExit(1)
 
 
-async def _load(agent: str | None) -> tuple[Host, Catalog]:
+async def _load(agent: str | None) -> tuple[Host, SkillCatalog]:
     host = Host()
     await host.load()
     if host.config.error:

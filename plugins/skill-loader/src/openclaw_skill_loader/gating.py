@@ -9,32 +9,34 @@ from contextlib import suppress
 from typing import Literal
 
 from openclaw import ClawError, Host, Value
-from openclaw_skill_loader.manifest import Manifest
-from openclaw_skill_loader.settings import Entry, SkillSettings
+from openclaw_skill_loader.manifest import SkillManifest
+from openclaw_skill_loader.settings import SkillEntry, SkillSettings
 
 
 class Obstacle(Value):
+    """A reason why a skill is off, and its fix."""
+
     kind: Literal["disabled", "allowlist", "os", "bins", "anyBins", "env", "config"]
     names: tuple[str, ...] = ()
     reason: str
     fix: str
 
 
-def config_key(manifest: Manifest) -> str:
+def config_key(manifest: SkillManifest) -> str:
     return manifest.gates.skill_key or manifest.name
 
 
-def configured_env(manifest: Manifest, settings: SkillSettings) -> dict[str, str]:
+def configured_env(manifest: SkillManifest, settings: SkillSettings) -> dict[str, str]:
     """Return the variables that the owner has given this skill."""
-    entry = settings.skills.entries.get(config_key(manifest), Entry())
+    entry = settings.skills.entries.get(config_key(manifest), SkillEntry())
     secrets = dict(entry.env)
     if entry.api_key and manifest.gates.primary_env:
         secrets.setdefault(manifest.gates.primary_env, entry.api_key)
     return {name: secret.get_secret_value() for name, secret in secrets.items()}
 
 
-class Gatekeeper:
-    """Serves one scan, in which each program is looked up once."""
+class SkillGate:
+    """Finds what keeps skills off, for one scan, in which each program is looked up once."""
 
     def __init__(self, host: Host, agent_id: str) -> None:
         self._host = host
@@ -42,10 +44,10 @@ class Gatekeeper:
         self._settings = host.config.get(SkillSettings)
         self._programs: dict[str, bool] = {}
 
-    def obstacles(self, manifest: Manifest, source: str) -> tuple[Obstacle, ...]:
-        return (*self._choices(manifest, source), *self._needs(manifest))
+    def obstacles(self, manifest: SkillManifest, source: str) -> tuple[Obstacle, ...]:
+        return (*self._owner_obstacles(manifest, source), *self._unmet_requirements(manifest))
 
-    def _choices(self, manifest: Manifest, source: str) -> Iterator[Obstacle]:
+    def _owner_obstacles(self, manifest: SkillManifest, source: str) -> Iterator[Obstacle]:
         skills, key = self._settings.skills, config_key(manifest)
         names = {manifest.name, key}
         if key in skills.entries and not skills.entries[key].enabled:
@@ -61,7 +63,7 @@ class Gatekeeper:
             if allowed is not None and names.isdisjoint(allowed):
                 yield Obstacle(kind="allowlist", reason=f"not in {label}", fix="add it there")
 
-    def _needs(self, manifest: Manifest) -> Iterator[Obstacle]:
+    def _unmet_requirements(self, manifest: SkillManifest) -> Iterator[Obstacle]:
         gates, needs = manifest.gates, manifest.gates.requires
         if gates.os and sys.platform not in gates.os:
             reason = f"only for {', '.join(gates.os)}"

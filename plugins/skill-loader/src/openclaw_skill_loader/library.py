@@ -12,32 +12,38 @@ from functools import lru_cache
 from pathlib import Path
 
 from openclaw import ClawError, Host, Run, Value, did_you_mean
-from openclaw_skill_loader.gating import Gatekeeper, Obstacle, configured_env
+from openclaw_skill_loader.gating import Obstacle, SkillGate, configured_env
 from openclaw_skill_loader.locations import (
-    Location,
-    check_reach,
+    SkillLocation,
+    check_folder,
     locations,
     private_folders,
     skill_files,
 )
-from openclaw_skill_loader.manifest import InvalidSkill, Manifest, parse, printable
+from openclaw_skill_loader.manifest import InvalidSkill, SkillManifest, parse, printable
 from openclaw_skill_loader.settings import SkillSettings
 
 MAX_CACHED = 4096
 
 
 class Copy(Value):
+    """Where a copy of a skill is."""
+
     source: str
     file_path: str
 
 
 class Problem(Copy):
+    """A skill that cannot be loaded, and why."""
+
     reason: str
 
 
 @dataclass(frozen=True)
 class Skill:
-    manifest: Manifest
+    """The copy of a skill that won, and what keeps it off."""
+
+    manifest: SkillManifest
     source: str
     file: Path
     obstacles: tuple[Obstacle, ...]
@@ -48,7 +54,7 @@ class Skill:
         return self.manifest.name
 
     def instructions(self) -> str:
-        """This blocks."""
+        """Return the body of its SKILL.md. This blocks."""
         try:
             body = parse(self.file.read_bytes(), self.name)[1]
         except OSError as error:
@@ -57,11 +63,13 @@ class Skill:
 
 
 @dataclass
-class Catalog:
+class SkillCatalog:
+    """The skills that one scan found for an agent."""
+
     agent_id: str
     workspace: Path
     skills: dict[str, Skill] = field(default_factory=dict)
-    """The winners by `handle`, in order of precedence."""
+    """The winners by `slug`, in order of precedence."""
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -69,21 +77,21 @@ class Catalog:
         return [skill for skill in self.skills.values() if not skill.obstacles]
 
     def find(self, name: str) -> Skill:
-        if skill := self.skills.get(handle(name)):
+        if skill := self.skills.get(slug(name)):
             return skill
         for problem in self.problems:
-            if handle(Path(problem.file_path).parent.name) == handle(name):
+            if slug(Path(problem.file_path).parent.name) == slug(name):
                 raise ClawError(f"{problem.file_path} cannot be loaded: {problem.reason}")
         raise ClawError(f"There is no skill {name!r}.{did_you_mean(name, self.skills)}")
 
 
-def handle(name: str) -> str:
+def slug(name: str) -> str:
     """Return the name as one word that is easy to type."""
     return re.sub(r"[\s_]+", "-", name.casefold())
 
 
-class Library:
-    """Reads the disk at each call, so it is never stale, but parses only what has changed."""
+class SkillLibrary:
+    """Finds skills. It reads the disk at each call, but parses only what has changed."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -91,7 +99,7 @@ class Library:
         # Sessions that begin together would otherwise each parse the same files.
         self._scanning = threading.Lock()
 
-    async def catalog(self, agent_id: str, workspace: Path) -> Catalog:
+    async def catalog(self, agent_id: str, workspace: Path) -> SkillCatalog:
         return await asyncio.to_thread(self._scan, agent_id, workspace)
 
     async def variables(self, run: Run) -> Mapping[str, str]:
@@ -109,23 +117,23 @@ class Library:
             manifest = self._manifest(file)
         except InvalidSkill as error:
             raise ClawError(printable(f"{file} cannot be loaded: {error}")) from None
-        obstacles = Gatekeeper(self._host, agent_id).obstacles(manifest, "path")
+        obstacles = SkillGate(self._host, agent_id).obstacles(manifest, "path")
         return Skill(manifest, "path", file, obstacles)
 
-    def _scan(self, agent_id: str, workspace: Path) -> Catalog:
-        catalog = Catalog(agent_id, workspace.resolve())
-        gatekeeper = Gatekeeper(self._host, agent_id)
+    def _scan(self, agent_id: str, workspace: Path) -> SkillCatalog:
+        catalog = SkillCatalog(agent_id, workspace.resolve())
+        gate = SkillGate(self._host, agent_id)
         with self._scanning:
             for source, file, manifest in self._copies(catalog):
-                if not (winner := catalog.skills.get(key := handle(manifest.name))):
-                    obstacles = gatekeeper.obstacles(manifest, source)
+                if not (winner := catalog.skills.get(key := slug(manifest.name))):
+                    obstacles = gate.obstacles(manifest, source)
                     catalog.skills[key] = Skill(manifest, source, file, obstacles)
                 elif winner.file != file:
                     winner.shadowed.append(Copy(source=source, file_path=str(file)))
         return catalog
 
-    def _copies(self, catalog: Catalog) -> Iterator[tuple[str, Path, Manifest]]:
-        def note(location: Location, path: Path, error: InvalidSkill) -> None:
+    def _copies(self, catalog: SkillCatalog) -> Iterator[tuple[str, Path, SkillManifest]]:
+        def note(location: SkillLocation, path: Path, error: InvalidSkill) -> None:
             problem = Problem(
                 source=location.source, file_path=printable(str(path)), reason=str(error)
             )
@@ -136,14 +144,14 @@ class Library:
             try:
                 for file in skill_files(location):
                     try:
-                        check_reach(file, location, private)
+                        check_folder(file, location, private)
                         yield location.source, file, self._manifest(file)
                     except InvalidSkill as error:
                         note(location, file, error)
             except InvalidSkill as error:
                 note(location, location.path, error)
 
-    def _manifest(self, file: Path) -> Manifest:
+    def _manifest(self, file: Path) -> SkillManifest:
         limit = self._host.config.get(SkillSettings).skills.limits.max_skill_file_bytes
         try:
             status = file.stat()
@@ -160,8 +168,8 @@ class Library:
         return parsed
 
 
-def _parse_file(file: Path, version: tuple[int, ...]) -> Manifest | str:
-    """`version` is for the cache. A fault is returned, not raised, so that it is cached too."""
+def _parse_file(file: Path, version: tuple[int, ...]) -> SkillManifest | str:
+    """Return the manifest or, so that it is cached too, the fault. `version` keys the cache."""
     try:
         return parse(file.read_bytes(), file.parent.name)[0]
     except InvalidSkill as error:

@@ -17,28 +17,30 @@ MAX_FOLDERS = 2000
 
 
 @dataclass(frozen=True)
-class Location:
+class SkillLocation:
+    """A folder that is searched for skills."""
+
     source: str
     path: Path
-    fence: Path | None = None
+    boundary: Path | None = None
     """Where links must stay, in a place that the agent itself can write to."""
 
 
-def locations(host: Host, workspace: Path) -> list[Location]:
+def locations(host: Host, workspace: Path) -> list[SkillLocation]:
     """Return them by precedence, the highest first."""
     paths, workspace = host.paths, workspace.resolve()
     extra = host.config.get(SkillSettings).skills.load.extra_dirs
     return [
-        Location("workspace", workspace / "skills", workspace),
-        Location("project", workspace / ".agents" / "skills", workspace),
-        Location("personal", paths.home / ".agents" / "skills"),
-        Location("managed", paths.state / "skills"),
-        *(Location("bundled", folder.path) for folder in host.registry.skills.values()),
-        *(Location("extra", paths.resolve(folder)) for folder in extra),
+        SkillLocation("workspace", workspace / "skills", workspace),
+        SkillLocation("project", workspace / ".agents" / "skills", workspace),
+        SkillLocation("personal", paths.home / ".agents" / "skills"),
+        SkillLocation("managed", paths.state / "skills"),
+        *(SkillLocation("bundled", folder.path) for folder in host.registry.skills.values()),
+        *(SkillLocation("extra", paths.resolve(folder)) for folder in extra),
     ]
 
 
-def skill_files(location: Location) -> Iterator[Path]:
+def skill_files(location: SkillLocation) -> Iterator[Path]:
     """Yield each SKILL.md in the location, or in a group one level down, its folder resolved."""
     root = Path(os.path.realpath(location.path))
     if location.source == "extra" and os.path.lexists(root / FILE):
@@ -54,12 +56,12 @@ def skill_files(location: Location) -> Iterator[Path]:
             pending += ((inner, False) for inner in _subfolders(folder))
 
 
-def check_reach(file: Path, location: Location, private: tuple[Path, ...]) -> None:
-    """A skill's folder becomes readable, so it must be a skill's folder and no more."""
+def check_folder(file: Path, location: SkillLocation, private: tuple[Path, ...]) -> None:
+    """Refuse a skill whose folder holds more than a skill, since it becomes readable."""
     if printable(text := str(file)) != text or "\n" in text:
         raise InvalidSkill("its path holds unprintable characters; rename the folder")
     folder = file.parent
-    if location.fence and not folder.is_relative_to(location.fence):
+    if location.boundary and not folder.is_relative_to(location.boundary):
         raise InvalidSkill(
             f"a link in {location.path} leads here, out of the workspace; copy the skill in, "
             "or name its folder in skills.load.extraDirs"

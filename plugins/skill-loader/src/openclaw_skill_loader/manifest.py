@@ -26,7 +26,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u20
 
 
 class InvalidSkill(ClawError):
-    pass
+    """A skill cannot be loaded. The message says why."""
 
 
 def printable(text: str) -> str:
@@ -58,6 +58,8 @@ class _Section(Value):
 
 
 class Requires(_Section):
+    """What a skill needs of the machine and the config."""
+
     bins: Lines = ()
     any_bins: Lines = ()
     env: Lines = ()
@@ -65,6 +67,8 @@ class Requires(_Section):
 
 
 class Gates(_Section):
+    """A skill's `metadata.openclaw`: when it is on, and how it is configured."""
+
     always: bool = False
     os: Lines = ()
     requires: Requires = Field(default_factory=Requires)
@@ -79,7 +83,9 @@ class _Metadata(_Section):
     clawdbot: Gates | None = None
 
 
-class Manifest(_Section):
+class SkillManifest(_Section):
+    """The front matter of a SKILL.md."""
+
     name: Annotated[Line, Field(min_length=1, max_length=MAX_NAME_CHARS)]
     description: Annotated[Line, AfterValidator(lambda text: text[:MAX_DESCRIPTION_CHARS])]
     homepage: Line | None = None
@@ -94,7 +100,7 @@ class Manifest(_Section):
         return self.metadata.openclaw or self.metadata.clawdbot or Gates()
 
 
-def parse(raw: bytes, folder_name: str) -> tuple[Manifest, str]:
+def parse(raw: bytes, folder_name: str) -> tuple[SkillManifest, str]:
     """Return the manifest and the instructions, or raise `InvalidSkill`."""
     try:
         text = raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
@@ -108,7 +114,7 @@ def parse(raw: bytes, folder_name: str) -> tuple[Manifest, str]:
     fields["name"] = fields.get("name") or folder_name
     fields["description"] = fields.get("description") or _first_prose(body)
     try:
-        manifest = Manifest.model_validate(fields)
+        manifest = SkillManifest.model_validate(fields)
     except ValidationError as error:
         raise InvalidSkill(printable(explain_invalid(error))) from None
     if manifest.command_dispatch and not manifest.command_tool:

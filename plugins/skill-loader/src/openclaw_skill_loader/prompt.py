@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 
 from openclaw import ClawError, Forward, Host, PromptPart, Run, ToolCall
-from openclaw_skill_loader.library import Catalog, Skill, handle
+from openclaw_skill_loader.library import Skill, SkillCatalog, slug
 from openclaw_skill_loader.service import library_of
-from openclaw_skill_loader.settings import Limits, SkillSettings
+from openclaw_skill_loader.settings import SkillLimits, SkillSettings
 
 _OPENING = (
     "## Skills\n"
@@ -20,11 +20,11 @@ _CLOSING = "</available_skills>"
 _ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def offered(catalog: Catalog) -> list[Skill]:
+def offered(catalog: SkillCatalog) -> list[Skill]:
     return [skill for skill in catalog.eligible if not skill.manifest.disable_model_invocation]
 
 
-def items_that_fit(catalog: Catalog, limits: Limits) -> dict[str, str]:
+def items_that_fit(catalog: SkillCatalog, limits: SkillLimits) -> dict[str, str]:
     """Return the prompt's lines by skill name. The lowest in precedence are the first to go."""
     room = limits.max_skills_prompt_chars - len(_OPENING + _CLOSING)
     items: dict[str, str] = {}
@@ -48,7 +48,7 @@ async def build_section(host: Host, run: Run) -> list[PromptPart]:
     return await asyncio.to_thread(_parts, catalog, limits, host.paths.state)
 
 
-def _parts(catalog: Catalog, limits: Limits, state: Path) -> list[PromptPart]:
+def _parts(catalog: SkillCatalog, limits: SkillLimits, state: Path) -> list[PromptPart]:
     if not catalog.eligible:
         return []
     items = items_that_fit(catalog, limits)
@@ -88,9 +88,9 @@ async def skill_command(host: Host, run: Run, text: str) -> str | Forward | Tool
     return Forward(f"{opening}\n\n<instructions>\n{instructions}\n</instructions>{closing}")
 
 
-def _menu(catalog: Catalog) -> str:
+def _menu(catalog: SkillCatalog) -> str:
     lines = sorted(
-        f"- {handle(skill.name)}: {skill.manifest.description[:120]}"
+        f"- {slug(skill.name)}: {skill.manifest.description[:120]}"
         for skill in catalog.eligible
         if skill.manifest.user_invocable
     )
@@ -100,7 +100,7 @@ def _menu(catalog: Catalog) -> str:
 
 
 def _tool_call(host: Host, skill: Skill, tool_name: str, request: str) -> ToolCall:
-    arguments = {"command": request, "commandName": handle(skill.name), "skillName": skill.name}
+    arguments = {"command": request, "commandName": slug(skill.name), "skillName": skill.name}
     tool = host.registry.tools.get(tool_name)
     if tool and (known := tool.parameters.get("properties")) is not None:
         arguments = {name: value for name, value in arguments.items() if name in known}

@@ -10,7 +10,9 @@ from openclaw_commons.per_agent import PerAgent
 VariableName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
-class Entry(Settings):
+class SkillEntry(Settings):
+    """The owner's settings for one skill."""
+
     enabled: bool = True
     api_key: SecretStr | None = None
     env: dict[VariableName, SecretStr] = Field(default_factory=dict)
@@ -18,7 +20,9 @@ class Entry(Settings):
     """Free-form, for a skill's `requires.config` to name."""
 
 
-class Limits(Settings):
+class SkillLimits(Settings):
+    """`skills.limits`."""
+
     max_skills_in_prompt: NonNegativeInt = 150
     max_skills_prompt_chars: NonNegativeInt = 18_000
     max_skill_file_bytes: PositiveInt = 256_000
@@ -29,10 +33,10 @@ class _Load(Settings):
 
 
 class _Skills(Settings):
-    entries: dict[str, Entry] = Field(default_factory=dict)
+    entries: dict[str, SkillEntry] = Field(default_factory=dict)
     allow_bundled: tuple[str, ...] | None = None
     load: _Load = Field(default_factory=_Load)
-    limits: Limits = Field(default_factory=Limits)
+    limits: SkillLimits = Field(default_factory=SkillLimits)
 
 
 class _Agent(Settings):
@@ -40,6 +44,8 @@ class _Agent(Settings):
 
 
 class SkillSettings(Settings):
+    """This plugin's keys."""
+
     skills: _Skills = Field(default_factory=_Skills)
     agents: PerAgent[_Agent, _Agent] = Field(default_factory=PerAgent[_Agent, _Agent])
 

@@ -9,7 +9,7 @@ from openclaw import Host, MethodCall, RpcError, Value
 from openclaw_commons.environment import inherited_env
 from openclaw_commons.roster import Roster
 from openclaw_skill_loader.gating import Obstacle, config_key, configured_env
-from openclaw_skill_loader.library import Catalog, Copy, Problem, Skill
+from openclaw_skill_loader.library import Copy, Problem, Skill, SkillCatalog
 from openclaw_skill_loader.prompt import items_that_fit, offered
 from openclaw_skill_loader.service import library_of
 from openclaw_skill_loader.settings import SkillSettings
@@ -18,11 +18,15 @@ _REQUIREMENTS = ("bins", "anyBins", "env", "config", "os")
 
 
 class Caution(Value):
+    """A likely mistake in the setup of a skill that is on."""
+
     reason: str
     fix: str
 
 
 class SkillStatus(Value):
+    """One skill's source, state and requirements."""
+
     name: str
     description: str
     source: str
@@ -47,6 +51,8 @@ class SkillStatus(Value):
 
 
 class SkillsReport(Value):
+    """All skills of an agent."""
+
     agent_id: str
     workspace_dir: str
     managed_skills_dir: str
@@ -57,6 +63,8 @@ class SkillsReport(Value):
 
 
 class SkillsStatusParams(Value):
+    """Whose skills to report. By default, the default agent's."""
+
     agent_id: str | None = None
 
 
@@ -66,13 +74,13 @@ async def skills_status(call: MethodCall, params: SkillsStatusParams) -> SkillsR
     return await asyncio.to_thread(report, call.host, await catalog_of(call.host, params.agent_id))
 
 
-async def catalog_of(host: Host, agent_id: str | None) -> Catalog:
+async def catalog_of(host: Host, agent_id: str | None) -> SkillCatalog:
     home = await asyncio.to_thread(host.config.get(Roster).home, host.paths, agent_id)
     return await library_of(host).catalog(home.id, home.workspace)
 
 
-def report(host: Host, catalog: Catalog) -> SkillsReport:
-    """This blocks."""
+def report(host: Host, catalog: SkillCatalog) -> SkillsReport:
+    """Describe every skill in the catalog. This blocks."""
     listed = items_that_fit(catalog, host.config.get(SkillSettings).skills.limits)
     inherited = inherited_env(host)
     return SkillsReport(

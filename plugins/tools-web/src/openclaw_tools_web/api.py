@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-from openclaw import Extension
-
-if TYPE_CHECKING:
-    from openclaw import Host
+from openclaw import Extension, Host
 
 Freshness = Literal["day", "week", "month", "year"]
 
 
 @dataclass(frozen=True)
 class SearchQuery:
+    """What the model asked for."""
+
     text: str
     count: int
     language: str | None = None
@@ -25,7 +24,7 @@ class SearchQuery:
 
 @dataclass(frozen=True)
 class SearchResult:
-    """Plain text. The tool cuts it to size and marks it as untrusted."""
+    """One hit, as plain text. The tool cuts it to size and marks it as untrusted."""
 
     title: str
     url: str
@@ -33,7 +32,10 @@ class SearchResult:
 
 
 class SearchEngine(Extension):
-    """Return one from `register_extensions`. `tools.web.search.provider` chooses it by `name`."""
+    """An engine for `web_search`, which a plugin returns from `register_extensions`.
+
+    `tools.web.search.provider` chooses it by `name`.
+    """
 
     def is_configured(self, host: Host) -> bool:
         """`web_search` is offered only while some engine is. This must do no I/O."""

@@ -24,6 +24,8 @@ LARGEST_ANSWER = 2**21
 
 
 class Brave(SearchEngine):
+    """The Brave Search API."""
+
     name = "brave"
 
     def is_configured(self, host: Host) -> bool:
@@ -58,6 +60,8 @@ class Brave(SearchEngine):
 
 
 class Searxng(SearchEngine):
+    """A SearXNG server."""
+
     name = "searxng"
 
     def is_configured(self, host: Host) -> bool:

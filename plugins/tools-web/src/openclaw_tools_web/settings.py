@@ -1,4 +1,4 @@
-"""`tools.web`."""
+"""The settings of the web tools."""
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr
 
@@ -7,6 +7,8 @@ from openclaw_commons.address_guard import AddressPolicy
 
 
 class FetchSettings(Settings):
+    """`tools.web.fetch`."""
+
     enabled: bool = True
     max_chars: PositiveInt = 20_000
     max_chars_cap: PositiveInt = 50_000
@@ -19,17 +21,23 @@ class FetchSettings(Settings):
 
 
 class BraveSettings(Settings):
+    """`tools.web.search.brave`."""
+
     api_key: SecretStr | None = None
     base_url: str = "https://api.search.brave.com"
 
 
 class SearxngSettings(Settings):
+    """`tools.web.search.searxng`."""
+
     base_url: str | None = None
     categories: str | None = None
     language: str | None = None
 
 
 class SearchSettings(Settings):
+    """`tools.web.search`."""
+
     enabled: bool = True
     provider: str | None = None
     max_results: int = Field(default=5, ge=1, le=10)
@@ -39,6 +47,8 @@ class SearchSettings(Settings):
 
 
 class WebSettings(Settings):
+    """`tools.web`."""
+
     at = "tools.web"
 
     fetch: FetchSettings = Field(default_factory=FetchSettings)

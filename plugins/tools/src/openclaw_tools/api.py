@@ -9,6 +9,8 @@ from openclaw import Run, ServiceKey
 
 
 class ExecEnv(Protocol):
+    """A service that adds variables to the environment of `exec`."""
+
     async def variables(self, run: Run) -> Mapping[str, str]:
         """Return variables to add to a command. They replace none, and a guest's run gets none."""
 

@@ -30,9 +30,11 @@ class Edit(Value):
 
 
 class FileTools:
+    """The three tools, and the lock that they share."""
+
     def __init__(self) -> None:
         # Sessions share a workspace, and one's edit must not undo another's.
-        self._changing = threading.Lock()
+        self._write_lock = threading.Lock()
 
     def tools(self) -> list[Tool]:
         return [
@@ -48,7 +50,7 @@ class FileTools:
         offset (the first is 1) and limit count lines."""
         if min(offset or 0, limit or 0) < 0:
             raise ToolError("offset and limit cannot be negative.")
-        with _explained(path):
+        with _as_tool_errors(path):
             target = confine(path, context, writing=False)
             if target.is_dir():
                 return read_folder(target, offset or 1, limit or PAGE_LINES)
@@ -57,7 +59,7 @@ class FileTools:
 
     def write(self, context: ToolContext, path: str, content: str, append: bool = False) -> str:
         """Create a file, with its folders, or replace all that it holds, or append lines."""
-        with self._changing, _explained(path):
+        with self._write_lock, _as_tool_errors(path):
             target = confine(path, context, writing=True)
             data = content.encode()
             if target.exists():
@@ -76,16 +78,16 @@ class FileTools:
         and overlap no other. All edits apply or none."""
         if not 0 < len(edits) <= MAX_EDITS:
             raise ToolError(f"Give between 1 and {MAX_EDITS} edits.")
-        with self._changing, _explained(path):
+        with self._write_lock, _as_tool_errors(path):
             target = confine(path, context, writing=True)
             pairs = [(edit.old_text, edit.new_text) for edit in edits]
             # As plain UTF-8, a BOM is one more character that no edit touches.
-            _replace(target, apply_edits(_to_edit(target, path).decode(), pairs).encode())
+            _replace(target, apply_edits(_read_for_edit(target, path).decode(), pairs).encode())
         return f"Edited {path}."
 
 
 @contextmanager
-def _explained(path: str) -> Iterator[None]:
+def _as_tool_errors(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -104,14 +106,14 @@ def _regular_size(file: Path, shown: str) -> int:
     return status.st_size
 
 
-def _to_edit(file: Path, shown: str) -> bytes:
+def _read_for_edit(file: Path, shown: str) -> bytes:
     if _regular_size(file, shown) > MAX_EDIT_BYTES:
         raise ToolError(f"{shown} is over {MAX_EDIT_BYTES} bytes, too large to edit.")
     return file.read_bytes()
 
 
 def _whole_lines(file: Path, shown: str) -> bytes:
-    data = _to_edit(file, shown)
+    data = _read_for_edit(file, shown)
     data.decode()  # Text in another encoding would be damaged by what is added.
     return data + b"\n" if data and not data.endswith(b"\n") else data
 
@@ -123,7 +125,7 @@ def _replace(file: Path, data: bytes) -> None:
 
 
 def _would_be_exposed(file: Path, context: ToolContext) -> bool:
-    """Whether it is the agent's own, in a workspace that others may enter. A project's is not."""
+    """Return whether it is the agent's private file, in a workspace that others may enter."""
     workspace = context.run.workspace.resolve()
     is_own = file.is_relative_to(context.host.paths.state.resolve()) or any(
         file.is_relative_to(workspace / name) for name in ("MEMORY.md", "USER.md", "memory")

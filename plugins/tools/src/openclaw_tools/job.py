@@ -12,13 +12,15 @@ from pathlib import Path
 from openclaw import Host, Run, ToolError
 from openclaw_commons.processes import ChildProcess, start_process
 from openclaw_commons.tasks import first_to_finish
-from openclaw_tools.output import Output
+from openclaw_tools.output import JobOutput
 
 MAX_UNREAD_INPUT = 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Launch:
+class ExecPlan:
+    """A command, resolved to what would really run."""
+
     command: str
     """As the model wrote it."""
     argv: Sequence[str]
@@ -28,14 +30,14 @@ class Launch:
     """Why the allow-list does not cover it, if it does not."""
 
 
-class Job:
+class ExecJob:
     """A command that `exec` started, with its output and its status in words for the model."""
 
-    def __init__(self, host: Host, run: Run, launch: Launch, *, takes_input: bool) -> None:
+    def __init__(self, host: Host, run: Run, plan: ExecPlan, *, takes_input: bool) -> None:
         self.id = os.urandom(5).hex()
         self.run = run
-        self.launch = launch
-        self.output = Output(host.secrets.redact)
+        self.plan = plan
+        self.output = JobOutput(host.secrets.redact)
         self.status = "is running"
         self.succeeded = False
         self.started = asyncio.Event()
@@ -51,11 +53,11 @@ class Job:
 
     @property
     def title(self) -> str:
-        command = " ".join(self._host.secrets.redact(self.launch.command).split())
+        command = " ".join(self._host.secrets.redact(self.plan.command).split())
         return f"job {self.id} ({command[:120]}{'...' if len(command) > 120 else ''})"
 
-    async def live(self, timeout: float) -> None:
-        """Run the command to its end. A timeout of 0 is none."""
+    async def run_to_end(self, timeout: float) -> None:
+        """Run the command, and kill it after `timeout` seconds unless that is 0."""
         reason = f"timed out after {timeout:g} s and was killed"
         timer = timeout and self._host.clock.call_later(timeout, lambda: self.stop(reason))
         try:
@@ -94,9 +96,9 @@ class Job:
 
     async def _run(self) -> None:
         async with start_process(
-            self.launch.argv,
-            env=self.launch.env,
-            cwd=self.launch.workdir,
+            self.plan.argv,
+            env=self.plan.env,
+            cwd=self.plan.workdir,
             on_stdout=self.output.add,
             takes_input=self._takes_input,
         ) as process:

@@ -29,12 +29,12 @@ _REASON = (
 )
 
 
-async def judge(host: Host, call: ToolCall, run: Run) -> Block | None:
-    """Judge a call whose arguments hold the mask. It may also be a word of the user's own."""
+async def review_masked_call(host: Host, call: ToolCall, run: Run) -> Block | None:
+    """Block a call whose arguments hold the mask, unless that is a word of the user's own."""
     if (tool := host.registry.tools.get(call.name)) and tool.read_only:
         return None
     if call.name in ("write", "edit"):
-        text = await asyncio.to_thread(_present_text, call, ToolContext(host, run))
+        text = await asyncio.to_thread(_current_text, call, ToolContext(host, run))
         if host.secrets.redact(text) != text:
             return Block(_REASON)
         if MASK in text:
@@ -42,7 +42,7 @@ async def judge(host: Host, call: ToolCall, run: Run) -> Block | None:
     return Block(_REASON) if await _was_shown(host, run) else None
 
 
-def _present_text(call: ToolCall, context: ToolContext) -> str:
+def _current_text(call: ToolCall, context: ToolContext) -> str:
     with suppress(ToolError, OSError):  # The tool itself will say what is wrong.
         file = confine(str(call.arguments.get("path")), context, writing=True)
         if file.is_file():

@@ -12,8 +12,8 @@ KEPT_CHARS = 200_000
 LOG_LINES = 200
 
 
-class Output:
-    """Text is redacted before it is cut, since half of a secret is no longer recognised."""
+class JobOutput:
+    """A job's output. It is redacted before it is cut, since half a secret is not recognised."""
 
     def __init__(self, redact: Callable[[str], str]) -> None:
         self._redact = redact

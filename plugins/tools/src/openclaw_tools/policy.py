@@ -1,23 +1,25 @@
-"""What would run, and whether the owner must be asked first."""
+"""Work out what a command would run, and whether the owner must approve it first."""
 
 from __future__ import annotations
 
 import asyncio
 import json
+import sys
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from openclaw import Ask, Block, ToolContext, ToolError
-from openclaw_commons.allowlist import Allowlist, Miss
+from openclaw_approvals.api import Allowlist, Miss
 from openclaw_commons.confinement import locate
 from openclaw_commons.environment import without_secrets
-from openclaw_tools import system
 from openclaw_tools.api import EXEC_ENV
-from openclaw_tools.job import Launch
+from openclaw_tools.job import ExecPlan
 from openclaw_tools.jobs import JOBS
 from openclaw_tools.settings import ExecPolicy, ToolSettings
 
 MAX_COMMAND_BYTES = 100_000  # Linux refuses an argument of 128 KiB.
+IS_WINDOWS = sys.platform == "win32"
 
 
 def policy_of(context: ToolContext) -> ExecPolicy:
@@ -26,7 +28,7 @@ def policy_of(context: ToolContext) -> ExecPolicy:
 
 async def prepare(
     context: ToolContext, command: str, workdir: str | None, given: Mapping[str, str]
-) -> Launch:
+) -> ExecPlan:
     host, run, policy = context.host, context.run, policy_of(context)
     if not command.strip() or "\0" in command:
         raise ToolError("The command is empty or holds a NUL character.")
@@ -36,7 +38,7 @@ async def prepare(
     added = await extra.variables(run) if extra else {}
     env = {**added, **without_secrets(host, host.services[JOBS].dotenv), **given}
 
-    def plan() -> Launch:
+    def resolve() -> ExecPlan:
         workspace = run.workspace.resolve()
         folder = locate(workdir or ".", workspace, host.paths.home)
         if not folder.is_dir():
@@ -44,7 +46,7 @@ async def prepare(
         line, miss = command, None
         if given:
             miss = "it sets environment variables"
-        elif not system.POSIX:
+        elif IS_WINDOWS:
             miss = "the allow-list does not apply on Windows"
         elif not policy.allowlist:
             miss = "no program is allow-listed"
@@ -55,38 +57,48 @@ async def prepare(
                 line = allowlist.pin(command)
             except Miss as reason:
                 miss = str(reason)
-        return Launch(command, system.shell_argv(line), folder, env, miss)
+        return ExecPlan(command, _shell_argv(line), folder, env, miss)
 
     try:
-        return await asyncio.to_thread(plan)
+        return await asyncio.to_thread(resolve)
     except (OSError, ValueError) as error:
         raise ToolError(f"The command cannot be run: {error}") from None
+
+
+def _shell_argv(command: str) -> list[str]:
+    """Choose the shell without PATH, which may lead into the workspace. This blocks."""
+    if IS_WINDOWS:
+        utf8 = "[Console]::OutputEncoding = [Text.UTF8Encoding]::new(); "
+        return ["powershell.exe", "-NoProfile", "-NonInteractive", "-Command", utf8 + command]
+    # Under sshd, bash would read ~/.bashrc, which is where many people export their keys.
+    shell = ["/bin/bash", "--norc"] if Path("/bin/bash").exists() else ["/bin/sh"]
+    return [*shell, "-c", "--", command]
 
 
 async def review_exec(arguments: Mapping[str, Any], context: ToolContext) -> Ask | Block | None:
     command, env = arguments["command"], arguments.get("env") or {}
     try:
-        launch = await prepare(context, command, arguments.get("workdir"), env)
+        plan = await prepare(context, command, arguments.get("workdir"), env)
     except ToolError as error:
         return Block(str(error))
-    return _judge(context, launch, env=dict(sorted(env.items())))
+    return _verdict(context, plan, env=dict(sorted(env.items())))
 
 
 async def review_process(arguments: Mapping[str, Any], context: ToolContext) -> Ask | Block | None:
-    """Input is judged as its job's command is, since to a shell or a REPL it is more commands."""
+    """Review input like its job's command, since to a shell or a REPL it is more commands."""
     if arguments["action"] != "write" or not arguments.get("data"):
         return None
     try:
         job = context.host.services[JOBS].find(context.run, arguments.get("sessionId"))
     except ToolError as error:
         return Block(str(error))
-    verdict = _judge(context, job.launch, input=arguments["data"])
+    verdict = _verdict(context, job.plan, input=arguments["data"])
     if isinstance(verdict, Ask):
         return Ask(f"input for {job.title}: {verdict.reason}", verdict.remember, verdict.every_time)
     return verdict
 
 
-def _judge(context: ToolContext, launch: Launch, **details: object) -> Ask | Block | None:
+def _verdict(context: ToolContext, plan: ExecPlan, **details: object) -> Ask | Block | None:
     policy = policy_of(context)
     if policy.security == "deny":
         return Block("commands are switched off (tools.exec.security is deny)")
@@ -94,9 +106,9 @@ def _judge(context: ToolContext, launch: Launch, **details: object) -> Ask | Blo
         return Ask("a guest wants to run this command", every_time=True)
     if policy.ask == "always":
         return Ask("every command needs approval (tools.exec.ask is always)", every_time=True)
-    if policy.security == "full" or not launch.miss:
+    if policy.security == "full" or not plan.miss:
         return None
     if policy.ask == "off":
-        return Block(f"{launch.miss} (see tools.exec.allowlist)")
-    what = {"command": launch.command, "workdir": str(launch.workdir), **details}
-    return Ask(launch.miss, remember=json.dumps(what, ensure_ascii=False))
+        return Block(f"{plan.miss} (see tools.exec.allowlist)")
+    what = {"command": plan.command, "workdir": str(plan.workdir), **details}
+    return Ask(plan.miss, remember=json.dumps(what, ensure_ascii=False))

@@ -1,37 +1,29 @@
-"""The news that each background job owes its session, kept on disk until it is handed over."""
+"""Tell a session how its background job ended, also after a restart."""
 
 from __future__ import annotations
 
-import asyncio
 import logging
 from collections.abc import Container
-from contextlib import AsyncExitStack
-from typing import TYPE_CHECKING
 
 from openclaw import ClawError, Host, Inbound
 from openclaw_router.api import submit
-
-if TYPE_CHECKING:
-    from openclaw_commons.database import Database
-    from openclaw_tools.job import Job
+from openclaw_tools.job import ExecJob
+from openclaw_tools.store import JobReportStore
 
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = (1, 10, 60, 600)
 
-MIGRATIONS = ("CREATE TABLE reports (job TEXT PRIMARY KEY, message TEXT NOT NULL)",)
 
+class JobReports:
+    """Stores and delivers the message that each background job owes its session."""
 
-class Reports:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._file = host.paths.data / "jobs.sqlite"
-        self._database: Database | None = None
-        self._opening = asyncio.Lock()
-        self._cleanups = AsyncExitStack()
+        self._store = JobReportStore(host.paths.data / "jobs.sqlite")
 
-    async def keep(self, job: Job, text: str) -> Inbound:
-        """Store what is to be said of the job, should the gateway get no further than this."""
+    async def save(self, job: ExecJob, text: str) -> Inbound:
+        """Store the report that the next start sends if the gateway gets no further than this."""
         message = Inbound(
             id=f"job:{job.id}",
             caller=job.run.caller,
@@ -43,15 +35,14 @@ class Reports:
             tools=job.run.tools,
             text=text,
         )
-        sql = "INSERT OR REPLACE INTO reports VALUES (?, ?)"
-        await self._execute(sql, job.id, message.model_dump_json())
+        await self._store.save(job.id, message)
         return message
 
-    async def drop(self, job_id: str) -> None:
-        await self._execute("DELETE FROM reports WHERE job = ?", job_id)
+    async def delete(self, job_id: str) -> None:
+        await self._store.delete(job_id)
 
     async def deliver(self, job_id: str, message: Inbound) -> None:
-        """The message's id makes a second delivery harmless."""
+        """Submit a report, with retries. Its id makes a second delivery harmless."""
         for delay in (0, *RETRY_SECONDS):
             if delay:
                 await self._host.clock.sleep(delay)
@@ -63,31 +54,13 @@ class Reports:
                 break
         else:
             log.error("the result of job %s is given up", job_id)
-        await self.drop(job_id)
+        await self.delete(job_id)
 
     async def deliver_leftovers(self, current: Container[str]) -> None:
-        if not await asyncio.to_thread(self._file.exists):
-            return
-        for job_id, stored in await (await self._open()).query("SELECT * FROM reports"):
+        """Deliver the reports of an earlier run of the gateway."""
+        for job_id, message in (await self._store.load()).items():
             if job_id not in current:
-                message = Inbound.model_validate_json(stored)
                 self._host.tasks.spawn(f"report of job {job_id}", self.deliver(job_id, message))
 
     async def aclose(self) -> None:
-        await self._cleanups.aclose()
-
-    async def _execute(self, sql: str, *values: object) -> None:
-        try:
-            await (await self._open()).execute(sql, *values)
-        except ClawError as error:  # The job goes on, and is reported unless we crash as well.
-            log.warning("background jobs are not being recorded: %s", error)
-
-    async def _open(self) -> Database:
-        """Most gateways never run a background job, so the file is opened on first use."""
-        from openclaw_commons.database import Database
-
-        async with self._opening:
-            if not self._database:
-                opening = Database(self._file, MIGRATIONS)
-                self._database = await self._cleanups.enter_async_context(opening)
-            return self._database
+        await self._store.aclose()

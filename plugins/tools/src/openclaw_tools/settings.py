@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, NonNegativeFloat
 
 from openclaw import Settings
-from openclaw_commons.roster import AgentId
+from openclaw_commons.per_agent import PerAgent, overlay
 
 
 def _program(pattern: str) -> str:
@@ -15,6 +15,8 @@ def _program(pattern: str) -> str:
 
 
 class ExecPolicy(Settings):
+    """Which commands run, which ask first, and for how long."""
+
     security: Literal["deny", "allowlist", "full"] = "allowlist"
     ask: Literal["off", "on-miss", "always"] = "on-miss"
     timeout_sec: NonNegativeFloat = 1800
@@ -26,23 +28,16 @@ class _Tools(Settings):
 
 
 class _Agent(Settings):
-    id: AgentId
     tools: _Tools = Field(default_factory=_Tools)
-
-
-class _Agents(Settings):
-    list: tuple[_Agent, ...] = ()
 
 
 class ToolSettings(Settings):
+    """This plugin's keys."""
+
     tools: _Tools = Field(default_factory=_Tools)
-    agents: _Agents = Field(default_factory=_Agents)
+    agents: PerAgent[Settings, _Agent] = Field(default_factory=PerAgent[Settings, _Agent])
 
     def exec_policy(self, agent_id: str) -> ExecPolicy:
-        """Each key that the agent sets replaces the general one."""
-        for agent in self.agents.list:
-            if agent.id == agent_id:
-                return self.tools.exec.replace(
-                    **agent.tools.exec.model_dump(exclude_unset=True, by_alias=False)
-                )
-        return self.tools.exec
+        """Return `tools.exec`, with the keys that this agent sets laid over it."""
+        agent = self.agents.entries.get(agent_id)
+        return overlay(self.tools.exec, agent.tools.exec) if agent else self.tools.exec

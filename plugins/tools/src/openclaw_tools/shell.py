@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from pydantic import Field, NonNegativeInt
 
 from openclaw import Tool, ToolContext, ToolError
-from openclaw_tools.job import Job
-from openclaw_tools.jobs import JOBS, Jobs
+from openclaw_tools.job import ExecJob
+from openclaw_tools.jobs import JOBS, ExecJobs
 from openclaw_tools.output import SHOWN_CHARS
 from openclaw_tools.policy import policy_of, prepare, review_exec, review_process
 
@@ -41,9 +41,9 @@ async def run_command(
     yieldMs (10000), or at once with background, it goes on as a job and you are told when it
     ends. timeout is the seconds until it is killed."""
     jobs = context.host.services[JOBS]
-    launch = await prepare(context, command, workdir, env or {})
+    plan = await prepare(context, command, workdir, env or {})
     seconds = policy_of(context).timeout_sec if timeout is None else timeout
-    job = jobs.start(context.run, launch, seconds, takes_input=bool(background))
+    job = jobs.start(context.run, plan, seconds, takes_input=bool(background))
     try:
         await job.started.wait()
         if not background:
@@ -80,7 +80,7 @@ async def process(
     by offset and limit. write: send data to stdin, and close it if eof."""
     jobs = context.host.services[JOBS]
     if action == "list":
-        lines = (f"{job.title} {job.status}" for job in jobs.of(context.run.session_id))
+        lines = (f"{job.title} {job.status}" for job in jobs.in_session(context.run.session_id))
         return "\n".join(lines) or "This session has no jobs."
     job = jobs.find(context.run, sessionId)
     if action == "write":
@@ -97,10 +97,10 @@ async def process(
     return await _with_status(jobs, job, job.output.take())
 
 
-async def _with_status(jobs: Jobs, job: Job, output: str) -> str:
+async def _with_status(jobs: ExecJobs, job: ExecJob, output: str) -> str:
     result = _joined(output, f"[Job {job.id} {job.status}.]")
     if job.ended.is_set():
-        await jobs.collect(job)
+        await jobs.mark_reported(job)
     return result
 
 

@@ -25,7 +25,8 @@ from openclaw import (
     ToolCall,
     UserMessage,
 )
-from openclaw_commons.text import abridge_bytes, output_limit
+from openclaw_commons.model_api.options import output_limit
+from openclaw_commons.text import abridge_bytes
 from openclaw_models.small.prompt import (
     REPLY,
     REPLY_KEYS,

@@ -10,11 +10,14 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, Literal
 
-from openclaw import Paths, Value, write_atomically
+from openclaw import Paths, Value, lazy_imports, write_atomically
 from openclaw_commons.model_api.schemas import plain_schema
 from openclaw_commons.private import make_folder
 from openclaw_commons.text import abridge
 from openclaw_mcp.settings import ServerSettings
+
+with lazy_imports():
+    import jsonschema  # type: ignore[import-untyped]
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +26,9 @@ LONGEST_DESCRIPTION = 4000
 LARGEST_SCHEMA = 50_000
 
 
-class Entry(Value):
+class McpToolInfo(Value):
+    """One tool, as its server describes it."""
+
     name: str
     """As the server knows it."""
     description: str
@@ -31,24 +36,24 @@ class Entry(Value):
     read_only: bool = False
 
 
-class Catalogue(Value):
+class McpToolList(Value):
+    """A server's usable tools, and the names of the rest."""
+
     version: Literal[1] = 1
-    tools: tuple[Entry, ...] = ()
+    tools: tuple[McpToolInfo, ...] = ()
     left_out: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> Catalogue:
+    def of(cls, entries: Iterable[McpToolInfo]) -> McpToolList:
         """Leave out what would have a provider refuse every request. This blocks."""
-        from jsonschema import Draft202012Validator, SchemaError  # type: ignore[import-untyped]
-
         tools, left_out = {}, []
         for entry in entries:
             try:
                 if len(json.dumps(entry.parameters)) > LARGEST_SCHEMA:
                     raise ValueError
                 schema = plain_schema(entry.parameters)
-                Draft202012Validator.check_schema(schema, format_checker=None)
-            except (SchemaError, AttributeError, RecursionError, TypeError, ValueError):
+                jsonschema.Draft202012Validator.check_schema(schema, format_checker=None)
+            except (jsonschema.SchemaError, AttributeError, RecursionError, TypeError, ValueError):
                 left_out.append(entry.name)
             else:
                 description = abridge(entry.description, LONGEST_DESCRIPTION)
@@ -56,24 +61,24 @@ class Catalogue(Value):
         return cls(tools=tuple(tools.values()), left_out=tuple(left_out))
 
 
-class Remembered:
-    """With it, a session that begins while a server is down still has its tools. It blocks."""
+class ToolListCache:
+    """A server's last tool list, for sessions that begin while it is down. Its methods block."""
 
     def __init__(self, paths: Paths, name: str, settings: ServerSettings) -> None:
         address = settings.url and settings.url.get_secret_value()
         identity = json.dumps([name, settings.command, settings.args, address])
         self._file: Path = paths.cache / "mcp" / f"{sha256(identity.encode()).hexdigest()}.json"
 
-    def load(self) -> Catalogue | None:
+    def load(self) -> McpToolList | None:
         try:
-            return Catalogue.model_validate_json(self._file.read_bytes())
+            return McpToolList.model_validate_json(self._file.read_bytes())
         except (OSError, ValueError):
             return None
 
-    def save(self, catalogue: Catalogue) -> None:
+    def save(self, tool_list: McpToolList) -> None:
         try:
             make_folder(self._file.parent)
-            write_atomically(self._file, catalogue.model_dump_json().encode())
+            write_atomically(self._file, tool_list.model_dump_json().encode())
         except OSError as error:
             log.warning("an MCP server's list of tools cannot be kept: %s", error)
 

@@ -1,4 +1,4 @@
-"""Whether a command line runs only allow-listed programs.
+"""Check that a command line runs only allow-listed programs, and so needs no approval.
 
 This is no shell parser. It accepts a small language that means the same in every POSIX shell:
 plain or quoted words, and commands joined by `;`, `&&`, `||` or `|`. All else is a miss.
@@ -25,6 +25,8 @@ class Miss(Exception):
 
 @dataclass(frozen=True)
 class Allowlist:
+    """The owner's patterns for programs, and the folders that a command is resolved against."""
+
     patterns: Sequence[str]
     search_path: str
     workdir: Path

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -12,51 +12,54 @@ from mcp import Client, MCPError, types
 from mcp.shared.exceptions import ConnectionClosedError
 
 from openclaw import ClawError, Host, Image, Text, ToolError, describe_error
+from openclaw_commons.tasks import in_background
 from openclaw_commons.text import one_line
-from openclaw_mcp.catalogue import Catalogue, Entry
 from openclaw_mcp.results import blocks_of
 from openclaw_mcp.settings import ServerSettings
-from openclaw_mcp.transports import Wire
+from openclaw_mcp.tool_list import McpToolInfo, McpToolList
+from openclaw_mcp.transports import McpTransport
 
 MAX_TOOLS = 1000
 MAX_PAGES = 100
 
-_US = types.Implementation(name="openclaw", version=version("openclaw-mcp"))
+_CLIENT_INFO = types.Implementation(name="openclaw", version=version("openclaw-mcp"))
 
 
-class Link:
+class McpConnection:
+    """A session with a server, from connecting until it ends."""
+
     def __init__(self, host: Host, name: str, settings: ServerSettings) -> None:
         self._host, self._name, self._settings = host, name, settings
-        self._wire = Wire(host, name, settings)
-        self._wire.on_end = self.end
-        self._news = asyncio.Event()
+        self._transport = McpTransport(host, name, settings)
+        self._transport.on_end = self.end
+        self._changed = asyncio.Event()
         self._client = Client(
-            self._wire.open(),
-            client_info=_US,
-            message_handler=self._hear,
+            self._transport.open(),
+            client_info=_CLIENT_INFO,
+            message_handler=self._on_message,
             validate_tool_results=False,
             cache=None,
         )
         self.has_ended = False
 
     @asynccontextmanager
-    async def open(self) -> AsyncIterator[Catalogue]:
+    async def open(self) -> AsyncIterator[McpToolList]:
         """Connect and list the tools. Any failure, then or later, comes out as a `ClawError`."""
         clock, seconds = self._host.clock, self._settings.connection_timeout_ms / 1000
         try:
             async with asyncio.timeout(None) as deadline:
-                disarm = clock.call_later(seconds, lambda: deadline.reschedule(0))
+                cancel_timer = clock.call_later(seconds, lambda: deadline.reschedule(0))
                 try:
                     async with self._client:
-                        catalogue = await self._list()
-                        disarm()
+                        tool_list = await self._list()
+                        cancel_timer()
                         async with self._listening():
-                            yield catalogue
+                            yield tool_list
                 finally:
-                    disarm()
+                    cancel_timer()
         except Exception as error:
             self.has_ended = True
-            await self._wire.read_last_errors()
+            await self._transport.read_last_errors()
             late = f"it did not answer within {seconds:g} s (connectionTimeoutMs)"
             raise ClawError(self._explain(late if deadline.expired() else error)) from None
         finally:
@@ -64,19 +67,19 @@ class Link:
 
     def end(self) -> None:
         self.has_ended = True
-        self._news.set()
+        self._changed.set()
 
-    async def next_catalogue(self) -> Catalogue:
+    async def next_tool_list(self) -> McpToolList:
         """Wait for the tools to change. It raises when the connection ends."""
-        await self._news.wait()
-        self._news.clear()
+        await self._changed.wait()
+        self._changed.clear()
         if self.has_ended:
             raise ClawError("it closed the connection")
         async with self._host.clock.timeout(self._settings.request_timeout_ms / 1000):
             return await self._list()
 
     async def call(self, tool: str, arguments: Mapping[str, Any]) -> list[Text | Image] | None:
-        """Return None if the session had expired, so that the call was certainly not run."""
+        """Call a tool. None means that the session had expired, and the call did not run."""
         seconds = self._settings.request_timeout_ms / 1000
         try:
             async with self._host.clock.timeout(seconds):
@@ -89,16 +92,23 @@ class Link:
                 f"The MCP server {self._name} went away during the call; its outcome is unknown."
             ) from None
         except MCPError as error:
-            if self._wire.turned_away:
+            if self._transport.rejected_calls:
                 self.end()
-            if (tool, arguments) in self._wire.turned_away:  # Any other call may have been run.
+            if (
+                tool,
+                arguments,
+            ) in self._transport.rejected_calls:  # Any other call may have been run.
                 return None
-            status = f" ({self._wire.clue})" if self._settings.url and self._wire.clue else ""
+            status = (
+                f" ({self._transport.error_detail})"
+                if self._settings.url and self._transport.error_detail
+                else ""
+            )
             raise ToolError(f"The MCP server {self._name} says: {error.message}{status}") from None
         return await asyncio.to_thread(blocks_of, result)
 
-    async def _list(self) -> Catalogue:
-        entries: list[Entry] = []
+    async def _list(self) -> McpToolList:
+        entries: list[McpToolInfo] = []
         cursor = None
         for _ in range(MAX_PAGES if self._client.server_capabilities.tools else 0):
             page = await self._client.list_tools(cursor=cursor)
@@ -109,28 +119,25 @@ class Link:
                 break
         if cursor:
             raise ClawError(f"its list of tools goes on for more than {MAX_PAGES} pages")
-        return await asyncio.to_thread(Catalogue.of, entries)
+        return await asyncio.to_thread(McpToolList.of, entries)
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
-            self._news.set()
+            self._changed.set()
 
     @asynccontextmanager
     async def _listening(self) -> AsyncIterator[None]:
-        """Servers of the 2026 protocol tell of changes only to those who subscribe."""
+        """Subscribe to changes, which servers of the 2026 protocol send only on request."""
 
         async def listen() -> None:
             with suppress(Exception):  # Older servers refuse, and tell us anyway.
                 async with self._client.listen(tools_list_changed=True) as changes:
                     async for _ in changes:
-                        self._news.set()
+                        self._changed.set()
 
         tools = self._client.server_capabilities.tools
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(listen())] if tools and tools.list_changed else []
+        async with in_background(listen()) if tools and tools.list_changed else nullcontext():
             yield
-            for task in tasks:
-                task.cancel()
 
     def _explain(self, cause: BaseException | str) -> str:
         while isinstance(cause, BaseExceptionGroup):
@@ -138,12 +145,12 @@ class Link:
         if isinstance(cause, ConnectionClosedError):
             cause = "it closed the connection"
         text = cause if isinstance(cause, str) else describe_error(cause)
-        clue = f" ({self._wire.clue})" if self._wire.clue else ""
-        return one_line(self._host.secrets.redact(text + clue), 500)
+        detail = f" ({self._transport.error_detail})" if self._transport.error_detail else ""
+        return one_line(self._host.secrets.redact(text + detail), 500)
 
 
-def _entry(tool: types.Tool) -> Entry:
-    return Entry(
+def _entry(tool: types.Tool) -> McpToolInfo:
+    return McpToolInfo(
         name=tool.name,
         description=tool.description or tool.title or tool.name,
         parameters=tool.input_schema,
