@@ -1,7 +1,7 @@
 """Settings that `agents.defaults` gives to every agent, and `agents.list` changes for one."""
 
 from functools import cache, cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 from zoneinfo import ZoneInfo
 
 from pydantic import Field, create_model
@@ -22,7 +22,7 @@ class PerAgent(Settings, Generic[D, E]):
 
     at = "agents"
 
-    defaults: D
+    defaults: D = cast(Any, None)  # `_section` gives it the real default.
     list: tuple[E, ...] = ()
 
     def __class_getitem__(cls, models: Any) -> Any:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import lazy_imports
 
-if TYPE_CHECKING:
+# Every check of the config imports this package, for its settings.
+with lazy_imports():
     from openclaw_node_host.api import NodeCommand
-
-
-def built_in() -> list[NodeCommand]:
-    # Not at the top: every check of the config imports this package for its settings.
     from openclaw_node_host.commands import location, notify, screen, system
     from openclaw_node_host.commands.camera import Cameras
     from openclaw_node_host.commands.typed import command
 
+
+def built_in() -> list[NodeCommand]:
     cameras = Cameras()
     return [
         command("system.run", system.RunParams, system.run),

@@ -11,18 +11,18 @@ from pydantic import Field
 from openclaw import Host, NoParams, RpcError, Value
 from openclaw_node_host.api import NodeCommand
 from openclaw_node_host.commands import devices, ffmpeg, programs
-from openclaw_node_host.commands.settings import DeviceSettings, Input
+from openclaw_node_host.commands.settings import DeviceSettings, FfmpegInput
 from openclaw_node_host.commands.typed import command
 
-VERDICT_SECONDS = 10
+PROBE_CACHE_SECONDS = 10
 
 
-class _Which(Value):
+class _CameraChoice(Value):
     facing: Literal["front", "back"] = "front"
     device_id: str | None = None
 
 
-class SnapParams(_Which):
+class SnapParams(_CameraChoice):
     max_width: int = Field(default=1600, ge=16, le=16_384)
     quality: float = Field(default=0.9, ge=0, le=1)
     format: Literal["jpg", "jpeg"] = "jpg"
@@ -30,18 +30,18 @@ class SnapParams(_Which):
     """A camera's first frames are dark."""
 
 
-class ClipParams(_Which):
+class ClipParams(_CameraChoice):
     duration_ms: int = Field(default=3000, ge=250, le=ffmpeg.MAX_DURATION_MS)
     include_audio: bool = True
     format: Literal["mp4"] = "mp4"
 
 
 class Cameras:
-    """A camera serves one program at a time, so the commands take turns."""
+    """The camera commands, which take turns, since a camera serves one program at a time."""
 
     def __init__(self) -> None:
-        self._turn = asyncio.Lock()
-        self._verdict: tuple[float, bool] | None = None
+        self._lock = asyncio.Lock()
+        self._last_probe: tuple[float, bool] | None = None
 
     def commands(self) -> list[NodeCommand]:
         return [
@@ -51,12 +51,15 @@ class Cameras:
         ]
 
     async def _is_available(self, host: Host) -> bool:
-        """One look answers for all three."""
-        async with self._turn:
-            if not self._verdict or host.clock.monotonic() - self._verdict[0] > VERDICT_SECONDS:
+        """Probe for a camera, once for all three commands."""
+        async with self._lock:
+            if (
+                not self._last_probe
+                or host.clock.monotonic() - self._last_probe[0] > PROBE_CACHE_SECONDS
+            ):
                 works = await _has_camera(host)
-                self._verdict = host.clock.monotonic(), works
-            return self._verdict[1]
+                self._last_probe = host.clock.monotonic(), works
+            return self._last_probe[1]
 
     async def _list(self, host: Host, params: NoParams) -> dict[str, Any]:
         rows = [
@@ -67,15 +70,17 @@ class Cameras:
 
     async def _snap(self, host: Host, params: SnapParams) -> dict[str, Any]:
         source, delay = await _chosen(host, params), params.delay_ms / 1000
-        async with self._turn:
-            return await ffmpeg.picture(
+        async with self._lock:
+            return await ffmpeg.take_picture(
                 host, source, delay=delay, max_width=params.max_width, quality=params.quality
             )
 
     async def _clip(self, host: Host, params: ClipParams) -> dict[str, Any]:
         source, with_audio = await _chosen(host, params), params.include_audio
-        async with self._turn:
-            return await ffmpeg.film(host, source, params.duration_ms, with_audio=with_audio)
+        async with self._lock:
+            return await ffmpeg.record_video(
+                host, source, params.duration_ms, with_audio=with_audio
+            )
 
 
 async def _has_camera(host: Host) -> bool:
@@ -86,16 +91,16 @@ async def _has_camera(host: Host) -> bool:
     return bool(await devices.find(host, "camera"))
 
 
-async def _chosen(host: Host, wish: _Which) -> Input:
+async def _chosen(host: Host, choice: _CameraChoice) -> FfmpegInput:
     cameras = await devices.find(host, "camera")
     if not cameras:
         raise RpcError("this node has no camera now", code="CAMERA_DISABLED")
-    if wish.device_id and not (cameras := [c for c in cameras if c.id == wish.device_id]):
-        raise RpcError(f"there is no camera {wish.device_id[:200]!r}; camera.list names them")
-    return max(cameras, key=lambda camera: _position(camera) == wish.facing).input
+    if choice.device_id and not (cameras := [c for c in cameras if c.id == choice.device_id]):
+        raise RpcError(f"there is no camera {choice.device_id[:200]!r}; camera.list names them")
+    return max(cameras, key=lambda camera: _position(camera) == choice.facing).input
 
 
-def _position(camera: devices.Device) -> str:
+def _position(camera: devices.CaptureDevice) -> str:
     if re.search(r"\b(back|rear)\b", camera.name, re.I):
         return "back"
     is_front = re.search(r"\b(front|facetime|macbook|integrated)\b", camera.name, re.I)

@@ -1,4 +1,4 @@
-"""Pictures and films, small enough to send."""
+"""Capture pictures and videos with ffmpeg, small enough to send."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ from typing import Any
 
 from openclaw import Host, RpcError
 from openclaw_node_host.commands import devices, programs
-from openclaw_node_host.commands.settings import Input
+from openclaw_node_host.commands.settings import FfmpegInput
 
 MAX_BYTES = 9 << 20
 """As base64 it fits a frame of 25 MiB twice: the caller gets `payload` and `payloadJSON`."""
 MAX_DURATION_MS = 60_000
-MAX_FILM_WIDTH = 1920
+MAX_VIDEO_WIDTH = 1920
 MAX_BITS_A_SECOND = 8_000_000
 SPARE_SECONDS = 20
 
@@ -28,13 +28,13 @@ _FFMPEG = ("ffmpeg", "-nostdin", "-loglevel", "error")
 _ADDRESS = re.compile(r"\w+://\S+")  # A network camera's holds its password.
 
 
-async def can_read(host: Host, source: Input) -> bool:
+async def can_read(host: Host, source: FfmpegInput) -> bool:
     argv = [*_FFMPEG, *source.arguments, "-t", "0.01", "-c", "copy", "-f", "null", "-"]
     return await programs.succeeds(host, argv)
 
 
-async def picture(
-    host: Host, source: Input, *, delay: float, max_width: int, quality: float
+async def take_picture(
+    host: Host, source: FfmpegInput, *, delay: float, max_width: int, quality: float
 ) -> dict[str, Any]:
     output = ["-ss", f"{delay:.3f}", "-frames:v", "1", "-vf", f"scale='min({max_width},iw)':-1"]
     output += ["-q:v", str(round(31 - 29 * quality)), "-f", "mjpeg"]
@@ -47,10 +47,10 @@ async def picture(
     return {"format": "jpg", "base64": data, "width": int(size[1]), "height": int(size[2])}
 
 
-async def film(
-    host: Host, source: Input, duration_ms: int, *, with_audio: bool, fps: float | None = None
+async def record_video(
+    host: Host, source: FfmpegInput, duration_ms: int, *, with_audio: bool, fps: float | None = None
 ) -> dict[str, Any]:
-    """Without a microphone that works the film is silent, and `hasAudio` says so."""
+    """Return an MP4. Without a microphone that works it is silent, and `hasAudio` says so."""
     seconds, sources = duration_ms / 1000, [source]
     microphones = await devices.find(host, "microphone") if with_audio else []
     if has_audio := bool(microphones) and await can_read(host, microphones[0].input):
@@ -58,7 +58,7 @@ async def film(
     # A second's buffer may come on top of the rate, and the sound needs room too.
     rate = str(min(int(MAX_BYTES * 8 * 0.85 / (seconds + 1)), MAX_BITS_A_SECOND))
     filters = [f"fps={fps}"] if fps else []
-    filters += [f"scale='trunc(min({MAX_FILM_WIDTH},iw)/2)*2':-2", "format=yuv420p"]
+    filters += [f"scale='trunc(min({MAX_VIDEO_WIDTH},iw)/2)*2':-2", "format=yuv420p"]
     output = ["-map", "0:v:0", *(["-map", "1:a:0", "-b:a", "64k"] if has_audio else [])]
     output += ["-t", f"{seconds:.3f}", "-vf", ",".join(filters), "-preset", "veryfast"]
     output += ["-maxrate:v", rate, "-bufsize:v", rate, "-movflags", "+faststart", "-f", "mp4"]
@@ -69,7 +69,7 @@ async def film(
 
 @asynccontextmanager
 async def _captured(
-    host: Host, sources: Sequence[Input], output: Sequence[str], seconds: float
+    host: Host, sources: Sequence[FfmpegInput], output: Sequence[str], seconds: float
 ) -> AsyncIterator[Path]:
     folder = await asyncio.to_thread(tempfile.mkdtemp, prefix="claw-capture-")
     try:
@@ -77,8 +77,8 @@ async def _captured(
         argv = [*_FFMPEG, *inputs, *output, "-fs", str(2 * MAX_BYTES), str(file)]
         done = await programs.run(host, argv, seconds + SPARE_SECONDS)
         if done.code != 0:
-            said = _ADDRESS.sub("[address]", done.stderr)
-            why = replace(done, stderr=said).failure_reason
+            stderr = _ADDRESS.sub("[address]", done.stderr)
+            why = replace(done, stderr=stderr).failure_reason
             raise RpcError(f"ffmpeg could not capture: {why}", code="UNAVAILABLE")
         yield file
     finally:

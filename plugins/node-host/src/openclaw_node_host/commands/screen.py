@@ -32,9 +32,9 @@ async def record(host: Host, params: RecordParams) -> dict[str, Any]:
     # Left to measure the rate, ffmpeg would first watch for seconds.
     options = ("-framerate", f"{params.fps:g}", "-fpsprobesize", "0")
     source = screens[params.screen_index].input.replace(options=options)
-    # A film needs a frame, and a rate that is too low for its length would give none.
+    # A video needs a frame, and a rate that is too low for its length would give none.
     fps = max(params.fps, 1000 / params.duration_ms)
-    payload = await ffmpeg.film(
+    payload = await ffmpeg.record_video(
         host, source, params.duration_ms, with_audio=params.include_audio, fps=fps
     )
     return payload | {"fps": fps, "screenIndex": params.screen_index}

@@ -5,14 +5,16 @@ from pydantic import Field
 from openclaw import Settings
 
 
-class Location(Settings):
+class FixedLocation(Settings):
+    """Where this machine stands."""
+
     lat: float = Field(ge=-90, le=90)
     lon: float = Field(ge=-180, le=180)
     accuracy_meters: float = Field(default=100, gt=0)
     altitude_meters: float | None = None
 
 
-class Input(Settings):
+class FfmpegInput(Settings):
     """What ffmpeg is given as `-f FORMAT -i DEVICE`."""
 
     format: str = Field(min_length=1)
@@ -26,8 +28,10 @@ class Input(Settings):
 
 
 class DeviceSettings(Settings):
+    """The devices under `nodeHost`."""
+
     at = "nodeHost"
 
-    location: Location | None = None
-    camera: Input | None = None
-    microphone: Input | None = None
+    location: FixedLocation | None = None
+    camera: FfmpegInput | None = None
+    microphone: FfmpegInput | None = None
