@@ -1,4 +1,6 @@
-"""Trying a config out, with no file written."""
+"""Calls that write no file: a trial of a config, and a write where admin is missing."""
+
+import subprocess
 
 from openclaw import Config, Settings
 
@@ -23,3 +25,16 @@ def test_only_a_valid_trial_takes_effect_and_none_is_written(claw):
     assert config.try_out({"door": {"width": 3, "sign": "🙂\x85"}}) == ({}, [])
     assert config.get(Door) == Door(width=3, sign="🙂\x85")
     assert claw.paths.config.read_bytes() == before
+
+
+def test_without_admin_a_write_says_what_to_install(claw, tmp_path):
+    metadata = tmp_path / "openclaw_admin-0.dist-info"  # It shadows the real one's entry point.
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: openclaw-admin\nVersion: 0\n")
+    code = "from openclaw import Config; Config.read().set({'a': 1})"
+    env = claw.env | {"PYTHONPATH": str(tmp_path)}
+
+    done = subprocess.run([claw.python, "-c", code], env=env, capture_output=True, text=True)
+
+    assert "ClawError: editing the config needs the package openclaw-admin" in done.stderr
+    assert not claw.paths.config.exists()

@@ -144,10 +144,10 @@ async def test_guards_judge_the_call_that_will_run(start, call, rewrite, verdict
         return verdict if call.arguments["command"] == "rm" else None
 
     host = await start(a=plugin(before_tool_call=strict), b=plugin(before_tool_call=rewrite))
-    ruling = await host.hooks.guard("before_tool_call", ToolCall, call=call)
+    result = await host.hooks.guard("before_tool_call", ToolCall, call=call)
 
-    assert verdict in (ruling.block, *ruling.asks)
-    assert ruling.value.arguments == {"command": "rm"}
+    assert verdict in (result.block, *result.asks)
+    assert result.value.arguments == {"command": "rm"}
     assert call.arguments == {"command": "ls"}
 
 
@@ -164,8 +164,8 @@ async def test_a_failure_gives_away_no_secret(start, call, caplog):
 
     host = await start(a=plugin(before_tool_call=leaks))
     host.secrets.add(secret)
-    ruling = await host.hooks.guard("before_tool_call", ToolCall, call=call)
-    assert "ValueError: [redacted]" in ruling.block.reason
+    result = await host.hooks.guard("before_tool_call", ToolCall, call=call)
+    assert "ValueError: [redacted]" in result.block.reason
     assert "ValueError: [redacted]" in caplog.text and secret not in caplog.text
 
 

@@ -248,6 +248,6 @@ async def test_a_plugin_written_for_api_1_still_works(claw, start, call):
     assert await host.registry.tools["add"].run({"a": 2}, ToolContext(host, run)) == 3
     assert (await host.registry.checks["veteran"].run(host))[0].level == "ok"
     assert await host.hooks.first("before_agent_reply", Reply, run=run) == Reply("pong")
-    ruling = await host.hooks.guard("before_tool_call", ToolCall, call=call, run=run)
-    assert ruling.block == Block("not that word")
+    result = await host.hooks.guard("before_tool_call", ToolCall, call=call, run=run)
+    assert result.block == Block("not that word")
     assert (await claw.run("greet")).stdout.strip() == "hello from API 1"

@@ -21,7 +21,7 @@ def test_a_hook_says_when_it_fires_how_it_merges_and_how_it_fails(name):
     assert rules == ["Fires", "Merge", "Failure"]
 
 
-def test_every_register_hook_has_a_shelf(claw):
-    shelves = {*vars(Host(env=claw.env).registry), "commands", "config"}
+def test_every_register_hook_has_a_registry(claw):
+    kinds = {*vars(Host(env=claw.env).registry), "commands", "config"}
     hooks = {name for name, spec in SPECS.items() if spec.kind == "register"}
-    assert hooks == {f"register_{shelf}" for shelf in shelves}
+    assert hooks == {f"register_{kind}" for kind in kinds}

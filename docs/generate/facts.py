@@ -43,7 +43,7 @@ async def _load():
     assert not host.plugins.failures, host.plugins.failures
     settings = {"core": PluginSettings}
     for each in host.plugins.implementations("register_config"):
-        settings[each.plugin] = await host.hooks.call("register_config", each, {})
+        settings[each.plugin] = await host.hooks.call(each, {})
     commands = dict(_commands(click.Context(Shell("claw"))))
     await host.stop()
     return Product(host, settings, commands)

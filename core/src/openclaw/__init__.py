@@ -4,6 +4,8 @@ from openclaw import lazy
 
 with lazy.lazy_imports(export=True):
     from openclaw.clock import Clock as Clock
+    from openclaw.config.document import ConfigDocument as ConfigDocument
+    from openclaw.config.settings import ConfigReview as ConfigReview
     from openclaw.config.settings import Settings as Settings
     from openclaw.config.store import Config as Config
     from openclaw.contracts.activities import ACTIVITIES as ACTIVITIES
@@ -103,6 +105,8 @@ with lazy.lazy_imports(export=True):
     from openclaw.contracts.runs import RunStep as RunStep
     from openclaw.contracts.runs import ToolEnded as ToolEnded
     from openclaw.contracts.runs import ToolStarted as ToolStarted
+    from openclaw.contracts.services import Service as Service
+    from openclaw.contracts.services import ServiceKey as ServiceKey
     from openclaw.contracts.skills import SkillFolder as SkillFolder
     from openclaw.contracts.tools import Tool as Tool
     from openclaw.contracts.tools import ToolContext as ToolContext
@@ -125,6 +129,7 @@ with lazy.lazy_imports(export=True):
     from openclaw.dispatch import HookCall as HookCall
     from openclaw.errors import ClawError as ClawError
     from openclaw.errors import ConfigError as ConfigError
+    from openclaw.errors import DeadlineExceeded as DeadlineExceeded
     from openclaw.errors import describe_error as describe_error
     from openclaw.errors import did_you_mean as did_you_mean
     from openclaw.events import Topic as Topic
@@ -137,7 +142,4 @@ with lazy.lazy_imports(export=True):
     from openclaw.plugin import hookimpl as hookimpl
     from openclaw.plugins import PluginInfo as PluginInfo
     from openclaw.secrets import MASK as MASK
-    from openclaw.services import Service as Service
-    from openclaw.services import ServiceKey as ServiceKey
     from openclaw.tasks import Backoff as Backoff
-    from openclaw.tasks import DeadlineExceeded as DeadlineExceeded

@@ -1,11 +1,14 @@
 """Have this process's TLS clients trust what the operating system trusts."""
 
-from __future__ import annotations
-
 import os
 import ssl
 import sys
 from typing import Any
+
+from openclaw.lazy import lazy_imports
+
+with lazy_imports():
+    import truststore
 
 
 def use_system_certificates() -> None:
@@ -22,8 +25,6 @@ def use_system_certificates() -> None:
     def create(purpose: ssl.Purpose = ssl.Purpose.SERVER_AUTH, **own: Any) -> ssl.SSLContext:
         if purpose != ssl.Purpose.SERVER_AUTH or any(own.values()):
             return usual(purpose, **own)
-        import truststore
-
         return truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
     ssl.create_default_context = create

@@ -1,7 +1,5 @@
 """The `claw` shell. Plugins supply every command."""
 
-from __future__ import annotations
-
 import errno
 import gc
 import os
@@ -14,11 +12,16 @@ import click
 
 from openclaw.discovery import discover
 from openclaw.errors import ClawError, describe_error, did_you_mean
-from openclaw.lazy import resolve_lazy
+from openclaw.lazy import lazy_imports, resolve_lazy
 from openclaw.paths import Paths
 from openclaw.plugin import Command
 from openclaw.plugins import Plugins
-from openclaw.registry import Shelf
+from openclaw.registry import NamedRegistry
+
+with lazy_imports():
+    from openclaw.certificates import use_system_certificates
+    from openclaw.config.store import Config
+    from openclaw.loading import load_for_commands
 
 FIRST_COLLECTION = 100_000
 
@@ -26,21 +29,20 @@ _DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO)
 
 
 class Shell(click.Group):
+    """The root command, whose subcommands come from `register_commands`."""
+
     @cached_property
     def plugins(self) -> Plugins:
         paths, plugins = Paths(), Plugins()
         plugins.add(discover(paths.plugins))
         if _mentions_plugins(paths.config) or _mentions_plugins(paths.last_good):
-            from openclaw.config.store import Config
-            from openclaw.loading import load_for_commands
-
             load_for_commands(plugins, Config(paths))
         else:  # Most configs switch nothing off, and are spared YAML and pydantic.
             plugins.switch({})
         return plugins
 
     @cached_property
-    def offered(self) -> Shelf[Command]:
+    def offered(self) -> NamedRegistry[Command]:
         return self.plugins.commands()
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -82,8 +84,6 @@ def main() -> None:
     gc.freeze()
     gc.set_threshold(FIRST_COLLECTION)
     if set(sys.argv[1:]) - {"-h", "--help", "--version"}:  # These are spared importing `ssl`.
-        from openclaw.certificates import use_system_certificates
-
         use_system_certificates()
     shell = Shell(
         "claw",
@@ -94,7 +94,7 @@ def main() -> None:
     try:
         shell(prog_name="claw")
     except Exception as error:
-        if not (message := _explained(error)):
+        if not (message := _user_message(error)):
             raise
         with suppress(OSError):  # The output may go to a full disk too.
             click.ClickException(message).show()
@@ -105,10 +105,10 @@ def main() -> None:
         sys.exit(1)
 
 
-def _explained(error: BaseException) -> str | None:
-    """Return a message for what the user can mend. Anything else is a bug, and gets a traceback."""
+def _user_message(error: BaseException) -> str | None:
+    """Return a message for what the user can fix. Anything else is a bug, and gets a traceback."""
     if isinstance(error, BaseExceptionGroup):
-        return next(filter(None, map(_explained, error.exceptions)), None)
+        return next(filter(None, map(_user_message, error.exceptions)), None)
     if isinstance(error, ClawError):
         return str(error) or type(error).__name__
     if isinstance(error, OSError) and error.filename:

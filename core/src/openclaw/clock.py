@@ -1,7 +1,5 @@
 """Time, behind one object that tests can replace."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable
@@ -9,7 +7,7 @@ from contextlib import AbstractAsyncContextManager
 
 
 class Clock:
-    """A replacement overrides `now`, `monotonic`, `call_later` and `timeout`."""
+    """Time and timers. A replacement overrides `now`, `monotonic`, `call_later` and `timeout`."""
 
     def now(self) -> float:
         """Seconds since the epoch."""

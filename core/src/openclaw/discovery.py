@@ -1,62 +1,37 @@
 """Find installed plugins without importing them."""
 
-from __future__ import annotations
-
 import importlib.util
-import os
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import partial
-from operator import attrgetter
+from importlib.metadata import Distribution, entry_points
 from pathlib import Path
 from typing import NamedTuple
 
 from openclaw.plugin import PROJECT
 
-_OUR_GROUP = re.compile(rf"^\[{PROJECT}\]$(.*?)(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
-_ENTRY = re.compile(r"^\s*([^#=\s][^=\n]*?)\s*=\s*([\w.:]+)", re.MULTILINE)
 
+class FoundPlugin(NamedTuple):
+    """A plugin that `load` would import."""
 
-class Candidate(NamedTuple):
     id: str
     load: Callable[[], object]
-    source: str = ""
+    origin: Distribution | Path | None = None
+
+    @property
+    def source(self) -> str:
+        if isinstance(self.origin, Distribution):
+            metadata = self.origin.metadata  # Slow to parse, so it is read only to be shown.
+            return f"{metadata['Name']} {metadata['Version']}"
+        return str(self.origin or "")
 
 
-def discover(folder: Path) -> Iterator[Candidate]:
+def discover(folder: Path) -> Iterator[FoundPlugin]:
     """Yield the entry points of our group, then the single-file plugins in `folder`."""
-    for metadata in _distributions():
-        with suppress(OSError):
-            text = (metadata / "entry_points.txt").read_text(encoding="utf-8", errors="replace")
-            name, _, version = metadata.stem.partition("-")
-            source = f"{name.replace('_', '-')} {version}".strip()
-            for plugin, target in _ENTRY.findall("".join(_OUR_GROUP.findall(text))):
-                yield Candidate(plugin, partial(_import_target, target), source)
+    for entry in entry_points(group=PROJECT):
+        yield FoundPlugin(entry.name, entry.load, entry.dist)
     for file in sorted(folder.glob("[!._]*.py")):
-        yield Candidate(file.stem, partial(_import_file, file), str(file))
-
-
-def _distributions() -> Iterable[Path]:
-    """Return each installed package's metadata folder. The first of a name on the path wins.
-
-    `importlib.metadata` does the same, but costs a third of all that `claw --help` does.
-    """
-    found: dict[str, Path] = {}
-    for folder in sys.path:
-        with suppress(OSError):
-            for name in sorted(os.listdir(folder or ".")):  # noqa: PTH208
-                if name.endswith((".dist-info", ".egg-info")):
-                    project = name.rpartition(".")[0].partition("-")[0]
-                    found.setdefault(project.lower().replace(".", "_"), Path(folder, name))
-    return found.values()
-
-
-def _import_target(target: str) -> object:
-    module, _, attribute = target.partition(":")
-    loaded = importlib.import_module(module)
-    return attrgetter(attribute)(loaded) if attribute else loaded
+        yield FoundPlugin(file.stem, partial(_import_file, file), file)
 
 
 def _import_file(file: Path) -> object:

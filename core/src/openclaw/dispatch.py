@@ -1,37 +1,33 @@
 """The one place where hooks are awaited: a method for each kind of hook."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Mapping
+from collections import defaultdict
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from traceback import format_exception
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from openclaw.clock import Clock
 from openclaw.contracts.base import Value
 from openclaw.contracts.traces import TRACES, Trace
 from openclaw.contracts.verdicts import Ask, Block, Reply
 from openclaw.errors import ClawError, describe_error
-from openclaw.events import Topic
-from openclaw.observers import Courier, News
-from openclaw.plugins import Implementation
-from openclaw.tasks import DeadlineExceeded
-from openclaw.threads import Callee
-
-if TYPE_CHECKING:
-    from openclaw.host import Host
+from openclaw.events import Events, Topic
+from openclaw.observers import ObserverQueue
+from openclaw.plugins import Implementation, Plugins
+from openclaw.secrets import Secrets
+from openclaw.tasks import Tasks
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 M = TypeVar("M", bound=Value)
+_Arguments = Mapping[str, Any]
 
 MAX_BACKLOG = 1000
-
-_CANCELLED = "it awaited something that was cancelled"
 
 
 @dataclass(frozen=True)
@@ -46,8 +42,8 @@ HOOK_CALLS = Topic("hook.call", HookCall)
 
 
 @dataclass(frozen=True)
-class Ruling(Generic[M]):
-    """What the guards made of a value. Unless `block` is set, `value` is the one to act on."""
+class GuardResult(Generic[M]):
+    """What the guards decided. Unless `block` is set, `value` is the one to act on."""
 
     value: M
     block: Block | None = None
@@ -55,21 +51,33 @@ class Ruling(Generic[M]):
 
 
 class Hooks:
-    """For `chain` and `guard`, the first keyword argument is the value that plugins may replace."""
+    """Calls plugins' hooks, and merges their answers. `host` is only passed on to them.
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._callees: dict[tuple[str, str], Callee] = {}
-        self._couriers: dict[str, Courier] = {}
+    For `chain` and `guard`, the first keyword argument is the value that plugins may replace.
+    """
+
+    def __init__(
+        self,
+        host: object,
+        plugins: Plugins,
+        tasks: Tasks,
+        clock: Clock,
+        events: Events,
+        secrets: Secrets,
+    ) -> None:
+        self._host, self._plugins, self._tasks = host, plugins, tasks
+        self._events, self._redact = events, secrets.redact
+        new_queue = partial(ObserverQueue, clock, self._invoke, self._report_failure)
+        self._observers: dict[str, ObserverQueue] = defaultdict(new_queue)
 
     def implemented(self, hook: str) -> bool:
-        return bool(self._host.plugins.implementations(hook))
+        return bool(self._plugins.implementations(hook))
 
     async def first(self, hook: str, expected: type[T], /, **arguments: Any) -> T | None:
         for each in self._fire(hook, arguments):
-            if (answer := await self._attempt(hook, each, arguments, expected)) is not None:
+            if (answer := await self._attempt(each, arguments, expected)) is not None:
                 is_silence = isinstance(answer, Reply) and not answer.text
-                self._trace(hook, each, arguments, "chose silence" if is_silence else "answered")
+                self._trace(each, arguments, "chose silence" if is_silence else "answered")
                 return answer
         return None
 
@@ -77,13 +85,13 @@ class Hooks:
         subject = next(iter(arguments))
         value: M = arguments[subject]
         for each in self._fire(hook, arguments):
-            answer = await self._attempt(hook, each, {**arguments, subject: value}, expected)
+            answer = await self._attempt(each, {**arguments, subject: value}, expected)
             if answer is not None and answer != value:
-                self._trace(hook, each, arguments, f"changed the {subject}")
+                self._trace(each, arguments, f"changed the {subject}")
                 value = answer
         return value
 
-    async def guard(self, hook: str, expected: type[M], /, **arguments: Any) -> Ruling[M]:
+    async def guard(self, hook: str, expected: type[M], /, **arguments: Any) -> GuardResult[M]:
         subject = next(iter(arguments))
         value: M = arguments[subject]
         verdicts = (Block, Ask) if hook == "before_tool_call" else (Block,)
@@ -92,170 +100,126 @@ class Hooks:
             # Its own copy, so that a change made in place counts as a rewrite.
             shown = value.model_copy(deep=True)
             try:
-                verdict = await self.call(hook, guard, {**arguments, subject: shown})
-                ruled: M | Block | Ask = _checked(verdict, expected, *verdicts) or shown
+                answer = await self.call(guard, {**arguments, subject: shown})
+                verdict: M | Block | Ask = _checked(answer, expected, *verdicts) or shown
             except Exception as error:
-                self._log_failure(hook, guard, error)
-                cause = self._host.secrets.redact(describe_error(error))
-                ruled = Block(f"the {guard.plugin} plugin's check failed: {cause}")
-            if isinstance(ruled, Block | Ask):
-                did = "blocked it" if isinstance(ruled, Block) else "asked for approval"
-                self._trace(hook, guard, arguments, did, ruled.reason)
-            return ruled
+                self._log_failure(guard, error)
+                cause = self._redact(describe_error(error))
+                verdict = Block(f"the {guard.plugin} plugin's check failed: {cause}")
+            if isinstance(verdict, Block | Ask):
+                did = "blocked it" if isinstance(verdict, Block) else "asked for approval"
+                self._trace(guard, arguments, did, verdict.reason)
+            return verdict
 
         guards = self._fire(hook, arguments)
-        asks: dict[int, Ask] = {}
+        asks: dict[Implementation, Ask] = {}
         last_rewrite = 0
-        for position, guard in enumerate(guards):
-            verdict = await judge(guard)
-            if isinstance(verdict, Block):
-                return Ruling(value, verdict)
-            if isinstance(verdict, Ask):
-                asks[position] = verdict
-            elif verdict != value:
-                self._trace(hook, guard, arguments, f"changed the {subject}")
-                value, last_rewrite = verdict, position
-        for position, guard in enumerate(guards[:last_rewrite]):
-            verdict = await judge(guard)
-            if isinstance(verdict, Block):
-                return Ruling(value, verdict)
-            if isinstance(verdict, Ask):
-                asks[position] = verdict
-        return Ruling(value, asks=list(asks.values()))
+        for is_recheck in (False, True):  # Those before the last rewrite judge the final value.
+            for position, guard in enumerate(guards[:last_rewrite] if is_recheck else guards):
+                verdict = await judge(guard)
+                if isinstance(verdict, Block):
+                    return GuardResult(value, verdict)
+                if isinstance(verdict, Ask):
+                    asks[guard] = verdict
+                elif verdict != value and not is_recheck:
+                    self._trace(guard, arguments, f"changed the {subject}")
+                    value, last_rewrite = verdict, position
+        return GuardResult(value, asks=list(asks.values()))
 
     async def veto(self, hook: str, /, **arguments: Any) -> Block | None:
         """Ask guards that may block but not rewrite, as those of `before_model_call`."""
         for guard in self._fire(hook, arguments):
-            try:
-                block: Block | None = _checked(await self.call(hook, guard, arguments), Block)
-            except Exception as error:  # Guests are shown the reason, so it leaves out the cause.
-                self._note_failure(hook, guard, arguments, error)
-                block = Block(f"the {guard.plugin} plugin's check failed")
-            if block:
-                self._trace(hook, guard, arguments, "blocked it", block.reason)
+            # Guests are shown the reason, so it leaves out the cause.
+            on_failure = Block(f"the {guard.plugin} plugin's check failed")
+            if block := await self._attempt(guard, arguments, Block, on_failure):
+                self._trace(guard, arguments, "blocked it", block.reason)
                 return block
         return None
 
     def notify(self, hook: str, /, **arguments: Any) -> None:
-        """Tell observers without waiting for them. Each plugin hears of events in order."""
+        """Call observers without waiting for them. Each plugin gets its events in order."""
         for each in self._fire(hook, arguments):
-            if (courier := self._couriers.get(each.plugin)) is None:
-                courier = self._couriers[each.plugin] = Courier(self._host.clock)
-            if len(courier.backlog) < MAX_BACKLOG:
-                seconds = self._host.plugins.timeout(each.plugin, hook)
-                on_failure = partial(self._observer_failed, hook, each, arguments, seconds)
-                courier.add(News(self._bound(hook, each, arguments), seconds, on_failure))
+            if len((queue := self._observers[each.plugin]).backlog) < MAX_BACKLOG:
+                queue.add((each, arguments))
             else:
                 log.warning("plugin %s is too far behind, and misses a %s", each.plugin, hook)
 
     async def observe(self, hook: str, /, **arguments: Any) -> dict[str, Exception]:
-        """Tell observers side by side, wait for them, and return their failures by plugin."""
+        """Call observers side by side, wait for them, and return their failures by plugin."""
         failures: dict[str, Exception] = {}
 
-        async def tell(each: Implementation) -> None:
+        async def call(each: Implementation) -> None:
             try:
-                await self.call(hook, each, arguments)
+                await self.call(each, arguments)
             except Exception as error:
-                self._log_failure(hook, each, error)
+                self._log_failure(each, error)
                 failures[each.plugin] = error
 
-        await asyncio.gather(*map(tell, self._fire(hook, arguments)))
+        await asyncio.gather(*map(call, self._fire(hook, arguments)))
         return failures
 
     async def flush(self, seconds: float) -> None:
-        """Wait this long at most for observers to hear all that they have been notified of."""
+        """Wait this long at most for observers to work off their backlogs."""
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
-                for courier in list(self._couriers.values()):
-                    await courier.is_idle.wait()
+                for queue in list(self._observers.values()):
+                    await queue.is_idle.wait()
 
     def cancel(self) -> None:
-        """Drop what observers have not yet heard."""
-        for courier in self._couriers.values():
-            courier.cancel()
+        """Drop the observers' backlogs."""
+        for queue in self._observers.values():
+            queue.cancel()
 
-    async def call(self, hook: str, target: Implementation, arguments: Mapping[str, Any]) -> Any:
+    async def call(self, target: Implementation, arguments: _Arguments) -> Any:
         """Call one plugin under its deadline."""
-        seconds = self._host.plugins.timeout(target.plugin, hook)
-        return await self._host.tasks.run(hook, self._bound(hook, target, arguments), seconds)
+        work = partial(self._invoke, target, arguments)
+        return await self._tasks.run(target.hook, work, target.seconds)
 
-    def _bound(
-        self, hook: str, target: Implementation, arguments: Mapping[str, Any]
-    ) -> Callable[[], Awaitable[Any]]:
-        if (callee := self._callees.get((target.plugin, hook))) is None:
-            callee = self._callees[target.plugin, hook] = Callee(target.function)
+    def _invoke(self, target: Implementation, arguments: _Arguments) -> Awaitable[Any]:
         offered = {"host": self._host, **arguments}
-        return partial(callee, **{name: offered[name] for name in target.arguments})
+        return target.call(**{name: offered[name] for name in target.arguments})
 
-    def _fire(self, hook: str, arguments: Mapping[str, Any]) -> tuple[Implementation, ...]:
-        self._host.events.publish(HOOK_CALLS, HookCall(hook, arguments))
-        return self._host.plugins.implementations(hook)
+    def _fire(self, hook: str, arguments: _Arguments) -> tuple[Implementation, ...]:
+        self._events.publish(HOOK_CALLS, HookCall(hook, arguments))
+        return self._plugins.implementations(hook)
 
     async def _attempt(
-        self, hook: str, target: Implementation, arguments: Mapping[str, Any], expected: type[T]
+        self, target: Implementation, arguments: _Arguments, kind: type[T], default: T | None = None
     ) -> T | None:
+        """Return the plugin's answer, or `default` if it fails."""
         try:
-            answer: T | None = _checked(await self.call(hook, target, arguments), expected)
+            answer: T | None = _checked(await self.call(target, arguments), kind)
         except Exception as error:
-            self._note_failure(hook, target, arguments, error)
-            return None
+            self._report_failure(target, arguments, error)
+            return default
         return answer
 
-    def _observer_failed(
-        self,
-        hook: str,
-        target: Implementation,
-        arguments: Mapping[str, Any],
-        seconds: float,
-        cause: BaseException | None,
-    ) -> None:
-        fallback = RuntimeError(_CANCELLED) if cause else _overran(hook, seconds)
-        error = cause if isinstance(cause, Exception) else fallback
-        self._note_failure(hook, target, arguments, error)
+    def _report_failure(self, by: Implementation, arguments: _Arguments, error: Exception) -> None:
+        self._log_failure(by, error)
+        self._trace(by, arguments, "failed", describe_error(error))
 
-    def _note_failure(
-        self, hook: str, target: Implementation, arguments: Mapping[str, Any], error: Exception
-    ) -> None:
-        self._log_failure(hook, target, error)
-        self._trace(hook, target, arguments, "failed", describe_error(error))
+    def _log_failure(self, by: Implementation, error: Exception) -> None:
+        cause = str(error) if isinstance(error, ClawError) else "".join(format_exception(error))
+        log.error("plugin %s failed in %s: %s", by.plugin, by.hook, self._redact(cause))
 
-    def _trace(
-        self, hook: str, by: Implementation, arguments: Mapping[str, Any], did: str, why: str = ""
-    ) -> None:
-        """Note what a plugin did in the story of the message, if the hook is about one."""
-        account = "owner"
-        if use := arguments.get("use"):
+    def _trace(self, by: Implementation, arguments: _Arguments, did: str, why: str = "") -> None:
+        """Publish what a plugin did to a message, if the hook is about one."""
+        use, run, message = map(arguments.get, ("use", "run", "message"))
+        if use:
             message_id = use.message_id
-            account = use.caller.account if use.caller and use.caller.has_account else account
-        elif run := arguments.get("run"):
-            message_id = getattr(run, "id", None)
-            if (caller := getattr(run, "caller", None)) and caller.has_account:
-                account = caller.account
         else:
-            message_id = getattr(arguments.get("message"), "run_id", None)
+            message_id = getattr(run, "id", None) if run else getattr(message, "run_id", None)
+        if not message_id:
+            return
+        caller = getattr(use or run, "caller", None)
+        account = caller.account if caller and caller.has_account else "owner"
         if did == "failed" and account != "owner":
             why = ""  # It may name the owner's files and servers.
-        if message_id:
-            text = f"The {by.plugin} plugin {did} in {hook}{f': {why}' if why else '.'}"
-            data = {"plugin": by.plugin, "hook": hook, "did": did}
-            trace = Trace(
-                message_id=message_id,
-                stage="hook",
-                text=self._host.secrets.redact(text),
-                account=account,
-                data=data,
-            )
-            self._host.events.publish(TRACES, trace)
-
-    def _log_failure(self, hook: str, target: Implementation, error: Exception) -> None:
-        cause = str(error) if isinstance(error, ClawError) else "".join(format_exception(error))
-        log.error(
-            "plugin %s failed in %s: %s", target.plugin, hook, self._host.secrets.redact(cause)
-        )
-
-
-def _overran(hook: str, seconds: float) -> DeadlineExceeded:
-    return DeadlineExceeded(f"{hook} did not finish within {seconds:g} s")
+        ending = f": {why}" if why else "."
+        text = self._redact(f"The {by.plugin} plugin {did} in {by.hook}{ending}")
+        data = {"plugin": by.plugin, "hook": by.hook, "did": did}
+        trace = Trace(message_id=message_id, stage="hook", text=text, account=account, data=data)
+        self._events.publish(TRACES, trace)
 
 
 def _checked(answer: Any, *expected: type) -> Any:

@@ -1,9 +1,8 @@
 """Errors whose message is written for the person who runs the product."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 
 class ClawError(Exception):
@@ -14,16 +13,18 @@ class ConfigError(ClawError):
     """The config cannot be used. The message names the file, the line and the key."""
 
 
+class DeadlineExceeded(ClawError):
+    """Work given to `host.tasks.run` did not finish in time."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that names the nearest known name, or nothing."""
-    from difflib import get_close_matches
-
     by_folded = {candidate.casefold(): candidate for candidate in known}
     nearest = get_close_matches(name.casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
-def contained(error: BaseException) -> Exception:
+def as_exception(error: BaseException) -> Exception:
     """Turn a plugin's `sys.exit()` and the like into an error that cannot end the event loop."""
     if isinstance(error, Exception) and not isinstance(error, StopIteration):
         return error

@@ -29,11 +29,13 @@ class Topic(Generic[T]):
 
 
 class Events:
+    """Delivers each published event to its topic's listeners."""
+
     def __init__(self) -> None:
         self._listeners: dict[str, tuple[Callable[[Any], object], ...]] = {}
 
     def subscribe(self, topic: Topic[T], listener: Callable[[T], object]) -> Callable[[], None]:
-        """Call `listener` in line on each event, so it must not block. Returns the undoing."""
+        """Add a listener, which must not block, and return an unsubscribe function."""
         self._listeners[topic.name] = (*self._listeners.get(topic.name, ()), listener)
 
         def unsubscribe() -> None:

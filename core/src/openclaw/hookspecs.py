@@ -6,6 +6,8 @@ its spec or `plugins.entries.<id>.hooks.timeoutMs` says otherwise.
 
 from __future__ import annotations
 
+import inspect
+import re
 from typing import TYPE_CHECKING
 
 import pluggy
@@ -58,12 +60,32 @@ if TYPE_CHECKING:
 _mark = pluggy.HookspecMarker(PROJECT)
 
 
+_USUAL_RULES = {
+    "register": {
+        "Fires": "once, when the config has been read and before any service starts.",
+        "Merge": "collected; a duplicate name is an error.",
+        "Failure": "the plugin is disabled and reported.",
+    },
+    "first": {"Merge": "the first answer wins.", "Failure": "the next plugin is asked."},
+    "chain": {
+        "Merge": "each plugin sees the last one's output; None changes nothing.",
+        "Failure": "the last good value is kept.",
+    },
+    "observe": {"Merge": "results are ignored.", "Failure": "logged."},
+}
+"""By kind, what holds for a hook unless its docstring says otherwise. Each guard has its own."""
+
+
 def _spec(
     kind: Literal["register", "first", "chain", "guard", "observe"],
     *,
     timeout_ms: int | None = None,
 ) -> Callable[[F], F]:
     def decorate(function: F) -> F:
+        purpose, *own = re.split(r"\n+(Fires|Merge|Failure): ", inspect.getdoc(function) or "")
+        rules = {"Fires": "", **_USUAL_RULES.get(kind, {})}
+        rules.update(zip(own[::2], own[1::2], strict=True))
+        function.__doc__ = "\n".join([f"{purpose}\n", *map(": ".join, rules.items())])
         function.kind = kind  # type: ignore[attr-defined]
         function.timeout_ms = timeout_ms  # type: ignore[attr-defined]
         return _mark(function)
@@ -76,189 +98,101 @@ def register_commands() -> Iterable[Command] | None:
     """Add `claw` subcommands.
 
     Fires: on every run of `claw`, so it must import nothing heavy.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
     """
 
 
 @_spec("register")
 def register_config() -> type[Settings] | None:
-    """Name the plugin's config model, so that its keys are known and checked up front.
+    """Declare the plugin's config model, so that its keys are known and checked up front.
 
     Fires: whenever the config is to be checked, so it must do nothing else.
     Merge: collected; models may overlap, and a key is unknown only if no model has it.
-    Failure: the plugin is disabled and reported.
     """
 
 
 @_spec("register")
 def register_services(host: Host) -> Iterable[Service[Any]] | None:
-    """Offer long-lived objects to other plugins, or run something for as long as the host does.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Offer long-lived objects to other plugins, or run something for as long as the host does."""
 
 
 @_spec("register")
 def register_providers(host: Host) -> Iterable[Provider] | None:
-    """Add model APIs.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add model APIs."""
 
 
 @_spec("register")
 def register_channels(host: Host) -> Iterable[Channel] | None:
-    """Add chat apps. Each starts once it is configured.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add chat apps. Each starts once it is configured."""
 
 
 @_spec("register")
 def register_embedders(host: Host) -> Iterable[EmbedderSource] | None:
-    """Add ways to turn text into vectors.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add ways to turn text into vectors."""
 
 
 @_spec("register")
 def register_memory_backends(host: Host) -> Iterable[MemoryBackend] | None:
-    """Add ways to index and search memory.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add ways to index and search memory."""
 
 
 @_spec("register")
 def register_tools(host: Host) -> Iterable[Tool] | None:
-    """Add tools for agents.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add tools for agents."""
 
 
 @_spec("register")
 def register_tool_sources(host: Host) -> Iterable[ToolSource] | None:
-    """Add tools that are learnt after the start, or that depend on the config.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add tools that are discovered after the start, or that depend on the config."""
 
 
 @_spec("register")
 def register_prompt_sections(host: Host) -> Iterable[PromptSection] | None:
-    """Add to the system prompt that a session takes on its first turn and then keeps.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add to the system prompt that a session takes on its first turn and then keeps."""
 
 
 @_spec("register")
 def register_slash_commands(host: Host) -> Iterable[SlashCommand] | None:
-    """Add commands that people type in a conversation.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add commands that people type in a conversation."""
 
 
 @_spec("register")
 def register_skills(host: Host) -> Iterable[SkillFolder] | None:
-    """Add folders of bundled skills.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add folders of bundled skills."""
 
 
 @_spec("register")
 def register_methods(host: Host) -> Iterable[Method[Any]] | None:
-    """Add gateway methods.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add gateway methods."""
 
 
 @_spec("register")
 def register_events(host: Host) -> Iterable[Topic[Any]] | None:
-    """Name the topics whose events the gateway passes on to its clients.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Name the topics whose events the gateway passes on to its clients."""
 
 
 @_spec("register")
 def register_routes(host: Host) -> Iterable[Route] | None:
-    """Add HTTP routes to the gateway's port.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add HTTP routes to the gateway's port."""
 
 
 @_spec("register")
 def register_checks(host: Host) -> Iterable[Check] | None:
-    """Add checks to `claw doctor`.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add checks to `claw doctor`."""
 
 
 @_spec("register")
 def register_routing_tiers(host: Host) -> Iterable[RoutingTier] | None:
-    """Add ways to choose the node for a new conversation.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add ways to choose the node for a new conversation."""
 
 
 @_spec("register")
 def register_blob_stores(host: Host) -> Iterable[BlobStore] | None:
-    """Add places to keep attachments on their way between machines.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add places to keep attachments on their way between machines."""
 
 
 @_spec("register")
 def register_extensions(host: Host) -> Iterable[Extension] | None:
-    """Add things of a kind that another plugin defines, such as a web page's `Panel`.
-
-    Fires: once, when the config has been read and before any service starts.
-    Merge: collected; a duplicate name is an error.
-    Failure: the plugin is disabled and reported.
-    """
+    """Add objects of a kind that another plugin defines, such as a web page's `Panel`."""
 
 
 @_spec("chain", timeout_ms=600_000)
@@ -270,8 +204,6 @@ def before_message_read(host: Host, message: Inbound, run: Run) -> Inbound | Non
 
     Fires: when a message that is on disk gets its turn or is steered into one, before the model
     is chosen. Again after a restart, unless the conversation has stored the message.
-    Merge: each plugin sees the last one's output; None changes nothing.
-    Failure: the last good value is kept.
     """
 
 
@@ -280,8 +212,6 @@ def before_model_resolve(host: Host, run: Run) -> str | None:
     """Choose the run's model, as a reference such as `provider/model`.
 
     Fires: once a run, before its model is resolved.
-    Merge: the first answer wins.
-    Failure: the next plugin is asked.
     """
 
 
@@ -293,8 +223,6 @@ def before_prompt_build(host: Host, prompt: Prompt, run: Run) -> Prompt | None:
     whole conversation is billed again. Put whatever varies in `prompt.context`.
 
     Fires: once a run, after the session is loaded.
-    Merge: each plugin sees the last one's output; None changes nothing.
-    Failure: the last good value is kept.
     """
 
 
@@ -303,14 +231,12 @@ def before_agent_reply(host: Host, run: Run) -> Reply | None:
     """Answer in the model's place. `Reply()` is silence.
 
     Fires: once a run, before the first model call.
-    Merge: the first answer wins.
-    Failure: the next plugin is asked.
     """
 
 
 @_spec("guard")
 def before_model_call(host: Host, use: ModelUse) -> Block | None:
-    """Refuse to have a model asked. Whoever waits is shown the reason, a guest too.
+    """Block a request to a model. The sender is shown the reason, even a guest.
 
     Fires: before each attempt, whatever its purpose, and before a message is handed to a node.
     Merge: a block ends the chain. The call is not retried, and no fallback model is asked.
@@ -334,8 +260,6 @@ def after_tool_call(host: Host, result: ToolResult, call: ToolCall, run: Run) ->
     """Change what the model is told of a tool call.
 
     Fires: after each tool call that ran, before its result is stored.
-    Merge: each plugin sees the last one's output; None changes nothing.
-    Failure: the last good value is kept.
     """
 
 
@@ -344,8 +268,6 @@ def before_compaction(host: Host, plan: CompactionPlan, run: Run) -> CompactionP
     """Change the instructions for a summary.
 
     Fires: before older messages are summarised.
-    Merge: each plugin sees the last one's output; None changes nothing.
-    Failure: the last good value is kept.
     """
 
 
@@ -354,8 +276,6 @@ def after_compaction(host: Host, compaction: Compaction, run: Run) -> Compaction
     """Change a summary, or set `retry` to have it written again (twice at most).
 
     Fires: when a summary is written, before it is stored.
-    Merge: each plugin sees the last one's output; None changes nothing.
-    Failure: the last good value is kept.
     """
 
 
@@ -364,8 +284,6 @@ def message_received(host: Host, message: Inbound) -> None:
     """See each accepted message.
 
     Fires: once the message is on disk; not again for a duplicate.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -387,8 +305,6 @@ def message_sent(host: Host, message: Outbound) -> None:
     """See each message that went out.
 
     Fires: after the message has left.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -397,8 +313,6 @@ def session_start(host: Host, session: SessionInfo) -> None:
     """See a conversation begin.
 
     Fires: on the first turn of a new or reset session.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -407,8 +321,6 @@ def session_end(host: Host, session: SessionInfo, reason: str) -> None:
     """See a conversation end. The reason is `new`, `reset`, `daily`, `idle` or `deleted`.
 
     Fires: when a session that has had a turn is reset or deleted.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -417,8 +329,6 @@ def agent_end(host: Host, run: Run, outcome: Outcome, messages: tuple[Message, .
     """See how a run ended, and the messages that it added.
 
     Fires: after each run, however it ended.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -427,8 +337,6 @@ def model_call_started(host: Host, call: ModelCall) -> None:
     """See a request go to a model.
 
     Fires: before each attempt, retries and fallbacks included.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -437,8 +345,6 @@ def model_call_ended(host: Host, call: ModelCall) -> None:
     """See what a request to a model gave and cost.
 
     Fires: after each attempt, however it ended.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -447,8 +353,6 @@ def config_changed(host: Host) -> None:
     """Apply new settings. A plugin that reads `host.config` at each use needs no such hook.
 
     Fires: after a valid edit of the config has taken effect.
-    Merge: results are ignored.
-    Failure: logged.
     """
 
 
@@ -457,7 +361,6 @@ def gateway_start(host: Host) -> None:
     """Begin work that needs other plugins' services.
 
     Fires: once every service has started. The host is ready when these hooks have returned.
-    Merge: results are ignored.
     Failure: logged. A plugin that overruns is also disabled, and a required one stops the start.
     """
 
@@ -467,6 +370,4 @@ def gateway_stop(host: Host) -> None:
     """Finish work that needs other plugins' services.
 
     Fires: when the host begins to stop, before any service does.
-    Merge: results are ignored.
-    Failure: logged.
     """

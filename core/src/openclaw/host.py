@@ -1,7 +1,5 @@
 """One running set of plugins, and all that they share."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os
@@ -17,16 +15,16 @@ from openclaw import loading
 from openclaw.clock import Clock
 from openclaw.config.settings import PluginSettings
 from openclaw.config.store import Config
-from openclaw.discovery import Candidate, discover
+from openclaw.discovery import FoundPlugin, discover
 from openclaw.dispatch import Hooks
-from openclaw.errors import ClawError
+from openclaw.errors import ClawError, DeadlineExceeded
 from openclaw.events import Events
 from openclaw.paths import Paths
 from openclaw.plugins import Plugins
 from openclaw.registry import Registry
 from openclaw.services import Services
-from openclaw.tasks import DeadlineExceeded, Tasks
-from openclaw.threads import Callee
+from openclaw.tasks import Tasks
+from openclaw.threads import AsyncCallable
 
 log = logging.getLogger(__name__)
 
@@ -35,8 +33,9 @@ OBSERVER_GRACE_SECONDS = 2.0
 
 
 class Host:
-    """Use it as `async with Host() as host`, or call `load` alone to look without starting.
+    """One running set of plugins, with the config, services and events that they share.
 
+    Use it as `async with Host() as host`, or call `load` alone to look without starting.
     `plugins` are run beside the installed ones. Hosts share nothing, so a process may hold many.
     """
 
@@ -55,14 +54,14 @@ class Host:
         self.events = Events()
         self.tasks = Tasks(self.clock)
         self.plugins = Plugins(self._plugin_failed)
-        self.hooks = Hooks(self)
+        self.hooks = Hooks(self, self.plugins, self.tasks, self.clock, self.events, self.secrets)
         self.registry = Registry()
-        self.services = Services(self)
+        self.services = Services(self.plugins, lambda service: service.open(self))
         self.ready = asyncio.Event()
         """Set once every plugin has started or been disabled, and cleared at the stop."""
         given = dict(plugins or {})
         self._undiscovered = chain(
-            (Candidate(name, partial(given.get, name)) for name in given),
+            (FoundPlugin(name, partial(given.get, name)) for name in given),
             discover(self.paths.plugins),
         )
         self._loaded = False
@@ -92,12 +91,10 @@ class Host:
             return
         self._loaded = True
         await asyncio.to_thread(self.load_config)
-        for kind, shelf in vars(self.registry).items():
-            for each in self.plugins.implementations(hook := f"register_{kind}"):
-                try:
-                    shelf.add(each.plugin, await self.hooks.call(hook, each, {}))
-                except Exception as error:
-                    self.plugins.fail(each.plugin, error)
+        for kind, registry in vars(self.registry).items():
+            for each in self.plugins.implementations(f"register_{kind}"):
+                with self.plugins.disabling_on_error(each.plugin):
+                    registry.add(each.plugin, await self.hooks.call(each, {}))
 
     async def start(self) -> None:
         await self.load()
@@ -110,7 +107,7 @@ class Host:
                 self.plugins.fail(plugin, error)
         await self._drop_failed()
         await asyncio.to_thread(self.config.keep_as_good)
-        self._log_config_trouble()
+        self._log_config_problems()
         self.tasks.supervise("config", self._watch_config)
         self.ready.set()
 
@@ -134,7 +131,7 @@ class Host:
             policy = self.config.get(PluginSettings)
             if not await asyncio.to_thread(self.config.reload):
                 return
-            self._log_config_trouble()
+            self._log_config_problems()
             if self.config.get(PluginSettings) != policy:
                 log.warning("the change to which plugins run, and how, applies at the next start")
             if not self.config.error:
@@ -149,7 +146,7 @@ class Host:
 
         try:
             while True:
-                await Callee(until_edited)()
+                await AsyncCallable(until_edited)()
                 await self.refresh_config()
         finally:
             stopped.set()
@@ -159,14 +156,14 @@ class Host:
         await self.services.stop(self.plugins.failures)
 
     def _plugin_failed(self, plugin: str, cause: object) -> None:
-        for shelf in vars(self.registry).values():
-            shelf.drop({plugin})
+        for registry in vars(self.registry).values():
+            registry.drop({plugin})
         reason = self.plugins.failures[plugin] = self.secrets.redact(self.plugins.failures[plugin])
         log.error("plugin %s is disabled: %s", plugin, reason)
         if isinstance(cause, BaseException) and not isinstance(cause, ClawError):
             log.info("%s", self.secrets.redact("".join(format_exception(cause))))
 
-    def _log_config_trouble(self) -> None:
+    def _log_config_problems(self) -> None:
         if self.config.error:
             log.error("%s\nThe last good config stays in use.", self.config.error)
             return

@@ -1,7 +1,5 @@
 """Imports that happen at first use, so that a command pays only for what it runs."""
 
-from __future__ import annotations
-
 import builtins
 import sys
 import threading

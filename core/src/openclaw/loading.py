@@ -1,10 +1,8 @@
-"""The config says which plugins to import, and those plugins say whether the config is valid."""
-
-from __future__ import annotations
+"""Load config and plugins together: it says which to import, and they say whether it is valid."""
 
 from contextlib import suppress
 
-from openclaw.config.settings import PluginSettings, Settings, is_left_at_defaults
+from openclaw.config.settings import PluginSettings, Settings
 from openclaw.config.store import Config
 from openclaw.errors import ClawError, ConfigError
 from openclaw.plugins import Plugins, Policy
@@ -37,7 +35,7 @@ def load_for_commands(plugins: Plugins, config: Config) -> None:
     if wanted == kept:
         plugins.switch(wanted)
         return
-    with suppress(ConfigError):  # It must not take away the commands that mend it.
+    with suppress(ConfigError):  # It must not take away the commands that fix it.
         load(plugins, config)
 
 
@@ -60,13 +58,12 @@ def _adopt(plugins: Plugins, config: Config) -> None:
             return
         if not (isinstance(model, type) and issubclass(model, Settings)):
             raise ClawError("register_config must return a subclass of openclaw.Settings")
-        if not is_left_at_defaults(model, config.value(model.at)):
-            model.model_rebuild()
+        model.model_rebuild()
         models[plugin] = model
 
     plugins.collect("register_config", accept)
     for plugin, model in list(models.items()):
-        if config.value(model.at) is None and not is_left_at_defaults(model, None):
+        if config.value(model.at) is None:
             try:
                 config.get(model)
             except ConfigError as error:  # One that cannot run unconfigured is disabled alone.

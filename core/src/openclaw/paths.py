@@ -1,12 +1,16 @@
 """Where things are kept."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
 from openclaw.errors import ClawError
+from openclaw.lazy import lazy_imports
+
+with lazy_imports():
+    from hashlib import sha256
+
+    import platformdirs
 
 
 class Paths:
@@ -26,14 +30,10 @@ class Paths:
     @property
     def cache(self) -> Path:
         """What can be rebuilt, such as search indexes."""
-        import platformdirs
-
         return platformdirs.user_cache_path("claw") / self._key
 
     @property
     def logs(self) -> Path:
-        import platformdirs
-
         return platformdirs.user_log_path("claw") / self._key
 
     def resolve(self, configured: str) -> Path:
@@ -41,7 +41,7 @@ class Paths:
         return self.state / self._expand(configured)
 
     def create(self) -> None:
-        """Create the state directory, for its owner's eyes only."""
+        """Create the state directory, readable by its owner alone."""
         self.check_whole()
         for folder in (self.state, self.data):
             try:
@@ -50,7 +50,7 @@ class Paths:
                 raise ClawError(f"cannot create the folder {folder}: {error.strerror}") from None
 
     def check_whole(self) -> None:
-        """Refuse to take the half of a restored backup for a new install. This blocks."""
+        """Raise if the directory holds an unfinished restore of a backup. This blocks."""
         # Release 0.1.0 gave the folder a random suffix, and may have been started beside it.
         if self.restoring.exists() or (
             not self.data.exists() and any(self.state.glob(f"{self.restoring.name}-*"))
@@ -66,8 +66,6 @@ class Paths:
 
     @property
     def _key(self) -> str:
-        from hashlib import sha256
-
         return sha256(os.fsencode(self.state.resolve())).hexdigest()[:12]
 
 

@@ -1,20 +1,20 @@
 """Which plugins are on, why the others are not, and the order in which their hooks run."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pluggy
 
 from openclaw import hookspecs
-from openclaw.deadlines import Call, call_in_turn
-from openclaw.discovery import Candidate
+from openclaw.discovery import FoundPlugin
 from openclaw.errors import ClawError, describe_error, did_you_mean
 from openclaw.plugin import API_VERSION, PROJECT, Command
-from openclaw.registry import Shelf
+from openclaw.registry import NamedRegistry
+from openclaw.threads import AsyncCallable, run_blocking
 
 DEFAULT_TIMEOUT_MS = 10_000
 
@@ -36,9 +36,14 @@ class PluginInfo(NamedTuple):
 
 
 class Implementation(NamedTuple):
+    """One plugin's function for one hook, the arguments that it names, and its deadline."""
+
     plugin: str
+    hook: str
     function: Callable[..., Any]
+    call: AsyncCallable
     arguments: tuple[str, ...]
+    seconds: float
 
 
 class _Hooks:
@@ -49,70 +54,71 @@ class _Hooks:
 
 
 class Plugins:
+    """Imports and checks plugins, and keeps the state of each."""
+
     def __init__(self, report: Callable[[str, object], None] = lambda plugin, cause: None) -> None:
         self._policy: Policy = {}
         self._report = report
         self._manager = pluggy.PluginManager(PROJECT)
         self._manager.add_hookspecs(hookspecs)
-        self._found: dict[str, Candidate] = {}
+        self._found: dict[str, FoundPlugin] = {}
         self._ordered: dict[str, tuple[Implementation, ...]] = {}
         self.switched_off: dict[str, str] = {}
         self.failures: dict[str, str] = {}
 
     def __iter__(self) -> Iterator[PluginInfo]:
-        for name, candidate in sorted(self._found.items()):
+        for name, found in sorted(self._found.items()):
             if name in self.failures:
-                yield PluginInfo(name, "failed", self.failures[name], candidate.source, ())
+                yield PluginInfo(name, "failed", self.failures[name], found.source, ())
             elif name in self.switched_off:
-                yield PluginInfo(name, "disabled", self.switched_off[name], candidate.source, ())
+                yield PluginInfo(name, "disabled", self.switched_off[name], found.source, ())
             else:
                 callers = self._manager.get_hookcallers(self._manager.get_plugin(name)) or ()
                 hooks = tuple(caller.name for caller in callers)
-                yield PluginInfo(name, "enabled", "", candidate.source, hooks)
+                yield PluginInfo(name, "enabled", "", found.source, hooks)
 
     @property
     def specs(self) -> Mapping[str, Any]:
         """Every hook by name, as a function with its signature, its docstring and its `kind`."""
         return dict(_SPECS)
 
-    def add(self, candidates: Iterable[Candidate]) -> None:
-        for candidate in candidates:
-            if self._found.setdefault(name := candidate.id, candidate) is not candidate:
-                self._found[twin := f"{name} (second copy)"] = candidate
+    def add(self, plugins: Iterable[FoundPlugin]) -> None:
+        for found in plugins:
+            if self._found.setdefault(name := found.id, found) is not found:
+                self._found[twin := f"{name} (second copy)"] = found
                 self.fail(twin, f"another plugin is already named {name!r}; rename one of them")
 
     def switch(self, policy: Policy, veto: Policy | None = None) -> None:
         """Import each plugin that both policies leave on, and turn off the others. This blocks."""
         self._policy = policy
         self.switched_off.clear()
-        imports: dict[str, Call] = {}
-        for name, candidate in self._found.items():
+        for name, found in self._found.items():
             if reason := _why_off(name, policy) or _why_off(name, veto or {}):
                 self.switched_off[name] = reason
             elif name not in self.failures and not self._manager.has_plugin(name):
-                imports[name] = Call(candidate.load, self.timeout(name, "import"), "its import")
-        for name, result in zip(imports, call_in_turn(list(imports.values())), strict=True):
-            try:
-                self._manager.register(self._checked(result.get()), name)
-            except Exception as error:
-                self.fail(name, error)
+                with self.disabling_on_error(name):
+                    module = run_blocking("its import", found.load, self.timeout(name, "import"))
+                    self._manager.register(self._checked(module), name)
         self._ordered.clear()
 
     def collect(self, hook: str, accept: Callable[[str, Any], None]) -> None:
         """Call a register hook that needs no host. This blocks."""
-        found = self.implementations(hook)
-        calls = [Call(each.function, self.timeout(each.plugin, hook), hook) for each in found]
-        for each, result in zip(found, call_in_turn(calls), strict=True):
-            try:
-                accept(each.plugin, result.get())
-            except Exception as error:
-                self.fail(each.plugin, error)
+        for each in self.implementations(hook):
+            with self.disabling_on_error(each.plugin):
+                accept(each.plugin, run_blocking(hook, each.function, each.seconds))
 
-    def commands(self) -> Shelf[Command]:
-        shelf: Shelf[Command] = Shelf("Command")
-        self.collect("register_commands", shelf.add)
-        shelf.drop(self.failures)
-        return shelf
+    def commands(self) -> NamedRegistry[Command]:
+        commands: NamedRegistry[Command] = NamedRegistry("Command")
+        self.collect("register_commands", commands.add)
+        commands.drop(self.failures)
+        return commands
+
+    @contextmanager
+    def disabling_on_error(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.fail(name, error)
 
     def fail(self, name: str, cause: str | BaseException) -> None:
         """Disable a plugin for the life of this host, and report why."""
@@ -138,7 +144,7 @@ class Plugins:
             found = getattr(self._manager.hook, hook).get_hookimpls()
             found.sort(key=lambda each: self._rank(each, hook))
             ordered = self._ordered[hook] = tuple(
-                Implementation(each.plugin_name, each.function, _arguments(each.function))
+                self._implementation(each.plugin_name, hook, each.function)
                 for each in found
                 if self._takes_part(each.plugin_name, hook)
             )
@@ -150,6 +156,10 @@ class Plugins:
         usual = getattr(_SPECS.get(hook), "timeout_ms", None) or DEFAULT_TIMEOUT_MS
         return float(limit or usual) / 1000
 
+    def _implementation(self, name: str, hook: str, function: Callable[..., Any]) -> Implementation:
+        call, seconds = AsyncCallable(function), self.timeout(name, hook)
+        return Implementation(name, hook, function, call, _arguments(function), seconds)
+
     def _takes_part(self, name: str, hook: str) -> bool:
         if name in self.failures and _SPECS[hook].kind != "guard":
             return False  # A guard stays, or a failure would allow what it forbids.
@@ -160,7 +170,7 @@ class Plugins:
         declared = getattr(each.function, "openclaw_priority", each.tryfirst - each.trylast)
         override = _entry(name, self._policy).get("priority", 0)
         # The later claim to a name loses, and a dropped-in file must not disable a package.
-        yields = _SPECS[hook].kind == "register" and self._found[name].source.endswith(".py")
+        yields = _SPECS[hook].kind == "register" and isinstance(self._found[name].origin, Path)
         return -int(override), -declared, yields, name
 
     def _checked(self, plugin: object) -> _Hooks:

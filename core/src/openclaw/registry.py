@@ -3,40 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import openclaw
 from openclaw.contracts.extensions import Extension
 from openclaw.errors import ClawError
 
-if TYPE_CHECKING:
-    from openclaw import (
-        BlobStore,
-        Channel,
-        Check,
-        EmbedderSource,
-        MemoryBackend,
-        Method,
-        PromptSection,
-        Provider,
-        Route,
-        RoutingTier,
-        Service,
-        SkillFolder,
-        SlashCommand,
-        Tool,
-        ToolSource,
-        Topic,
-    )
-
 T = TypeVar("T")
 
 
-class Shelf(dict[str, T]):
-    """The things of one kind by name, and in `owners` the plugin that each came from."""
+class NamedRegistry(dict[str, T]):
+    """Registered objects of one kind by name, and in `owners` the plugin that each came from."""
 
     def __init__(self, kind: str) -> None:
-        self._kind = kind  # The class's public name, so that an empty shelf imports nothing.
+        self._kind = kind  # The class's public name, so that being empty imports nothing.
         self.owners: dict[str, str] = {}
 
     def add(self, plugin: str, items: Iterable[T] | None) -> None:
@@ -67,8 +47,8 @@ class Shelf(dict[str, T]):
         return isinstance(item, getattr(openclaw, self._kind))
 
 
-class Extensions(Shelf[Extension]):
-    """Things whose kinds plugins define. A name is unique within its kind."""
+class Extensions(NamedRegistry[Extension]):
+    """Objects whose kinds plugins define. A name is unique within its kind."""
 
     def of(self, kind: type[T]) -> list[T]:
         return [item for item in self.values() if isinstance(item, kind)]
@@ -78,23 +58,23 @@ class Extensions(Shelf[Extension]):
 
 
 class Registry:
-    """Each attribute is filled by the hook `register_<attribute>`."""
+    """All that plugins registered. Each attribute is filled by the hook `register_<attribute>`."""
 
     def __init__(self) -> None:
-        self.services: Shelf[Service[Any]] = Shelf("Service")
-        self.providers: Shelf[Provider] = Shelf("Provider")
-        self.channels: Shelf[Channel] = Shelf("Channel")
-        self.embedders: Shelf[EmbedderSource] = Shelf("EmbedderSource")
-        self.memory_backends: Shelf[MemoryBackend] = Shelf("MemoryBackend")
-        self.tools: Shelf[Tool] = Shelf("Tool")
-        self.tool_sources: Shelf[ToolSource] = Shelf("ToolSource")
-        self.prompt_sections: Shelf[PromptSection] = Shelf("PromptSection")
-        self.slash_commands: Shelf[SlashCommand] = Shelf("SlashCommand")
-        self.skills: Shelf[SkillFolder] = Shelf("SkillFolder")
-        self.methods: Shelf[Method[Any]] = Shelf("Method")
-        self.events: Shelf[Topic[Any]] = Shelf("Topic")
-        self.routes: Shelf[Route] = Shelf("Route")
-        self.checks: Shelf[Check] = Shelf("Check")
-        self.routing_tiers: Shelf[RoutingTier] = Shelf("RoutingTier")
-        self.blob_stores: Shelf[BlobStore] = Shelf("BlobStore")
+        self.services: NamedRegistry[openclaw.Service[Any]] = NamedRegistry("Service")
+        self.providers: NamedRegistry[openclaw.Provider] = NamedRegistry("Provider")
+        self.channels: NamedRegistry[openclaw.Channel] = NamedRegistry("Channel")
+        self.embedders: NamedRegistry[openclaw.EmbedderSource] = NamedRegistry("EmbedderSource")
+        self.memory_backends: NamedRegistry[openclaw.MemoryBackend] = NamedRegistry("MemoryBackend")
+        self.tools: NamedRegistry[openclaw.Tool] = NamedRegistry("Tool")
+        self.tool_sources: NamedRegistry[openclaw.ToolSource] = NamedRegistry("ToolSource")
+        self.prompt_sections: NamedRegistry[openclaw.PromptSection] = NamedRegistry("PromptSection")
+        self.slash_commands: NamedRegistry[openclaw.SlashCommand] = NamedRegistry("SlashCommand")
+        self.skills: NamedRegistry[openclaw.SkillFolder] = NamedRegistry("SkillFolder")
+        self.methods: NamedRegistry[openclaw.Method[Any]] = NamedRegistry("Method")
+        self.events: NamedRegistry[openclaw.Topic[Any]] = NamedRegistry("Topic")
+        self.routes: NamedRegistry[openclaw.Route] = NamedRegistry("Route")
+        self.checks: NamedRegistry[openclaw.Check] = NamedRegistry("Check")
+        self.routing_tiers: NamedRegistry[openclaw.RoutingTier] = NamedRegistry("RoutingTier")
+        self.blob_stores: NamedRegistry[openclaw.BlobStore] = NamedRegistry("BlobStore")
         self.extensions = Extensions("Extension")

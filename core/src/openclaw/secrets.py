@@ -1,7 +1,5 @@
 """The secrets that this process knows, so that text can be cleared of them."""
 
-from __future__ import annotations
-
 import re
 
 MASK = "[redacted]"
@@ -21,7 +19,7 @@ _PLACEHOLDER = rf"(?i)(({_WORD})([-_. ]|\Z))+|[a-z]{{2,10}}\d?-local"
 
 
 class Secrets:
-    """Every `SecretStr` of the config is added by itself. Add whatever is learnt elsewhere."""
+    """Masks known secrets in text. The config's are added automatically; `add` any others."""
 
     def __init__(self) -> None:
         self._by_slot: dict[str, tuple[str, ...]] = {}

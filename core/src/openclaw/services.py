@@ -1,6 +1,4 @@
-"""Long-lived objects that plugins offer each other by typed key."""
-
-from __future__ import annotations
+"""Start, look up and stop the services that plugins register."""
 
 import asyncio
 import logging
@@ -8,13 +6,12 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from openclaw.contracts.rpc import RpcError
+from openclaw.contracts.services import Service, ServiceKey
 from openclaw.errors import ClawError
-
-if TYPE_CHECKING:
-    from openclaw.host import Host
+from openclaw.plugins import Plugins
 
 log = logging.getLogger(__name__)
 
@@ -23,43 +20,24 @@ T = TypeVar("T")
 STOP_SECONDS = 10.0
 
 
-@dataclass(frozen=True)
-class ServiceKey(Generic[T]):
-    """Ties a name to a type: `NOTES = ServiceKey[Notes]("notes")`."""
-
-    name: str
-
-
-@dataclass(frozen=True)
-class Service(Generic[T]):
-    """`open` is entered at start and left at stop, both in one task of its own.
-
-    It is entered once the services in `after` have started or failed, and left before them.
-    """
-
-    key: ServiceKey[T]
-    open: Callable[[Host], AbstractAsyncContextManager[T]]
-    after: tuple[ServiceKey[Any], ...] = ()
-
-    @property
-    def name(self) -> str:
-        return self.key.name
-
-
 @dataclass
-class _Holder:
+class _ServiceTask:
     plugin: str
     task: asyncio.Task[None] = field(init=False)
-    given_up: bool = False
-    settled: asyncio.Event = field(default_factory=asyncio.Event)
-    release: asyncio.Event = field(default_factory=asyncio.Event)
+    timed_out: bool = False
+    settled: asyncio.Event = field(default_factory=asyncio.Event)  # It has started or failed.
+    stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Services:
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    """The running services of one host, by key."""
+
+    def __init__(
+        self, plugins: Plugins, opener: Callable[[Service[Any]], AbstractAsyncContextManager[Any]]
+    ) -> None:
+        self._plugins, self._open = plugins, opener
         self._values: dict[str, object] = {}
-        self._holders: dict[str, _Holder] = {}
+        self._running: dict[str, _ServiceTask] = {}
         self._owners: Mapping[str, str] = {}
 
     def __getitem__(self, key: ServiceKey[T]) -> T:
@@ -78,8 +56,8 @@ class Services:
 
         `plugin` names who usually offers it, since one that failed to load has registered nothing.
         """
-        plugins, owner = self._host.plugins, self._owners.get(key.name, plugin)
-        has_failed = owner in plugins.failures and owner not in plugins.switched_off
+        owner = self._owners.get(key.name, plugin)
+        has_failed = owner in self._plugins.failures and owner not in self._plugins.switched_off
         if has_failed and key.name not in self._values:
             # Without the cause, which may name the owner's files to a stranger.
             raise RpcError(
@@ -101,59 +79,59 @@ class Services:
                 for name in set(cycle.args[1]):
                     del waiting[name]
                     reason = f"its services wait for each other: {' > '.join(cycle.args[1])}"
-                    self._host.plugins.fail(owners[name], reason)
+                    self._plugins.fail(owners[name], reason)
         for name in order:
-            holder = self._holders[name] = _Holder(owners[name])
-            holder.task = asyncio.create_task(self._hold(waiting[name], holder), name=name)
-        for holder in self._holders.values():
-            await holder.settled.wait()
+            running = self._running[name] = _ServiceTask(owners[name])
+            running.task = asyncio.create_task(self._run(waiting[name], running), name=name)
+        for running in self._running.values():
+            await running.settled.wait()
 
     async def stop(self, plugins: Iterable[str] | None = None) -> None:
         """Stop the services of these plugins, or all, in the reverse order of their start."""
         chosen = None if plugins is None else set(plugins)
-        for name, holder in reversed(list(self._holders.items())):
-            if chosen is not None and holder.plugin not in chosen:
+        for name, running in reversed(list(self._running.items())):
+            if chosen is not None and running.plugin not in chosen:
                 continue
-            del self._holders[name]
-            holder.release.set()
-            if not holder.settled.is_set():
-                holder.task.cancel()
-            # One that was given up on has had its time, and must not hold up the others.
-            seconds = 0 if holder.given_up else STOP_SECONDS
-            _, late = await asyncio.wait([holder.task], timeout=seconds)
+            del self._running[name]
+            running.stopping.set()
+            if not running.settled.is_set():
+                running.task.cancel()
+            # One that timed out has had its time, and must not hold up the others.
+            seconds = 0 if running.timed_out else STOP_SECONDS
+            _, late = await asyncio.wait([running.task], timeout=seconds)
             if late:
                 log.warning("service %s did not stop within %g s", name, seconds)
-                holder.task.cancel()
+                running.task.cancel()
             self._values.pop(name, None)
 
-    async def _hold(self, service: Service[Any], holder: _Holder) -> None:
+    async def _run(self, service: Service[Any], running: _ServiceTask) -> None:
         for key in service.after:
-            if earlier := self._holders.get(key.name):
+            if earlier := self._running.get(key.name):
                 await earlier.settled.wait()
-        seconds = self._host.plugins.timeout(holder.plugin, "register_services")
+        seconds = self._plugins.timeout(running.plugin, "register_services")
 
-        def give_up() -> None:
+        def time_out() -> None:
             reason = f"its {service.name} service did not start within {seconds:g} s"
-            self._host.plugins.fail(holder.plugin, reason)
-            holder.given_up = True
-            holder.settled.set()
-            holder.task.cancel()
+            self._plugins.fail(running.plugin, reason)
+            running.timed_out = True
+            running.settled.set()
+            running.task.cancel()
 
-        deadline = asyncio.get_running_loop().call_later(seconds, give_up)
+        deadline = asyncio.get_running_loop().call_later(seconds, time_out)
         try:
-            async with service.open(self._host) as value:
+            async with self._open(service) as value:
                 deadline.cancel()
                 self._values[service.name] = value
-                holder.settled.set()
-                await holder.release.wait()
+                running.settled.set()
+                await running.stopping.wait()
         except (Exception, SystemExit, asyncio.CancelledError) as error:
-            if isinstance(error, asyncio.CancelledError) and holder.task.cancelling():
+            if isinstance(error, asyncio.CancelledError) and running.task.cancelling():
                 raise
-            if holder.release.is_set():
+            if running.stopping.is_set():
                 log.exception("service %s failed while stopping", service.name)
             else:
-                self._host.plugins.fail(holder.plugin, error)
+                self._plugins.fail(running.plugin, error)
         finally:
             deadline.cancel()
             self._values.pop(service.name, None)
-            holder.settled.set()
+            running.settled.set()

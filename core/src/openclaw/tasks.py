@@ -1,24 +1,18 @@
 """Background work that is named, logged when it fails, and ended with the host."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from openclaw.clock import Clock
-from openclaw.errors import ClawError, contained
+from openclaw.errors import DeadlineExceeded, as_exception
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 CANCEL_GRACE_SECONDS = 5.0
-
-
-class DeadlineExceeded(ClawError):
-    """Work given to `host.tasks.run` did not finish in time."""
 
 
 class Backoff:
@@ -41,6 +35,8 @@ class Backoff:
 
 
 class Tasks:
+    """A host's background tasks, and its one way to put a deadline on a plugin's code."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._running: set[asyncio.Task[Any]] = set()
@@ -69,7 +65,7 @@ class Tasks:
             try:
                 return await work()
             except SystemExit as error:  # From a task it would end the event loop.
-                raise contained(error) from error
+                raise as_exception(error) from error
             finally:
                 over.set()
 

@@ -9,7 +9,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from openclaw_admin.plugins import ours, sources
+from openclaw_admin.plugins import first_party, sources
 
 ROOT = Path(__file__).parents[3]
 
@@ -108,6 +108,8 @@ def test_every_package_of_ours_is_kept_from_indexes():
         name: package.folder.relative_to(ROOT).as_posix()
         for name, package in workspace["members"](ROOT).items()
     }
-    assert {"openclaw-suite": "", **folders} == ours.FOLDERS, "list a new package in ours.py"
+    assert {"openclaw-suite": "", **folders} == first_party.FOLDERS, (
+        "list a new package in first_party.py"
+    )
     for extra, (line,) in workspace["settings"](ROOT)["project"]["optional-dependencies"].items():
-        assert line.startswith(f"{ours.SHORT_NAMES[extra]}==")
+        assert line.startswith(f"{first_party.SHORT_NAMES[extra]}==")

@@ -1,1 +1,1 @@
-"""The config file: reading, checking and editing it."""
+"""The config file: reading and checking it."""

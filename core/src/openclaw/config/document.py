@@ -7,12 +7,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.scanner import Scanner, ScannerError
 
 from openclaw.errors import ConfigError
 
@@ -34,13 +36,13 @@ _QUOTE_IT = "a value that starts with {} needs quotes"
 
 
 @dataclass(frozen=True)
-class Unset:
+class UnsetVariable:
     """Stands for a value whose variable is not set. It is an error only for a key in use."""
 
     variable: str
 
 
-class Spelt(float):
+class _FloatWithText(float):
     """A number that keeps its spelling, so that `4.10` loses nothing when it is read as text."""
 
     def __init__(self, text: str) -> None:
@@ -56,8 +58,21 @@ class _Size(NamedTuple):
     chars: int
 
 
-class Document:
-    """With `env`, each `${VAR}` is replaced. A key with no value counts as absent."""
+class _Scanner(Scanner):
+    """The library limits depth only after looking ahead, which takes seconds over `[[[[`."""
+
+    def fetch_flow_collection_start(self, *arguments: Any, **keywords: Any) -> None:
+        if self.flow_level >= MAX_DEPTH:
+            problem = f"it is nested more than {MAX_DEPTH} levels deep"
+            raise ScannerError(problem=problem, problem_mark=self.reader.get_mark())
+        super().fetch_flow_collection_start(*arguments, **keywords)
+
+
+class ConfigDocument:
+    """A config file's text, its plain `data`, and ruamel's nodes under `root`.
+
+    With `env`, each `${VAR}` is replaced. A key with no value counts as absent.
+    """
 
     def __init__(self, file: Path, raw: bytes, env: Mapping[str, str] | None) -> None:
         self.file, self.raw, self._env = file, raw, env
@@ -78,7 +93,18 @@ class Document:
             self._measure(self.root, 0)
         self.data = self._convert(self.root, ()) if self.root else None
 
+    @classmethod
+    def read(cls, file: Path, env: Mapping[str, str]) -> ConfigDocument:
+        """Parse a file. A missing one counts as empty. This blocks."""
+        return cls(file, read_file(file), env)
+
+    @cached_property
+    def unresolved(self) -> ConfigDocument:
+        """The same document, with each `${VAR}` as it is written."""
+        return ConfigDocument(self.file, self.raw, None)
+
     def at(self, key: Key) -> Any:
+        """Return the data under a key, or None."""
         value = self.data
         for part in key:
             if isinstance(value, list) and str(part).isdecimal() and int(part) < len(value):
@@ -89,18 +115,22 @@ class Document:
                 return None
         return value
 
-    def remark(self, key: Key, message: str) -> str:
+    def lacks_variable(self, key: Key) -> bool:
+        """Whether the value under a key names a variable that is not set."""
+        return isinstance(self.at(key), UnsetVariable)
+
+    def describe(self, key: Key, message: str) -> str:
         """Return `message` behind the file, the line and the key that it is about."""
         nearest = next((key[:n] for n in range(len(key), 0, -1) if key[:n] in self.lines), ())
         place = f"{self.file}:{self.lines[nearest]}" if nearest else str(self.file)
         return f"{place}: {format_key(key)}: {message}" if key else f"{place}: {message}"
 
-    def remarks(self, messages: Mapping[Key, str]) -> list[str]:
-        return [self.remark(key, message) for key, message in messages.items()]
+    def describe_all(self, messages: Mapping[Key, str]) -> list[str]:
+        return [self.describe(key, message) for key, message in messages.items()]
 
     def _compose(self) -> Node | None:
         yaml = YAML(typ="safe", pure=True)
-        yaml.max_depth = MAX_DEPTH
+        yaml.Scanner, yaml.max_depth = _Scanner, MAX_DEPTH
         try:
             root: Node | None = yaml.compose(self.text)
         except MarkedYAMLError as error:
@@ -196,7 +226,7 @@ class Document:
                 self._refuse_lookalikes(name_node, line)
                 self._checked_names.add(name_node)
             if name in own:
-                raise ConfigError(self.remark((*key, name), f"already set on line {earlier}"))
+                raise ConfigError(self.describe((*key, name), f"already set on line {earlier}"))
             own[name] = self._convert(value_node, (*key, name))
         return {name: value for name, value in (merged | own).items() if value is not None}
 
@@ -211,7 +241,7 @@ class Document:
             # `+15550100` and `007` stay text, which a setting that wants a number still takes.
             if kind == "int" and str(int(text)) == text:
                 return int(text)
-            if kind == "float" and math.isfinite(number := Spelt(text)):
+            if kind == "float" and math.isfinite(number := _FloatWithText(text)):
                 return number
         if kind == "bool":
             return text.lower() in ("true", "yes", "y", "on")
@@ -232,17 +262,26 @@ class Document:
         if node.value != node.value.strip() or _has_no_break_syntax(node.value):
             raise ConfigError(f"{self.file}:{line}: {_USE_SPACES}")
 
-    def _substitute(self, text: str, names: set[str]) -> str | Unset:
+    def _substitute(self, text: str, names: set[str]) -> str | UnsetVariable:
         if (env := self._env) is None:
             return text
         if missing := sorted(name for name in names if not env.get(name)):
-            return Unset(missing[0])
+            return UnsetVariable(missing[0])
         return _VARIABLE.sub(lambda found: found[0][1:] if found[1] else env[found[2]], text)
 
 
 def _has_no_break_syntax(text: str) -> bool:
     """With a plain space there, this text would be a key, a list's item or a comment."""
     return "\xa0" in text and bool(re.search(r"^(-|[\w.-]+:)\xa0|\xa0#", text))
+
+
+def read_file(file: Path) -> bytes:
+    try:
+        return file.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise ConfigError(f"{file}: cannot be read: {error.strerror}") from None
 
 
 def parse_key(dotted: str) -> Key:

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from types import UnionType
 from typing import Annotated, Any, ClassVar, Self, TypeVar, Union, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, SecretStr, ValidationError
 
-from openclaw.config.document import Document, Key, Unset, parse_key
+from openclaw.config.document import ConfigDocument, Key, UnsetVariable, parse_key
 from openclaw.contracts.base import Value
 from openclaw.errors import ConfigError, did_you_mean
 from openclaw.paths import Paths
 from openclaw.secrets import MASK
 
-IS_MASK = f"{MASK} is only what claw shows in place of a secret. Give the real value."
 _WANTS_KEYS = "expected keys and values here, as in `key: value` (with the space)"
 
 
@@ -44,6 +43,8 @@ class _PluginEntry(Settings):
 
 
 class PluginSettings(Settings):
+    """Which plugins run, in what order and under what deadlines."""
+
     at = "plugins"
 
     allow: tuple[str, ...] = ()
@@ -52,11 +53,13 @@ class PluginSettings(Settings):
     entries: dict[str, _PluginEntry] = Field(default_factory=dict)
 
 
-class Review:
-    """What a set of models makes of a document: their views of it, and remarks by key."""
+class ConfigReview:
+    """A document checked against models: each model's view of it, and its faults by key."""
+
+    MASK_WARNING = f"{MASK} is only what claw shows in place of a secret. Give the real value."
 
     def __init__(
-        self, document: Document, paths: Paths, models: Iterable[type[Settings]] = ()
+        self, document: ConfigDocument, paths: Paths, models: Iterable[type[Settings]] = ()
     ) -> None:
         self.document = document
         self._paths = paths
@@ -65,8 +68,7 @@ class Review:
         self.warnings: dict[Key, str] = {}
         shapes: list[Any] = []
         for model in models:
-            if not is_left_at_defaults(model, document.at(parse_key(model.at))):
-                self.validate(model)
+            self.validate(model)
             shape: Any = model
             for part in reversed(parse_key(model.at)):
                 shape = {part: shape}
@@ -75,6 +77,16 @@ class Review:
             self.errors = {(): _WANTS_KEYS}
         elif shapes and document.data:
             self._walk((), document.data, shapes)
+
+    @staticmethod
+    def is_masked(value: object) -> bool:
+        """Whether it is a secret, or a URL with a login, as `claw config get` shows them."""
+        return isinstance(value, str) and (value == MASK or f"://{MASK}@" in value)
+
+    @property
+    def secrets(self) -> list[str]:
+        """The value of each `SecretStr` in the views."""
+        return list(_secrets_in(self.views))
 
     def validate(self, model: type[Settings]) -> None:
         start = parse_key(model.at)
@@ -95,15 +107,15 @@ class Review:
         else:
             self.views[model] = view
 
-    def insist(self) -> Self:
+    def raise_for_errors(self) -> Self:
         if self.errors:
-            raise ConfigError("\n".join(self.document.remarks(self.errors)))
+            raise ConfigError("\n".join(self.document.describe_all(self.errors)))
         return self
 
     def _walk(self, key: Key, value: Any, shapes: list[Any]) -> None:
         """Find the keys that no model knows, and the faults that no model would see."""
         shapes = [branch for shape in shapes for branch in _branches(shape)]
-        if isinstance(value, Unset):
+        if isinstance(value, UnsetVariable):
             self.errors[key] = _reword("", "", value)
         elif isinstance(value, dict):
             views = [_children(shape) for shape in shapes]
@@ -116,8 +128,8 @@ class Review:
                     self.warnings[*key, name] = f"no enabled plugin reads this key.{hint}"
         elif all(isinstance(shape, dict) for shape in shapes):
             self.errors[key] = _WANTS_KEYS
-        elif is_masked(value):
-            self.warnings[key] = IS_MASK
+        elif self.is_masked(value):
+            self.warnings[key] = self.MASK_WARNING
         elif isinstance(value, list):
             items = [(get_args(shape) or [Any])[0] for shape in shapes]
             for index, item in enumerate(value):
@@ -131,36 +143,14 @@ class Review:
         return key
 
 
-def is_masked(value: object) -> bool:
-    """Whether it is a secret, or a URL with a login, as `claw config get` shows them."""
-    return isinstance(value, str) and (value == MASK or f"://{MASK}@" in value)
-
-
-def is_left_at_defaults(shape: Any, value: Any) -> bool:
-    """Whether checking `value` could find nothing, so that no validator need be built for it."""
-    if not _is_model(shape):
-        return value is None
-    validators = shape.__pydantic_decorators__
-    if not isinstance(value, dict | None) or not shape.__pydantic_fields_complete__:
-        return False
-    if validators.model_validators or shape.__pydantic_post_init__:
-        return False
-    options = shape.model_config
-    if options.get("validate_default") or options.get("extra") in ("allow", "forbid"):
-        return False
-    for name, field in shape.model_fields.items():
-        if field.is_required() or field.validate_default or field.validation_alias != field.alias:
-            return False
-        given = value.get(field.alias or name) if value else None
-        if given is not None and (field.metadata or validators.field_validators):
-            return False
-        if not is_left_at_defaults(field.annotation, given):
-            return False
-    return True
-
-
-def _is_model(shape: Any) -> bool:
-    return isinstance(shape, type) and not get_origin(shape) and issubclass(shape, BaseModel)
+def _secrets_in(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, BaseModel):
+        yield from _secrets_in(vars(value))
+    elif isinstance(value, dict | list | tuple):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _secrets_in(child)
 
 
 def _branches(shape: Any) -> Iterator[Any]:
@@ -178,7 +168,7 @@ def _children(shape: Any) -> Mapping[str | None, Any]:
         return shape
     if get_origin(shape) in (dict, Mapping):
         return {None: get_args(shape)[1]}
-    if _is_model(shape):
+    if isinstance(shape, type) and not get_origin(shape) and issubclass(shape, BaseModel):
         if not shape.__pydantic_fields_complete__:  # It names a class defined after it.
             shape.model_rebuild()
         rest: dict[str | None, Any] = (
@@ -189,7 +179,7 @@ def _children(shape: Any) -> Mapping[str | None, Any]:
 
 
 def _reword(kind: str, message: str, value: object) -> str:
-    if isinstance(value, Unset):
+    if isinstance(value, UnsetVariable):
         return f"the environment variable {value.variable} is not set"
     if kind in ("model_type", "dict_type"):
         return _WANTS_KEYS

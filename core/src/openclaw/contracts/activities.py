@@ -1,7 +1,5 @@
 """Long work that the owner should be able to watch, such as a download."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from openclaw.contracts.base import Value
@@ -9,7 +7,7 @@ from openclaw.events import Topic
 
 
 class Activity(Value):
-    """How a piece of work stands. `claw up`, `claw chat` and the web page show it.
+    """The progress of a long piece of work. `claw up`, `claw chat` and the web page show it.
 
     Publish it on `ACTIVITIES` about once a second while it runs, for those who connect later.
     """

@@ -1,7 +1,5 @@
 """The base of every value that crosses a boundary."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any, Self
 
@@ -10,7 +8,7 @@ from pydantic.alias_generators import to_camel
 
 
 class Value(BaseModel):
-    """Frozen; snake_case in Python and camelCase in JSON. Unknown fields are ignored."""
+    """Immutable data: snake_case in Python and camelCase in JSON. Unknown fields are ignored."""
 
     model_config = ConfigDict(
         frozen=True,

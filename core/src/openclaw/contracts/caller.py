@@ -1,14 +1,12 @@
 """Who is asking."""
 
-from __future__ import annotations
-
 from openclaw.contracts.base import Value
 
 
 class Caller(Value):
-    """Made once, by whatever authenticated a request, and carried unchanged from there on.
+    """Who made a request. Tool rights, memory scope and where approvals go all derive from it.
 
-    Tool rights, memory scope and where approvals go all derive from it.
+    It is made once, by whatever authenticated the request, and carried unchanged from there on.
     """
 
     user_id: str

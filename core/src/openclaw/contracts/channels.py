@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 
 
 class ChannelError(ClawError):
-    """Any other exception counts as `temporary`, which is tried again with back-off.
+    """A transport's failure, whose `kind` says what happens next.
 
+    `temporary`: it is tried again with back-off. Any other exception counts as this.
     `markup`: the platform cannot parse the post, so it is sent again as plain text.
     `permanent`: this post, or from `listen` this account, fails until the owner does something.
     """
@@ -34,12 +35,13 @@ class ChannelError(ClawError):
 
 
 class Span(NamedTuple):
-    """Spans nest and never overlap. `detail` is a link's address, or a code block's language."""
+    """A formatted range of a `RichText`. Spans nest and never overlap."""
 
     kind: Literal["bold", "italic", "strike", "code", "block", "link", "quote"]
     start: int
     end: int
     detail: str = ""
+    """A link's address, or a code block's language."""
 
 
 class RichText(NamedTuple):
@@ -51,11 +53,12 @@ class RichText(NamedTuple):
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """`fetch` is called only once the sender is admitted, and stops at the byte limit given."""
+    """A message's attachment that is still on the platform."""
 
     name: str
     mime_type: str
     fetch: Callable[[int], Awaitable[bytes]]
+    """Downloads it, up to the given byte limit. Called only once the sender is admitted."""
     size: int | None = None
     is_voice: bool = False
 
@@ -110,7 +113,7 @@ class Button(NamedTuple):
 
     label: str
     value: str
-    """At most 64 bytes. A press comes back as an `ChannelMessage` with this as its text."""
+    """At most 64 bytes. A press comes back as a `ChannelMessage` with this as its text."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,7 +134,7 @@ class Post:
 
 
 class ChannelLink(Protocol):
-    """What a transport is given: one account's settings, and its way in."""
+    """What a transport is given: one account's settings, and where to report messages."""
 
     host: Host
     account_id: str
@@ -141,20 +144,20 @@ class ChannelLink(Protocol):
     """A private folder for the account's own state."""
 
     async def receive(self, message: ChannelMessage) -> None:
-        """Return once it is on disk or refused. Only then tell the platform that it has arrived."""
+        """Submit a message. It is on disk or refused on return: only then acknowledge it."""
 
     def alive(self) -> None:
-        """Say that messages can come in: on connecting, and on each poll or heartbeat."""
+        """Report that messages can come in: on connecting, and on each poll or heartbeat."""
 
     def needs_login(self, detail: str, *, qr: str | None = None, code: str | None = None) -> None:
-        """Say that the owner must link the account, and with what."""
+        """Report that the owner must link the account, with a QR or a pairing code."""
 
     def paused(self, detail: str) -> None:
-        """Say why the transport stays disconnected on purpose. It is not taken for stalled."""
+        """Report why the transport stays disconnected on purpose, so it is not seen as stalled."""
 
 
 class Transport(ABC):
-    """One connection of one account. After a failure a new one is made."""
+    """One account's connection to a platform. After a failure a new one is made."""
 
     def __init__(self, link: ChannelLink) -> None:
         self.link = link
@@ -165,7 +168,7 @@ class Transport(ABC):
 
     @abstractmethod
     async def send(self, post: Post) -> str:
-        """Try once, while `listen` runs, and return the platform's id for the message."""
+        """Try once to send a post, while `listen` runs, and return the platform's id for it."""
 
     async def edit(self, message_id: str, post: Post) -> None:
         """Replace a message's text. An edit that changes nothing is a success."""

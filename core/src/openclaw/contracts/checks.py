@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Finding:
-    """What a doctor's check has to say."""
+    """One result of a doctor's check."""
 
     level: Literal["ok", "warning", "error"]
     message: str
@@ -27,7 +27,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Check:
-    """Runs on a host that is loaded but not started, perhaps beside a running gateway."""
+    """A `claw doctor` check. Its host is loaded but not started, and a gateway may be running."""
 
     name: str
     run: Callable[[Host], Awaitable[Sequence[Finding]]]

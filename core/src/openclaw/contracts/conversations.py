@@ -12,7 +12,7 @@ from openclaw.contracts.messages import Message, Usage
 from openclaw.contracts.providers import ThinkingLevel
 from openclaw.contracts.routing import Routing
 from openclaw.contracts.runs import Inbound, Outcome, Run
-from openclaw.services import ServiceKey
+from openclaw.contracts.services import ServiceKey
 
 QueueMode = Literal["steer", "followup", "collect"]
 Verbosity = Literal["off", "on", "full"]

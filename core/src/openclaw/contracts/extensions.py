@@ -2,9 +2,9 @@
 
 
 class Extension:
-    """Subclass it for a kind of thing that other plugins hand over in `register_extensions`.
+    """The base of a kind of object that one plugin defines and others register.
 
-    `host.registry.extensions.of(Kind)` then finds them.
+    They add theirs in `register_extensions`, and `host.registry.extensions.of(Kind)` finds them.
     """
 
     name: str

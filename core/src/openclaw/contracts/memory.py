@@ -27,7 +27,7 @@ class Embedder(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class EmbedderOptions:
-    """What the config says of the embedder."""
+    """The config's settings for the embedder."""
 
     model: str | None = None
     base_url: str | None = None
@@ -36,8 +36,9 @@ class EmbedderOptions:
 
 @dataclass(frozen=True)
 class EmbedderSource:
-    """`create` does no I/O. With none named in the config, the first by `detect` order is used.
+    """A named way to create an `Embedder`. `create` does no I/O.
 
+    With none named in the config, the first that is detected is used, by `detect` order.
     One is detected if it has a `detect` order, and either no `env_keys` or one that is set.
     If a chat provider has its name or one of those keys, the agent's model must be there too.
     """
@@ -61,7 +62,7 @@ class MemoryChunk(NamedTuple):
 
 
 class MemoryNote(NamedTuple):
-    """A file as it is now. The fingerprint changes whenever its chunks may have."""
+    """A memory file's current chunks. The fingerprint changes whenever its chunks may have."""
 
     path: str
     fingerprint: str
@@ -69,7 +70,7 @@ class MemoryNote(NamedTuple):
 
 
 class MemoryHit(NamedTuple):
-    """Scores run from 0 to 1, and only order the hits of one search."""
+    """One search result. Scores run from 0 to 1, and only order the hits of one search."""
 
     chunk: MemoryChunk
     score: float
@@ -87,7 +88,7 @@ class MemoryHits(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class MemorySpace:
-    """One scope of one agent. Each has an index to itself, so no backend can mix up two."""
+    """One agent's memory in one scope. Each has its own index, so no backend can mix up two."""
 
     id: str
     agent_id: str
@@ -98,17 +99,17 @@ class MemorySpace:
     embedder: Embedder | None
     vector_weight: float
     report: Callable[[str, int, int], None]
-    """Tell of background work: what it is, how much is done, and of how much."""
+    """Report background work: what it is, how much is done, and of how much."""
 
 
 class MemoryIndex(Protocol):
-    """No call blocks the event loop. One that cannot be served raises `ClawError`."""
+    """One space's search index. No call blocks the loop, and one that fails raises `ClawError`."""
 
     async def fingerprints(self) -> Mapping[str, str]:
         """Return what is indexed, by path."""
 
     async def update(self, changed: Sequence[MemoryNote], removed: Collection[str]) -> None:
-        """Return once keywords find these. Embedding goes on in the background."""
+        """Index these changes, and return once keywords find them. Embedding may go on."""
 
     async def settle(self) -> None:
         """Wait until background work is done, or raise why it cannot be."""

@@ -50,7 +50,7 @@ class ToolCall(Value):
 
 
 class Usage(Value):
-    """Tokens. `input` leaves out those that were read from or written to the cache."""
+    """Token counts. `input` leaves out those that were read from or written to the cache."""
 
     input: int = 0
     output: int = 0
@@ -108,7 +108,7 @@ class AssistantMessage(_Message):
 
 
 class ToolResult(_Message):
-    """What a model is told of its tool call."""
+    """The result of a tool call, as the model gets it."""
 
     role: Literal["toolResult"] = "toolResult"
     content: tuple[Annotated[Text | Image, Field(discriminator="type")], ...]
@@ -138,6 +138,6 @@ class ThinkingDelta(Value):
 
 
 class DraftDropped(Value):
-    """The deltas since the last whole message are void, because that attempt failed."""
+    """Says to discard the deltas since the last whole message, because that attempt failed."""
 
     type: Literal["draftDropped"] = "draftDropped"

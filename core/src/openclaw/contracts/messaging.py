@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from openclaw.contracts.base import Value
 from openclaw.contracts.runs import Address
-from openclaw.services import ServiceKey
+from openclaw.contracts.services import ServiceKey
 
 if TYPE_CHECKING:
     from openclaw import Caller, Upload

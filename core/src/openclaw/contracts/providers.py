@@ -40,12 +40,12 @@ class ModelError(ClawError):
 
 
 class ModelRefused(ClawError):
-    """A `before_model_call` guard said no. Its message is for whoever asked, guests too."""
+    """A `before_model_call` guard blocked the call. The sender sees the message, even a guest."""
 
 
 @dataclass(frozen=True)
 class Prices:
-    """US dollars for a million tokens."""
+    """A model's prices, in US dollars for a million tokens."""
 
     input: float
     output: float
@@ -111,7 +111,7 @@ class Preset:
 
 @dataclass(frozen=True)
 class ModelRequest:
-    """Each tool call in `messages` is followed by its one result, and no message is empty."""
+    """What a model is sent. Each tool call is followed by its result, and no message is empty."""
 
     system: str
     messages: Sequence[Message]
@@ -145,7 +145,7 @@ class Provider(Protocol):
 
 @dataclass(frozen=True)
 class ModelUse:
-    """A model is about to be asked. Only for a chat model here are `model` and `request` known."""
+    """A model call that guards may block. `model` and `request` need a chat model on this host."""
 
     purpose: str
     """As a `ModelCall`'s, or `transcription`, or `node` for work that is handed to a node."""
@@ -159,7 +159,7 @@ class ModelUse:
 
 @dataclass(frozen=True)
 class ModelCall:
-    """One attempt. When it has ended it has a `reply` or an `error`."""
+    """One attempt at a model request. When it has ended it has a `reply` or an `error`."""
 
     id: str
     model: ModelInfo

@@ -54,7 +54,10 @@ class Routing(RoutingChoice):
 
 @dataclass(frozen=True)
 class RoutingTier:
-    """Tiers are asked by `order`. One that raises, overruns or names no candidate has passed."""
+    """A way to choose the node for a new conversation.
+
+    Tiers are asked by `order`. One that raises, overruns or names no candidate has passed.
+    """
 
     name: str
     choose: Callable[[Host, RoutingQuery], Awaitable[RoutingChoice]]

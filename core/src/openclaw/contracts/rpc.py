@@ -60,7 +60,7 @@ class MethodCall(Protocol):
 
 @dataclass(frozen=True)
 class Method(Generic[P]):
-    """The handler returns a `Value`, a list of them, or JSON data.
+    """A gateway method. The handler returns a `Value`, a list of them, or JSON data.
 
     `params` and `result`, which the schema is generated from, default to its annotations. A
     handler from `lazy_imports`, or `"module:function"`, is imported at its first call.

@@ -1,7 +1,5 @@
 """Skills that come in a package."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import NamedTuple
 

@@ -10,12 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_type_hints, overload
 
 from openclaw.errors import ClawError
+from openclaw.lazy import lazy_imports
+from openclaw.threads import AsyncCallable
+
+with lazy_imports():
+    import pydantic
+
+    from openclaw.contracts.base import explain_invalid
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from openclaw import Ask, Block, Host, Run
-    from openclaw.threads import Callee
 
 
 class ToolError(ClawError):
@@ -24,7 +28,7 @@ class ToolError(ClawError):
 
 @dataclass(frozen=True)
 class ToolContext:
-    """Given to a tool that has a parameter named `context`."""
+    """Where a tool is running. It is given to a tool that has a parameter named `context`."""
 
     host: Host
     run: Run
@@ -32,7 +36,7 @@ class ToolContext:
     """Folders outside `run.workspace` that may be read, such as those of skills."""
 
 
-Review = Callable[[Mapping[str, Any], ToolContext], Awaitable["Ask | Block | None"]]
+_Review = Callable[[Mapping[str, Any], ToolContext], Awaitable["Ask | Block | None"]]
 
 
 class _Options(TypedDict, total=False):
@@ -42,7 +46,7 @@ class _Options(TypedDict, total=False):
     guest_safe: bool
     colleague_safe: bool
     timeout: float | None
-    review: Review
+    review: _Review
     examples: Mapping[str, Mapping[str, Any]]
 
 
@@ -89,16 +93,12 @@ class Tool:
         values = {name.removesuffix("_"): value for name, value in self._parse(arguments)}
         if "context" in self._signature:
             values["context"] = context
-        return await self._callee(**values)
+        return await self._call(**values)
 
-    def _parse(self, arguments: Mapping[str, Any]) -> BaseModel:
-        from pydantic import ValidationError
-
-        from openclaw.contracts.base import explain_invalid
-
+    def _parse(self, arguments: Mapping[str, Any]) -> pydantic.BaseModel:
         try:
             return self._arguments.model_validate(arguments)
-        except ValidationError as error:
+        except pydantic.ValidationError as error:
             raise ToolError(f"Invalid arguments: {explain_invalid(error)}") from None
 
     @cached_property
@@ -106,15 +106,11 @@ class Tool:
         return inspect.signature(self.function).parameters
 
     @cached_property
-    def _callee(self) -> Callee:
-        from openclaw.threads import Callee
-
-        return Callee(self.function)
+    def _call(self) -> AsyncCallable:
+        return AsyncCallable(self.function)
 
     @cached_property
-    def _arguments(self) -> type[BaseModel]:
-        from pydantic import ConfigDict, create_model
-
+    def _arguments(self) -> type[pydantic.BaseModel]:
         hints = get_type_hints(self.function, include_extras=True)
         # The underscore frees names such as `json` and `copy`, which BaseModel has taken.
         fields: dict[str, Any] = {
@@ -122,8 +118,8 @@ class Tool:
             for name, each in self._signature.items()
             if name != "context"
         }
-        config = ConfigDict(extra="forbid", alias_generator=lambda name: name[:-1])
-        return create_model(self.name, __config__=config, **fields)
+        config = pydantic.ConfigDict(extra="forbid", alias_generator=lambda name: name[:-1])
+        return pydantic.create_model(self.name, __config__=config, **fields)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,4 @@
-"""Notes on what was decided about a message, for whoever keeps its story."""
-
-from __future__ import annotations
+"""Records of what was decided about a message, and why."""
 
 from typing import Any
 
@@ -11,7 +9,7 @@ from openclaw.events import Topic
 
 
 class Trace(Value):
-    """One decision about a message. Publish it on `TRACES`, and `claw why` tells of it."""
+    """One decision about a message. Publish it on `TRACES`, and `claw why` shows it."""
 
     message_id: str
     """The id that the message has, or would have had, as an `Inbound`."""

@@ -27,7 +27,7 @@ class PromptPart(Value):
 
 @dataclass(frozen=True)
 class PromptSection:
-    """Built on a session's first turn, and again after a reset or compaction.
+    """Adds to the system prompt, on a session's first turn and after a reset or compaction.
 
     Sections stand in the prompt by `order`, then name. Guests get only those marked safe.
     """
@@ -74,8 +74,9 @@ class Forward:
 
 @dataclass(frozen=True)
 class SlashCommand:
-    """`run` gets the text after `/name`. It answers, forwards, or names a tool call to make.
+    """A command that people type in a conversation.
 
+    `run` gets the text after `/name`. It answers, forwards, or names a tool call to make.
     An `immediate` command does not wait for the session's queue, so it may only answer.
     """
 

@@ -1,7 +1,5 @@
 """What a hook answers to stop, hold or pre-empt something."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

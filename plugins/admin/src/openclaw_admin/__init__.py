@@ -2,47 +2,42 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import logging
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
+    import asyncio
+
     from openclaw import Check, Host
+    from openclaw_admin import checks, config_names, privacy
+    from openclaw_admin import config_editor as config_editor  # The core's `Config` calls it.
+    from openclaw_admin.config import config_command
+    from openclaw_admin.doctor import doctor_command
+    from openclaw_admin.plugins.cli import plugins_command
 
 
 @hookimpl
 def register_commands() -> list[Command]:
     return [
-        Command("config", "Read, change and check the config.", f"{__name__}.config:config"),
-        Command(
-            "doctor", "Look for problems, and say how to fix them.", f"{__name__}.doctor:doctor"
-        ),
-        Command("plugins", "List, install and write plugins.", f"{__name__}.plugins.cli:plugins"),
+        Command("config", "Read, change and check the config.", config_command),
+        Command("doctor", "Look for problems, and say how to fix them.", doctor_command),
+        Command("plugins", "List, install and write plugins.", plugins_command),
     ]
 
 
 @hookimpl
 async def register_checks() -> tuple[Check, ...]:
-    from openclaw_admin.checks import CHECKS
-
-    return CHECKS
+    return checks.CHECKS
 
 
 @hookimpl
 async def gateway_start(host: Host) -> None:
-    import asyncio
-
-    from openclaw_admin import privacy
-
     await config_changed(host)
-    await asyncio.to_thread(privacy.close, host.paths)
+    await asyncio.to_thread(privacy.make_private, host.paths)
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    import logging
-
-    from openclaw_admin.names import unknown
-
-    for warning in unknown(host):
+    for warning in config_names.unknown_names(host):
         logging.getLogger(__name__).warning("%s: %s", host.paths.config, warning)

@@ -7,9 +7,12 @@ import os
 import shlex
 from contextlib import suppress
 
-from openclaw import Check, ClawError, Finding, Host, did_you_mean
-from openclaw_admin import names, privacy
-from openclaw_commons.deferred import deferred
+from openclaw import Check, ClawError, Finding, Host, did_you_mean, lazy_imports
+from openclaw_admin import privacy
+from openclaw_admin.config_names import unknown_names
+
+with lazy_imports():
+    from openclaw_admin.store_checks import check_stores
 
 
 async def _config(host: Host) -> list[Finding]:
@@ -19,7 +22,7 @@ async def _config(host: Host) -> list[Finding]:
     fix = "Correct or remove the key, or install the plugin that reads it."
     warnings = [Finding("warning", warning, fix) for warning in host.config.warnings]
     fix = "Correct the name, or install the plugin that has it."
-    warnings += [Finding("warning", warning, fix) for warning in names.unknown(host)]
+    warnings += [Finding("warning", warning, fix) for warning in unknown_names(host)]
     return warnings or [Finding("ok", "the config is valid")]
 
 
@@ -70,13 +73,13 @@ async def _permissions(host: Host) -> list[Finding]:
             elif mode & 0o077:
                 findings.append(Finding("warning", f"{path} is open to other users", fix))
 
-    async def close() -> str:
-        await asyncio.to_thread(privacy.close, paths)
+    async def make_private() -> str:
+        await asyncio.to_thread(privacy.make_private, paths)
         return "claw's own files are closed to other users"
 
-    for number, path in enumerate(await asyncio.to_thread(privacy.open_places, paths)):
+    for number, path in enumerate(await asyncio.to_thread(privacy.exposed_paths, paths)):
         fix = "Run `claw doctor --fix`, or start the gateway."
-        repair = None if number else close
+        repair = None if number else make_private
         findings.append(Finding("warning", f"{path} is open to other users", fix, repair))
     if paths.state.exists() and not (paths.state.is_dir() and os.access(paths.state, os.W_OK)):
         fix = "Make it a folder of your own, or choose another with OPENCLAW_STATE_DIR."
@@ -88,5 +91,5 @@ CHECKS = (
     Check("config", _config),
     Check("plugins", _plugins),
     Check("permissions", _permissions),
-    Check("stores", deferred("openclaw_admin.stores:check")),
+    Check("stores", check_stores),
 )

@@ -1,4 +1,4 @@
-"""`claw config`."""
+"""`claw config`: read, change and check the config."""
 
 from __future__ import annotations
 
@@ -10,22 +10,22 @@ import click
 from ruamel.yaml import YAML
 
 from openclaw import ClawError, Config, ConfigError, Host, Paths
-from openclaw_admin import names
-from openclaw_admin.applying import apply_in_gateway
-from openclaw_admin.console import configured_host, quiet_host, warn
-from openclaw_admin.values import look_up, with_secrets_kept
+from openclaw_admin import gateway
+from openclaw_admin.config_names import unknown_names, used_names
+from openclaw_admin.config_values import look_up, with_secrets_kept
+from openclaw_admin.hosts import configured_host, quiet_host, warn
 from openclaw_commons.console import echo_json, json_option
 
 
-@click.group()
-def config() -> None:
+@click.group("config")
+def config_command() -> None:
     """Read, change and check the config.
 
     A key is dotted: gateway.port, agents.list[0].id, or 'a["name.with.dots"]'.
     """
 
 
-@config.command()
+@config_command.command()
 @click.argument("key", default="")
 @json_option
 def get(key: str, as_json: bool) -> None:
@@ -44,7 +44,7 @@ def get(key: str, as_json: bool) -> None:
         click.echo(str(value))
 
 
-@config.command("set", context_settings={"ignore_unknown_options": True})
+@config_command.command("set", context_settings={"ignore_unknown_options": True})
 @click.argument("key")
 @click.argument("value")
 @json_option
@@ -64,34 +64,36 @@ def set_value(key: str, value: str, as_json: bool) -> None:
     except ConfigError as error:
         raise ClawError(f"{error}\nIf it is meant as text, quote it twice: '\"...\"'") from None
     host = configured_host()
-    remarks = host.config.set({key: with_secrets_kept(host, key, parsed)})
-    _conclude(host, "Set", key, remarks, as_json=as_json)
+    warnings = host.config.set({key: with_secrets_kept(host, key, parsed)})
+    _apply_and_report(host, "Set", key, warnings, as_json=as_json)
 
 
-@config.command()
+@config_command.command()
 @click.argument("key")
 @json_option
 def unset(key: str, as_json: bool) -> None:
     """Remove a key, so that its default applies, or remove an item from a list."""
     host = configured_host()
-    _conclude(host, "Unset", key, host.config.unset(key), as_json=as_json)
+    _apply_and_report(host, "Unset", key, host.config.unset(key), as_json=as_json)
 
 
-def _conclude(host: Host, verb: str, key: str, remarks: list[str], *, as_json: bool) -> None:
-    if remarks and host.plugins.failures:  # The new value may be what a failed plugin lacked.
+def _apply_and_report(
+    host: Host, verb: str, key: str, warnings: list[str], *, as_json: bool
+) -> None:
+    if warnings and host.plugins.failures:  # The new value may be what a failed plugin lacked.
         after = configured_host().config
         still = [*after.warnings, *str(after.error).splitlines()]
-        remarks = [remark for remark in remarks if remark in still]
-    remarks += _unknown_names(host)
-    remarks += apply_in_gateway(host, key, known=remarks)
+        warnings = [warning for warning in warnings if warning in still]
+    warnings += _name_warnings(host)
+    warnings += gateway.apply_config(host, key, known=warnings)
     if as_json:
-        echo_json({"key": key, "path": str(host.paths.config), "warnings": remarks})
+        echo_json({"key": key, "path": str(host.paths.config), "warnings": warnings})
         return
     click.echo(f"{verb} {key} in {host.paths.config}")
-    warn("\n".join(remarks))
+    warn("\n".join(warnings))
 
 
-@config.command()
+@config_command.command()
 @json_option
 def path(as_json: bool) -> None:
     """Print where the config file is, whether or not it exists."""
@@ -102,13 +104,13 @@ def path(as_json: bool) -> None:
         click.echo(file)
 
 
-@config.command()
+@config_command.command()
 @json_option
 def validate(as_json: bool) -> None:
     """Check the file against every enabled plugin. The exit status is 1 if it is invalid."""
     host = configured_host()
     error = host.config.error
-    warnings = [] if error else [*host.config.warnings, *_unknown_names(host)]
+    warnings = [] if error else [*host.config.warnings, *_name_warnings(host)]
     if as_json:
         errors = str(error or "").splitlines()
         echo_json({"valid": not error, "errors": errors, "warnings": warnings})
@@ -120,17 +122,17 @@ def validate(as_json: bool) -> None:
     click.echo(f"{file} is valid." if file.exists() else f"There is no {file}: the defaults apply.")
 
 
-def _unknown_names(host: Host) -> list[str]:
+def _name_warnings(host: Host) -> list[str]:
     """Loading all that the plugins offer takes a while, so only a config with names pays for it."""
 
     async def look() -> list[str]:
         loaded = quiet_host()
         try:
             await loaded.load()
-            return names.unknown(loaded)
+            return unknown_names(loaded)
         except ConfigError:
             return []
         finally:
             await loaded.stop()
 
-    return asyncio.run(look()) if names.uses(host) else []
+    return asyncio.run(look()) if used_names(host) else []

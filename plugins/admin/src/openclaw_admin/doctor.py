@@ -1,4 +1,4 @@
-"""`claw doctor`."""
+"""`claw doctor`: run every plugin's checks, and their repairs."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ import asyncio
 import sys
 import textwrap
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 
 import click
 
-from openclaw import Check, ClawError, ConfigError, Finding, Host, describe_error
+from openclaw import Check, ClawError, ConfigError, DeadlineExceeded, Finding, Host, describe_error
+from openclaw_admin import gateway
 from openclaw_admin.checks import CHECKS
-from openclaw_admin.console import quiet_host
+from openclaw_admin.hosts import quiet_host
 from openclaw_commons.console import echo_json, inert, json_option
 
 MAX_REPAIR_ROUNDS = 3
@@ -24,7 +24,7 @@ _NOT_RUN = Finding(
 )
 
 
-@click.command()
+@click.command("doctor")
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 3600, min_open=True),
@@ -34,12 +34,12 @@ _NOT_RUN = Finding(
 )
 @click.option("--fix", is_flag=True, help="Repair what can be. A damaged file is kept.")
 @json_option
-def doctor(timeout: float, fix: bool, as_json: bool) -> None:
+def doctor_command(timeout: float, fix: bool, as_json: bool) -> None:
     """Look for problems, and say how to fix them. The exit status is 1 if there is an error."""
-    sys.exit(0 if asyncio.run(_examine(timeout, fix=fix, as_json=as_json)) else 1)
+    sys.exit(0 if asyncio.run(_diagnose(timeout, fix=fix, as_json=as_json)) else 1)
 
 
-async def _examine(seconds: float, *, fix: bool, as_json: bool) -> bool:
+async def _diagnose(seconds: float, *, fix: bool, as_json: bool) -> bool:
     host = quiet_host()
     try:
         try:
@@ -62,12 +62,12 @@ async def _examine(seconds: float, *, fix: bool, as_json: bool) -> bool:
             for check, findings in found.items()
             for finding in findings
         ]
-        is_well = all(row["level"] != "error" for row in rows)
+        is_healthy = all(row["level"] != "error" for row in rows)
         if as_json:
-            echo_json({"ok": is_well, "findings": rows})
+            echo_json({"ok": is_healthy, "findings": rows})
         else:
             _print(rows)
-        return is_well
+        return is_healthy
     finally:
         await host.stop()
 
@@ -87,8 +87,8 @@ async def _repair_all(host: Host, checks: Sequence[Check], seconds: float, found
             break
         tried |= due.keys()
         try:
-            with _while_stopped(host):
-                outcomes += [await _outcome(problem, repair) for problem, repair in due.items()]
+            with gateway.while_stopped(host.paths):
+                outcomes += [await _repair(problem, repair) for problem, repair in due.items()]
         except (ClawError, OSError) as error:
             outcomes.append(_not_repaired("the repairs cannot begin", error))
             break
@@ -96,7 +96,7 @@ async def _repair_all(host: Host, checks: Sequence[Check], seconds: float, found
     return found | {"--fix": outcomes}
 
 
-async def _outcome(problem: str, repair: Callable[[], Awaitable[str]]) -> Finding:
+async def _repair(problem: str, repair: Callable[[], Awaitable[str]]) -> Finding:
     try:
         return Finding("ok", str(await repair()))
     except (Exception, SystemExit) as error:
@@ -107,21 +107,20 @@ def _not_repaired(what: str, error: BaseException) -> Finding:
     return Finding("error", f"{what}: {describe_error(error)}", "Then run this again.")
 
 
-def _while_stopped(host: Host) -> AbstractContextManager[None]:
-    try:
-        from openclaw_gateway.api import while_stopped
-    except ImportError:
-        return nullcontext()
-    return while_stopped(host.paths)
-
-
 async def _run_all(host: Host, checks: Sequence[Check], seconds: float) -> _Found:
-    def failure(check: Check, what: str) -> list[Finding]:
+    findings = await asyncio.gather(*(_run(host, check, seconds) for check in checks))
+    return {check.name: found for check, found in zip(checks, findings, strict=True)}
+
+
+async def _run(host: Host, check: Check, seconds: float) -> Sequence[Finding]:
+    """Run one check. If it fails, that is its finding."""
+
+    def failure(what: str) -> list[Finding]:
         owner = host.registry.checks.owners.get(check.name, "admin")
         fix = f"Run it again. If it persists, report it to the author of the {owner} plugin."
         return [Finding("error", f"the check {what}", fix)]
 
-    async def run(check: Check) -> Sequence[Finding]:
+    async def attempt() -> Sequence[Finding]:
         try:
             findings = list(await check.run(host))
             if not all(isinstance(each, Finding) and each.level in _COLOURS for each in findings):
@@ -129,17 +128,13 @@ async def _run_all(host: Host, checks: Sequence[Check], seconds: float) -> _Foun
         except ClawError as error:
             return [Finding("error", str(error), "Mend this, then run the check again.")]
         except (Exception, SystemExit) as error:
-            return failure(check, f"crashed: {describe_error(error)}")
+            return failure(f"crashed: {describe_error(error)}")
         return findings
 
-    tasks = [host.tasks.spawn(check.name, run(check)) for check in checks]
-    await asyncio.wait(tasks, timeout=seconds)
-    return {
-        check.name: task.result()
-        if task.done() and not task.cancelled()
-        else failure(check, f"did not finish within {seconds:g} s")
-        for check, task in zip(checks, tasks, strict=True)
-    }
+    try:
+        return await host.tasks.run(check.name, attempt, seconds)
+    except (DeadlineExceeded, RuntimeError):  # The second: it awaited something cancelled.
+        return failure(f"did not finish within {seconds:g} s")
 
 
 def _print(rows: Sequence[dict[str, str]]) -> None:

@@ -1,4 +1,4 @@
-"""Closes our own files and folders to other users. What anyone else made keeps its mode."""
+"""Close our own files and folders to other users. What anyone else made keeps its mode."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from openclaw import Paths
 _OTHERS = 0o077
 
 
-def open_places(paths: Paths) -> list[Path]:
-    """Return those of ours, outside any folder of ours, that others can reach. This blocks."""
-    return [path for path, _ in _ours(paths) if _mode(path) & _OTHERS]
+def exposed_paths(paths: Paths) -> list[Path]:
+    """Return our top-level files and folders that other users can reach. This blocks."""
+    return [path for path, _ in _own_paths(paths) if _mode(path) & _OTHERS]
 
 
-def close(paths: Paths) -> None:
-    """This blocks."""
-    for place, is_all_ours in _ours(paths):
-        _close(place)
+def make_private(paths: Paths) -> None:
+    """Take other users' permissions off all that is ours. This blocks."""
+    for place, is_all_ours in _own_paths(paths):
+        _restrict(place)
         for parent, folders, files in os.walk(place) if is_all_ours else ():
             for name in (*folders, *files):
-                _close(Path(parent, name))
+                _restrict(Path(parent, name))
 
 
-def _ours(paths: Paths) -> Iterator[tuple[Path, bool]]:
+def _own_paths(paths: Paths) -> Iterator[tuple[Path, bool]]:
     """Yield each place, and whether all within it is ours too."""
     if os.name != "posix":
         return
@@ -53,7 +53,7 @@ def _mode(path: Path) -> int:
     return 0
 
 
-def _close(path: Path) -> None:
+def _restrict(path: Path) -> None:
     if (mode := _mode(path)) & _OTHERS:
         with suppress(OSError):  # The doctor names what stays open.
             path.chmod(mode & ~_OTHERS)

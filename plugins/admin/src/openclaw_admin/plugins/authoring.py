@@ -7,6 +7,7 @@ import keyword
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 from string import Template
@@ -15,26 +16,31 @@ from typing import NamedTuple
 import click
 
 from openclaw import ClawError
-from openclaw_admin.plugins.hosts import load_here
+from openclaw_admin.hosts import loaded_host
+from openclaw_admin.plugins import first_party
 from openclaw_commons.console import echo
 
 TEMPLATES = Path(__file__).with_name("templates")
 
 
-class Kind(NamedTuple):
+class PluginKind(NamedTuple):
+    """A kind of plugin that `claw plugins new` can write."""
+
     summary: str
-    shelf: str | None = None
+    registry: str | None = None
     """Where in the registry it puts something under the plugin's name."""
     needs: tuple[str, ...] = ()
 
 
 KINDS = {
-    "hook": Kind("A hook for OpenClaw"),
-    "tool": Kind("A tool for OpenClaw's agents", "tools"),
-    "channel": Kind("A chat channel for OpenClaw", "channels", ("openclaw-messaging", "aiohttp")),
-    "provider": Kind("A model provider for OpenClaw", "providers", ("openclaw-commons",)),
-    "memory": Kind("A memory backend for OpenClaw", "memory_backends", ("openclaw-commons",)),
-    "routing": Kind("A routing tier for OpenClaw's nodes", "routing_tiers"),
+    "hook": PluginKind("A hook for OpenClaw"),
+    "tool": PluginKind("A tool for OpenClaw's agents", "tools"),
+    "channel": PluginKind(
+        "A chat channel for OpenClaw", "channels", ("openclaw-messaging", "aiohttp")
+    ),
+    "provider": PluginKind("A model provider for OpenClaw", "providers", ("openclaw-commons",)),
+    "memory": PluginKind("A memory backend for OpenClaw", "memory_backends", ("openclaw-commons",)),
+    "routing": PluginKind("A routing tier for OpenClaw's nodes", "routing_tiers"),
 }
 
 
@@ -43,8 +49,6 @@ KINDS = {
 @click.option("--kind", type=click.Choice(list(KINDS)), default="hook", show_default=True)
 def new(name: str, kind: str) -> None:
     """Write a working plugin, with tests, in ./NAME."""
-    from importlib.metadata import version
-
     plugin = name.lower().replace("_", "-").removeprefix("openclaw-")
     if not re.fullmatch(r"[a-z][a-z0-9]*(-[a-z0-9]+)*", plugin) or len(plugin) > 40:
         raise ClawError(
@@ -91,15 +95,16 @@ def _is_reserved(word: str) -> bool:
 
 
 def _refuse_if_taken(values: dict[str, str], kind: str) -> None:
-    from openclaw_admin.plugins import ours
-
-    host, plugin = load_here(), values["id"]
+    host, plugin = loaded_host(), values["id"]
     taken = {info.id: f"the plugin from {info.source}" for info in host.plugins}
-    if shelf := KINDS[kind].shelf:
-        owners = getattr(host.registry, shelf).owners
+    if registry := KINDS[kind].registry:
+        owners = getattr(host.registry, registry).owners
         if owner := owners.get(values["function" if kind == "tool" else "id"]):
             taken.setdefault(plugin, f"a {kind} of the {owner} plugin")
-    if values["package"] in (*ours.FOLDERS, *ours.STRANGERS) or plugin in ours.SHORT_NAMES:
+    if (
+        values["package"] in (*first_party.FOLDERS, *first_party.FOREIGN_NAMES)
+        or plugin in first_party.SHORT_NAMES
+    ):
         taken.setdefault(plugin, "another package")
     if plugin in taken:
         raise ClawError(f"{plugin!r} already names {taken[plugin]}. Try my-{plugin}.")

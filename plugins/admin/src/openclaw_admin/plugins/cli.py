@@ -1,4 +1,4 @@
-"""The group, and its commands in the order in which `--help` lists them."""
+"""The `claw plugins` group, with its commands in the order in which `--help` lists them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ class _Group(click.Group):
         return list(self.commands)
 
 
-plugins = _Group(
+plugins_command = _Group(
     "plugins",
     help="List, install and write plugins. A plugin is trusted code: nothing confines it.",
     commands=[

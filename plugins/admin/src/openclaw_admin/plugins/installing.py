@@ -11,10 +11,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
+from packaging.utils import canonicalize_name
 
 from openclaw import ClawError, Host
-from openclaw_admin.console import configured_host, warn
-from openclaw_admin.plugins import hosts
+from openclaw_admin import gateway
+from openclaw_admin.hosts import configured_host, find_plugin, refuse_if_needed, warn
+from openclaw_admin.plugins import first_party, sources
+from openclaw_admin.plugins.installation import Installation
+from openclaw_admin.plugins.packages import InstalledPackages, plugin_ids
+from openclaw_admin.plugins.pip import Pip
 from openclaw_commons.console import echo, exact
 
 FILES_SHOWN = 30
@@ -38,13 +43,10 @@ def install(source: str, editable: bool, find_links: tuple[Path, ...], yes: bool
     from, or from --find-links, and never from an index. At a terminal it shows the source and
     asks before any of the plugin's code runs.
     """
-    from openclaw_admin.plugins import ours, sources
-    from openclaw_admin.plugins.installation import Installation
-
     wanted, host = sources.read(source), configured_host()
     if editable and not (wanted.path and wanted.path.is_dir()):
         raise ClawError("-e takes a folder, as in `claw plugins install -e ./dice`")
-    is_trusted = yes or editable or (wanted.is_name and wanted.name in ours.FOLDERS)
+    is_trusted = yes or editable or (wanted.is_name and wanted.name in first_party.FOLDERS)
 
     def consent(what: str, files: Iterable[str]) -> None:
         if not is_trusted and sys.stdin.isatty():
@@ -60,21 +62,15 @@ def install(source: str, editable: bool, find_links: tuple[Path, ...], yes: bool
 @click.argument("name")
 def uninstall(name: str) -> None:
     """Remove a plugin's package, and keep its settings."""
-    from packaging.utils import canonicalize_name
-
-    from openclaw_admin.plugins import ours
-    from openclaw_admin.plugins.packages import Installed, plugin_ids
-    from openclaw_admin.plugins.pip import Pip
-
-    host, installed = configured_host(), Installed()
+    host, installed = configured_host(), InstalledPackages()
     package: str = canonicalize_name(name)
-    package = ours.SHORT_NAMES.get(package, package)
+    package = first_party.SHORT_NAMES.get(package, package)
     is_ours_or_plugin = package in installed and (
-        package in ours.FOLDERS or plugin_ids(installed[package])
+        package in first_party.FOLDERS or plugin_ids(installed[package])
     )
     if not is_ours_or_plugin or any(info.id == name for info in host.plugins):
-        info = hosts.find(host, name)
-        if not (behind := installed.behind(info)):
+        info = find_plugin(host, name)
+        if not (behind := installed.package_of(info)):
             raise ClawError(f"{info.id} is a file of yours. Delete {info.source}, or disable it.")
         package = behind
     ids = plugin_ids(installed[package])
@@ -84,16 +80,16 @@ def uninstall(name: str) -> None:
         instead = f" Switch it off with `claw plugins disable {ids[0]}`." if ids else ""
         raise ClawError(f"{package} stays, since it is needed by {', '.join(others)}.{instead}")
     for plugin in ids:
-        hosts.refuse_if_needed(host, plugin)
-    live = hosts.ask_gateway()
+        refuse_if_needed(host, plugin)
+    live = gateway.live_plugins()
     with TemporaryDirectory(prefix="claw-install-") as scratch:
         Pip(host, Path(scratch)).uninstall(package)
-    if package in Installed():
+    if package in InstalledPackages():
         raise ClawError(f"pip left {package} in place, since it is outside {sys.prefix}")
     echo(f"Uninstalled {package}.")
     _mention_settings(host, ids)
-    if live and any(hosts.runs_in(live, plugin) for plugin in ids):
-        hosts.ask_for_restart()
+    if live and any(gateway.runs_in(live, plugin) for plugin in ids):
+        gateway.ask_for_restart()
 
 
 def _ask(what: str, files: Iterable[str]) -> None:
@@ -111,19 +107,11 @@ def _report(ids: Sequence[str]) -> None:
     """Load each plugin in a new process, since this one knows the packages as they were."""
     needs_restart = False
     for plugin in ids:
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "openclaw",
-            "plugins",
-            "info",
-            "--json",
-            "--",
-            plugin,
-        ]
+        command = [sys.executable, "-P", "-m", "openclaw", "plugins", "info", "--json"]
         env = os.environ | {"PYTHONIOENCODING": "utf-8"}
-        done = subprocess.run(command, env=env, capture_output=True, encoding="utf-8")
+        done = subprocess.run(
+            [*command, "--", plugin], env=env, capture_output=True, encoding="utf-8"
+        )
         if done.returncode:
             raise ClawError(f"{plugin} is installed, but cannot be checked:\n{done.stderr.strip()}")
         facts = json.loads(done.stdout[done.stdout.rfind('{\n  "id"') :])  # A plugin may print.
@@ -136,8 +124,8 @@ def _report(ids: Sequence[str]) -> None:
             needs_restart = True
     if ids and Path(sys.prefix, "uv-receipt.toml").exists():
         echo("`uv tool upgrade` drops what uv did not install, so install it again after one.")
-    if needs_restart and hosts.ask_gateway():
-        hosts.ask_for_restart()
+    if needs_restart and gateway.live_plugins():
+        gateway.ask_for_restart()
 
 
 def _mention_settings(host: Host, ids: Sequence[str]) -> None:

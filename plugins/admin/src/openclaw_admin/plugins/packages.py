@@ -14,15 +14,15 @@ from packaging.utils import canonicalize_name
 from openclaw import PluginInfo
 
 
-class Installed(dict[str, Distribution]):
-    """By canonical name. The first of a name on the path wins, as it does for an import."""
+class InstalledPackages(dict[str, Distribution]):
+    """Installed packages by canonical name. The first on the path wins, as for an import."""
 
     def __init__(self) -> None:
         for package in distributions():
             if name := package.metadata.json.get("name"):  # A failed install may leave none.
                 self.setdefault(canonicalize_name(str(name)), package)
 
-    def behind(self, plugin: PluginInfo) -> str | None:
+    def package_of(self, plugin: PluginInfo) -> str | None:
         """Return the name of a plugin's package. A single file has none."""
         name = canonicalize_name(plugin.source.partition(" ")[0])
         return name if name in self else None

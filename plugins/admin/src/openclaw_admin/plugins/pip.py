@@ -15,14 +15,16 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from openclaw import ClawError, Host
-from openclaw_admin.plugins import ours
+from openclaw_admin.plugins import first_party
 from openclaw_commons.console import inert
 from openclaw_commons.environment import inherited_env
 
 OLDEST = "26.1"  # As in pyproject.toml, which says why.
 
 
-class Step(NamedTuple):
+class PlannedPackage(NamedTuple):
+    """A package that pip would add or change."""
+
     name: str
     version: str
     address: str | None
@@ -37,6 +39,8 @@ class Step(NamedTuple):
 
 
 class Pip:
+    """Runs pip with a scratch folder, and without the owner's keys."""
+
     def __init__(self, host: Host, scratch: Path, find_links: Iterable[Path] = ()) -> None:
         self._scratch = scratch
         self._links = [f"--find-links={folder.resolve().as_uri()}" for folder in find_links]
@@ -64,12 +68,12 @@ class Pip:
         inside = (each for each in ZipPath(wheel).iterdir() if each.name.endswith(".dist-info"))
         return wheel, PathDistribution(next(inside))
 
-    def plan(self, requirement: str, limits: Iterable[str]) -> list[Step]:
+    def plan(self, requirement: str, limits: Iterable[str]) -> list[PlannedPackage]:
         """Return the packages that would be added or changed."""
         report = self._scratch / "report.json"
         options = ("--dry-run", "--prefer-binary", f"--report={report}", *self._links)
         self._run("install", *options, "-c", self._write("limits.txt", limits), requirement)
-        return [_step(each) for each in json.loads(report.read_bytes())["install"]]
+        return [_planned(each) for each in json.loads(report.read_bytes())["install"]]
 
     def install(self, *arguments: str) -> None:
         """Install exactly these. pip builds them all before it changes anything."""
@@ -93,12 +97,12 @@ class Pip:
             errors="replace",
         )
         if done.returncode:
-            ours.refuse_missing(done.stderr)
+            first_party.refuse_missing(done.stderr)
             conflict = done.stdout.partition("The conflict is caused by:")[2].partition("To fix")[0]
             raise ClawError(inert(f"pip failed:\n{done.stderr.strip()}{conflict.rstrip()}"))
 
 
-def _step(item: Mapping[str, Any]) -> Step:
+def _planned(item: Mapping[str, Any]) -> PlannedPackage:
     record, address = item["download_info"], None
     if item["is_direct"]:
         address = record["url"]
@@ -106,4 +110,6 @@ def _step(item: Mapping[str, Any]) -> Step:
             address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
         if "subdirectory" in record:
             address += f"#subdirectory={record['subdirectory']}"
-    return Step(canonicalize_name(item["metadata"]["name"]), item["metadata"]["version"], address)
+    return PlannedPackage(
+        canonicalize_name(item["metadata"]["name"]), item["metadata"]["version"], address
+    )

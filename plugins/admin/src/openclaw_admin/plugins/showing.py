@@ -8,8 +8,9 @@ from typing import Any
 import click
 
 from openclaw import ClawError, Host, PluginInfo, did_you_mean
-from openclaw_admin.console import warn
-from openclaw_admin.plugins.hosts import ask_for_restart, ask_gateway, find, load_here
+from openclaw_admin.gateway import ask_for_restart, live_plugins
+from openclaw_admin.hosts import find_plugin, loaded_host, warn
+from openclaw_admin.plugins.packages import InstalledPackages, origin
 from openclaw_commons.console import echo, echo_json, echo_table, inert, json_option
 
 _COLOURS = {"enabled": "green", "failed": "red"}
@@ -19,8 +20,8 @@ _COLOURS = {"enabled": "green", "failed": "red"}
 @json_option
 def list_plugins(as_json: bool) -> None:
     """List the plugins of the running gateway, or with none running those that would load."""
-    live = ask_gateway()
-    infos = live or list(load_here().plugins)
+    live = live_plugins()
+    infos = live or list(loaded_host().plugins)
     if as_json:
         echo_json({"live": bool(live), "plugins": [info._asdict() for info in infos]})
         return
@@ -37,29 +38,29 @@ def list_plugins(as_json: bool) -> None:
 @json_option
 def info(name: str, as_json: bool) -> None:
     """Show where a plugin is from, and what it adds."""
-    host = load_here()
-    plugin = find(host, name)
-    live = ask_gateway()
-    theirs = next((each for each in live or () if each.id == plugin.id), None)
+    host = loaded_host()
+    plugin = find_plugin(host, name)
+    live = live_plugins()
+    in_gateway = next((each for each in live or () if each.id == plugin.id), None)
     registers = {
         kind: names
-        for kind, shelf in vars(host.registry).items()
-        if (names := [key for key, owner in shelf.owners.items() if owner == plugin.id])
+        for kind, registry in vars(host.registry).items()
+        if (names := [key for key, owner in registry.owners.items() if owner == plugin.id])
     }
     facts: dict[str, Any] = plugin._asdict() | _package_facts(plugin) | {"registers": registers}
     if as_json:
-        echo_json(facts | {"gateway": theirs and theirs._asdict()})
+        echo_json(facts | {"gateway": in_gateway and in_gateway._asdict()})
         return
     rows = [("state", _state(plugin)), ("source", plugin.source)]
     if live:
-        rows.insert(1, ("in the gateway", _state(theirs) if theirs else "not loaded"))
+        rows.insert(1, ("in the gateway", _state(in_gateway) if in_gateway else "not loaded"))
     rows += [("from", facts.get("origin", "")), ("needed by", ", ".join(facts.get("neededBy", ())))]
     rows += [("hooks", ", ".join(sorted(plugin.hooks)))]
     rows += [(kind.replace("_", " "), ", ".join(names)) for kind, names in registers.items()]
     echo(f"{plugin.id}: {facts.get('summary', '')}".removesuffix(": "))
     echo_table((row for row in rows if row[1]), indent="  ")
-    is_stale = (theirs.state if theirs else "disabled") != plugin.state
-    if live and is_stale and "failed" not in (plugin.state, theirs and theirs.state):
+    is_stale = (in_gateway.state if in_gateway else "disabled") != plugin.state
+    if live and is_stale and "failed" not in (plugin.state, in_gateway and in_gateway.state):
         ask_for_restart()
 
 
@@ -71,7 +72,7 @@ def hooks(hook: str | None, as_json: bool) -> None:
 
     With the name of a HOOK, also show its arguments, when it fires and what it may return.
     """
-    host = load_here()
+    host = loaded_host()
     specs = host.plugins.specs
     if hook and hook not in specs:
         raise ClawError(f"there is no hook {hook!r}.{did_you_mean(hook, specs)}")
@@ -99,10 +100,8 @@ def _hook_facts(host: Host, name: str) -> dict[str, Any]:
 
 
 def _package_facts(plugin: PluginInfo) -> dict[str, Any]:
-    from openclaw_admin.plugins.packages import Installed, origin
-
-    installed = Installed()
-    if not (name := installed.behind(plugin)):
+    installed = InstalledPackages()
+    if not (name := installed.package_of(plugin)):
         return {}
     return {
         "summary": installed[name].metadata.json.get("summary", ""),

@@ -14,7 +14,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from openclaw import ClawError
-from openclaw_admin.plugins.ours import SHORT_NAMES
+from openclaw_admin.plugins.first_party import SHORT_NAMES
 
 _URL = re.compile(r"[a-z][a-z+]+://")
 _ARCHIVES = (".whl", ".tar.gz", ".zip")
@@ -22,7 +22,9 @@ _NOT_SOURCE = (".git", ".venv", ".pytest_cache", ".ruff_cache", "__pycache__", "
 
 
 @dataclass(frozen=True)
-class Source:
+class InstallSource:
+    """A path, a URL or a name to install from."""
+
     target: str
     """As pip takes it, without extras."""
     name: str | None = None
@@ -52,25 +54,27 @@ class Source:
             yield from (os.path.relpath(Path(folder, name), self.path) for name in sorted(names))
 
 
-def read(text: str) -> Source:
+def read(text: str) -> InstallSource:
     if scp := re.fullmatch(r"(git@[\w.-]+):(.+)", text):
         text = f"ssh://{scp[1]}/{scp[2]}"
     if _URL.match(text):
         is_plain = "+" in text.partition(":")[0] or _file_part(text).endswith(_ARCHIVES)
-        return Source(text if is_plain else f"git+{text}", is_url=True)
+        return InstallSource(text if is_plain else f"git+{text}", is_url=True)
     place, bracket, extras = text.rpartition("[") if text.endswith("]") else (text, "", "")
     path = Path(os.path.expanduser(place))  # noqa: PTH111 - Path's raises for an unknown user
     looks_like_path = re.search(r"^[.~]|[/\\]|\.py$", place) or place.endswith(_ARCHIVES)
     if (looks_like_path and "://" not in text) or (path / "pyproject.toml").is_file():
         path = path.resolve()
-        return Source(path.as_uri(), _name_of(path), bracket + extras, path)
+        return InstallSource(path.as_uri(), _name_of(path), bracket + extras, path)
     try:
         wanted = Requirement(SHORT_NAMES.get(text, text))  # It may stand for an extra.
     except InvalidRequirement:
         raise ClawError(f"{text!r} is not a path, a wheel, a git URL or a package's name") from None
     name = SHORT_NAMES.get(canonicalize_name(wanted.name), canonicalize_name(wanted.name))
     extras = f"[{','.join(sorted(wanted.extras))}]" if wanted.extras else ""
-    return Source(wanted.url or f"{name}{wanted.specifier}", name, extras, is_url=bool(wanted.url))
+    return InstallSource(
+        wanted.url or f"{name}{wanted.specifier}", name, extras, is_url=bool(wanted.url)
+    )
 
 
 def _file_part(url: str) -> str:

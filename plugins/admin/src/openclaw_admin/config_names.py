@@ -1,4 +1,4 @@
-"""Finds the config's values that should be a keyword or a known name, and are neither."""
+"""Find the config's values that should be a keyword or a known name, and are neither."""
 
 from __future__ import annotations
 
@@ -14,15 +14,16 @@ from openclaw_commons.names import Names
 _Use = tuple[str, str, Names]
 
 
-def uses(host: Host) -> list[_Use]:
+def used_names(host: Host) -> list[_Use]:
     """Return the key, the text and the rule of each name. It needs only the config's models."""
     models = () if host.config.error else host.config.models
     return [use for each in models for use in _walk(each.at, host.config.value(each.at), each)]
 
 
-def unknown(host: Host) -> list[str]:
-    """Return a warning for each. The host must be loaded."""
-    faults = (f"{key}: {why}" for key, text, rule in uses(host) if (why := rule.fault(host, text)))
+def unknown_names(host: Host) -> list[str]:
+    """Return a warning for each name that nothing here has. The host must be loaded."""
+    uses = used_names(host)
+    faults = (f"{key}: {why}" for key, text, rule in uses if (why := rule.fault(host, text)))
     return list(dict.fromkeys(faults))
 
 

@@ -14,7 +14,7 @@ from urllib.request import url2pathname
 from zipfile import ZipFile
 
 from openclaw import ClawError
-from openclaw_admin.plugins.packages import Installed, origin
+from openclaw_admin.plugins.packages import InstalledPackages, origin
 
 _PLUGINS = """
     accounts admin agent approvals backup blobs-s3 canvas dreaming embeddings-local gateway ledger
@@ -39,23 +39,27 @@ SHORT_NAMES |= {"s3": "openclaw-blobs-s3", "local-embeddings": "openclaw-embeddi
 SHORT_NAMES["heic"] = "openclaw-agent[heic]"
 SHORT_NAMES["local"] = "openclaw-provider-local"
 
-STRANGERS = ("openclaw", "openclaw-memory")
+FOREIGN_NAMES = ("openclaw", "openclaw-memory")
 
-_HOMES = ("openclaw-suite", "openclaw-core")  # Their origin is the install's.
+_ROOT_PACKAGES = ("openclaw-suite", "openclaw-core")  # Their origin is the install's.
 _NOWHERE = "never-from-an-index"
 
 
-def pins(installed: Installed, wheel_folders: Iterable[Path], scratch: Path) -> dict[str, str]:
+def pins(
+    installed: InstalledPackages, wheel_folders: Iterable[Path], scratch: Path
+) -> dict[str, str]:
     """Return an address for each name: a stand-in if it is installed, else a source, else none."""
     version = installed["openclaw-core"].version
-    homes = [origin(installed[name]).get("url", "") for name in _HOMES if name in installed]
-    own_wheels = (url for url in homes if url.startswith("file:") and url.endswith(".whl"))
+    origins = [
+        origin(installed[name]).get("url", "") for name in _ROOT_PACKAGES if name in installed
+    ]
+    own_wheels = (url for url in origins if url.startswith("file:") and url.endswith(".whl"))
     folders = [*wheel_folders, *(_path(url).parent for url in own_wheels)]
-    pinned = {name: (scratch / _NOWHERE / name).as_uri() for name in (*FOLDERS, *STRANGERS)}
+    pinned = {name: (scratch / _NOWHERE / name).as_uri() for name in (*FOLDERS, *FOREIGN_NAMES)}
     for name in FOLDERS:
         pattern = f"{name.replace('-', '_')}-{version}-*.whl"
         if name in installed:
-            pinned[name] = _stand_in(name, installed[name], scratch).as_uri()
+            pinned[name] = _metadata_only_wheel(name, installed[name], scratch).as_uri()
         elif wheels := [wheel for folder in folders for wheel in folder.glob(pattern)]:
             pinned[name] = wheels[0].resolve().as_uri()
         elif source := _beside_this_install(name, installed):
@@ -67,7 +71,7 @@ def refuse_missing(text: str) -> None:
     """Explain it if this address, or pip's complaint, is about a name that has no source."""
     if not (found := re.search(rf"{_NOWHERE}[/\\]+([\w-]+)", text)):
         return
-    if found[1] in STRANGERS:
+    if found[1] in FOREIGN_NAMES:
         raise ClawError(
             f"the package {found[1]!r} is somebody else's, and is never installed here. "
             "A plugin depends on openclaw-core."
@@ -79,8 +83,8 @@ def refuse_missing(text: str) -> None:
     )
 
 
-def _beside_this_install(name: str, installed: Installed) -> str | None:
-    for known in _HOMES:
+def _beside_this_install(name: str, installed: InstalledPackages) -> str | None:
+    for known in _ROOT_PACKAGES:
         record = origin(installed[known]) if known in installed else {}
         if vcs := record.get("vcs_info"):
             address = f"{vcs['vcs']}+{record['url']}@{vcs['commit_id']}"
@@ -92,7 +96,7 @@ def _beside_this_install(name: str, installed: Installed) -> str | None:
     return None
 
 
-def _stand_in(name: str, package: Distribution, folder: Path) -> Path:
+def _metadata_only_wheel(name: str, package: Distribution, folder: Path) -> Path:
     """Write a wheel with an installed package's metadata and no code, for pip to resolve with."""
     stem = f"{name.replace('-', '_')}-{package.version}"
     with ZipFile(file := folder / f"{stem}-py3-none-any.whl", "w") as wheel:

@@ -1,4 +1,4 @@
-"""A model that the config leaves at its defaults is not built. No fault may slip by for that."""
+"""Every registered model is checked up front, however little of it the config sets."""
 
 from typing import Annotated
 
@@ -107,12 +107,8 @@ def test_a_secret_is_known_at_once(claw):
     assert config.secrets.redact("correct-horse-battery") == "[redacted]"
 
 
-def test_a_model_that_reads_nothing_is_built_when_first_asked_for(claw):
-    class Unread(Plain):
-        pass
+def test_a_misspelt_key_leaves_the_default(claw):
+    config = adopted(claw, "inner: {sise: 2}", Plain)
 
-    config = adopted(claw, "inner: {sise: 2}", Unread)
-
-    assert not Unread.__pydantic_complete__
     assert "Did you mean 'size'?" in config.warnings[0]
-    assert config.get(Unread).inner.size == 1
+    assert config.get(Plain).inner.size == 1

@@ -6,6 +6,7 @@ A round trip through the library would keep comments but reflow the rest, so we 
 from __future__ import annotations
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,8 +14,9 @@ from typing import Any
 
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from openclaw.config.document import Document, Key, Spelt, format_key
-from openclaw.errors import ConfigError, did_you_mean
+from openclaw import Config, ConfigDocument, ConfigError, did_you_mean
+
+Key = tuple[str | int, ...]
 
 _Splice = tuple[int, int, str]
 """The start and end of the text to take out, and what to put in its place."""
@@ -23,35 +25,37 @@ _BOM = b"\xef\xbb\xbf"
 _PLAIN = re.compile(r"(?!(true|false|null)$)[a-z][\w./-]*", re.IGNORECASE | re.ASCII)
 
 
-def with_value(document: Document, key: Key, value: Any) -> bytes:
+def with_value(document: ConfigDocument, key: Key, value: Any) -> bytes:
     """Return the file with `key` set. The index just past a list's end appends to it."""
     if not key:
         raise ConfigError("name the key to set, such as gateway.port")
     raw = _spliced(document, *_splice(document, key, value))
     try:
-        edited = Document(document.file, raw, None)
-        wanted = Document(document.file, flow(value).encode(), None).data
+        edited = ConfigDocument(document.file, raw, None)
+        wanted = ConfigDocument(document.file, flow(value).encode(), None).data
         intact = _others(edited, key) == _others(document, key) and edited.at(key) == wanted
     except ConfigError:
         intact = False
     if not intact:
         reason = "it cannot be set without disturbing other values; edit the file by hand"
-        raise ConfigError(document.remark(key, reason))
+        raise ConfigError(document.describe(key, reason))
     return raw
 
 
-def without(document: Document, key: Key) -> bytes:
+def without(document: ConfigDocument, key: Key) -> bytes:
     """Return the file with `key` taken out. A section or list that it leaves empty stays."""
     holder: Node | None = None
     member: tuple[Node | None, Node] | None = (None, document.root) if document.root else None
     for part in key:
         holder = member[1] if member else None
         member = _child(holder, part) if holder else None
-    wanted = Document(document.file, document.raw, None)
+    wanted = ConfigDocument(document.file, document.raw, None)
     if not key or (not member and wanted.at(key) is None):
         siblings = wanted.at(key[:-1])
         hint = did_you_mean(str(key[-1]), siblings) if key and isinstance(siblings, dict) else ""
-        raise ConfigError(f"{format_key(key) or 'that key'} is not set in {document.file}.{hint}")
+        raise ConfigError(
+            f"{Config.format_key(key) or 'that key'} is not set in {document.file}.{hint}"
+        )
     if holder and member:
         if isinstance(rest := wanted.at(key[:-1]), dict):
             rest.pop(str(key[-1]), None)
@@ -62,13 +66,13 @@ def without(document: Document, key: Key) -> bytes:
                 raw = with_value(document, key[:-1], type(rest)())
             else:
                 raw = _spliced(document, *_cut(document.text, holder, *member))
-            if Document(document.file, raw, None).data == wanted.data:
+            if ConfigDocument(document.file, raw, None).data == wanted.data:
                 return raw
     reason = "it cannot be removed without disturbing other values; edit the file by hand"
-    raise ConfigError(document.remark(key, reason))
+    raise ConfigError(document.describe(key, reason))
 
 
-def _spliced(document: Document, start: int, end: int, inserted: str) -> bytes:
+def _spliced(document: ConfigDocument, start: int, end: int, inserted: str) -> bytes:
     newline = "\r\n" if "\r\n" in document.text else "\n"
     text = document.text[:start] + inserted.replace("\n", newline) + document.text[end:]
     return (_BOM if document.raw.startswith(_BOM) else b"") + text.encode()
@@ -102,7 +106,7 @@ def _past(pattern: str, text: str, index: int) -> int:
     return found.end() if found else index
 
 
-def _splice(document: Document, key: Key, value: Any) -> _Splice:
+def _splice(document: ConfigDocument, key: Key, value: Any) -> _Splice:
     text, node = document.text, document.root
     if node is None or _is_blank(node):
         gap = "\n" if text and not text.endswith("\n") else ""
@@ -118,7 +122,7 @@ def _splice(document: Document, key: Key, value: Any) -> _Splice:
         return _append(text, node, {str(key[0]): _nest(key[1:], value)})
     if isinstance(node, SequenceNode) and str(key[0]) == str(len(node.value)):
         return _append(text, node, [_nest(key[1:], value)])
-    raise ConfigError(f"{document.file}: there is nothing to hold {format_key(key)}")
+    raise ConfigError(f"{document.file}: there is nothing to hold {Config.format_key(key)}")
 
 
 def _replace(text: str, name: Node | None, node: Node, value: Any, *, in_flow: bool) -> _Splice:
@@ -189,11 +193,14 @@ def _nest(key: Key, value: Any) -> Any:
 
 
 def flow(value: Any) -> str:
+    """Return a value as YAML on one line."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(flow, value)) + "]"
-    if isinstance(value, Spelt) or (isinstance(value, str) and _PLAIN.fullmatch(value)):
+    if isinstance(value, float) and math.isfinite(value):
+        return str(value)  # One from a config keeps its spelling, as in 4.10.
+    if isinstance(value, str) and _PLAIN.fullmatch(value):
         return str(value)
     text = json.dumps(value, ensure_ascii=False)
     return "".join(each if each.isprintable() else f"\\U{ord(each):08x}" for each in text)
@@ -215,10 +222,10 @@ def _deserves_block(value: Any) -> bool:
     return isinstance(first, dict) and bool(first)
 
 
-def _others(document: Document, key: Key) -> dict[tuple[str, ...], Any]:
+def _others(document: ConfigDocument, key: Key) -> dict[tuple[str, ...], Any]:
     """Return every leaf outside `key`, as the file spells it."""
     edited = tuple(map(str, key))
-    data = Document(document.file, document.raw, None).data
+    data = document.unresolved.data
     return {path: leaf for path, leaf in leaves(data, ()) if path[: len(key)] != edited}
 
 

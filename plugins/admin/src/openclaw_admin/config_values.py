@@ -87,22 +87,24 @@ def _unmasked(value: Any, shown: Any, written: Any) -> Any:
     if isinstance(value, list) and isinstance(shown, list):
         own = _children(written)
         # Items may have moved, and one's secret must not go to another.
-        places = range(len(value)) if value == shown else [_place(each, shown) for each in value]
+        indexes = (
+            range(len(value)) if value == shown else [_former_index(each, shown) for each in value]
+        )
         return [
-            item if place is None else _unmasked(item, shown[place], own.get(str(place)))
-            for item, place in zip(value, places, strict=True)
+            item if index is None else _unmasked(item, shown[index], own.get(str(index)))
+            for item, index in zip(value, indexes, strict=True)
         ]
     return written if value == shown and MASK in str(value) else value
 
 
-def _place(item: Any, shown: list[Any]) -> int | None:
+def _former_index(item: Any, shown: list[Any]) -> int | None:
     """Return which one of the former items this is, by its id or name or else its whole value."""
 
     def identity(each: Any) -> Any:
         return each.get("id") or each.get("name") or each if isinstance(each, dict) else each
 
-    places = [index for index, each in enumerate(shown) if identity(each) == identity(item)]
-    return places[0] if len(places) == 1 else None
+    indexes = [index for index, each in enumerate(shown) if identity(each) == identity(item)]
+    return indexes[0] if len(indexes) == 1 else None
 
 
 def _children(value: Any) -> dict[str, Any]:
