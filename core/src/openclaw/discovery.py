@@ -1,6 +1,7 @@
 """Find installed plugins without importing them."""
 
 import importlib.util
+import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,22 +17,24 @@ class FoundPlugin(NamedTuple):
 
     id: str
     load: Callable[[], object]
-    origin: Distribution | Path | None = None
-
-    @property
-    def source(self) -> str:
-        if isinstance(self.origin, Distribution):
-            metadata = self.origin.metadata  # Slow to parse, so it is read only to be shown.
-            return f"{metadata['Name']} {metadata['Version']}"
-        return str(self.origin or "")
+    source: str = ""
 
 
 def discover(folder: Path) -> Iterator[FoundPlugin]:
     """Yield the entry points of our group, then the single-file plugins in `folder`."""
     for entry in entry_points(group=PROJECT):
-        yield FoundPlugin(entry.name, entry.load, entry.dist)
+        yield FoundPlugin(
+            entry.name, entry.load, _name_and_version(entry.dist) if entry.dist else ""
+        )
     for file in sorted(folder.glob("[!._]*.py")):
-        yield FoundPlugin(file.stem, partial(_import_file, file), file)
+        yield FoundPlugin(file.stem, partial(_import_file, file), str(file))
+
+
+def _name_and_version(package: Distribution) -> str:
+    """`package.metadata` would parse each README as an e-mail, on every run of `claw`."""
+    text = package.read_text("METADATA") or package.read_text("PKG-INFO") or ""
+    fields = (re.search(rf"(?m)^{name}: (\S+)", text) for name in ("Name", "Version"))
+    return " ".join(field[1] for field in fields if field)
 
 
 def _import_file(file: Path) -> object:

@@ -2,7 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from difflib import get_close_matches
+
+from openclaw.lazy import lazy_imports
+
+with lazy_imports():
+    from difflib import get_close_matches
 
 
 class ClawError(Exception):

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import pluggy
@@ -170,7 +169,7 @@ class Plugins:
         declared = getattr(each.function, "openclaw_priority", each.tryfirst - each.trylast)
         override = _entry(name, self._policy).get("priority", 0)
         # The later claim to a name loses, and a dropped-in file must not disable a package.
-        yields = _SPECS[hook].kind == "register" and isinstance(self._found[name].origin, Path)
+        yields = _SPECS[hook].kind == "register" and self._found[name].source.endswith(".py")
         return -int(override), -declared, yields, name
 
     def _checked(self, plugin: object) -> _Hooks:
