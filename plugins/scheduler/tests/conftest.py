@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from openclaw import RUN_EVENTS, Caller, RunEnded
-from openclaw_scheduler.alarm import Alarm
+from openclaw_commons.cron import WallClockTimer
 from openclaw_testkit import Answer, FakeClock, eventually
 from openclaw_testkit.telegram import FakeTelegram
 
@@ -23,7 +23,7 @@ class WallClock(FakeClock):
 
     def call_later(self, seconds, callback):
         cancel = super().call_later(seconds, callback)
-        if not isinstance(getattr(callback, "__self__", None), Alarm):
+        if not isinstance(getattr(callback, "__self__", None), WallClockTimer):
             return cancel
         assert seconds <= 60
         self._naps.add(callback)
@@ -52,7 +52,7 @@ class Bench:
         self.clock = WallClock(self.ms("2026-03-02T06:00") / 1000)
         self.outcomes = []
         self.plugins = {}
-        self.alarms = {}
+        self.timers = {}
         """The task of each, and whether that waits for it now."""
         claw.configure(model.config, {"agents": {"defaults": {"userTimezone": "Europe/Berlin"}}})
 
@@ -110,8 +110,8 @@ class Bench:
 
     def _all_wait(self):
         return all(
-            task.done() or (is_waiting and not alarm._rung.is_set())
-            for alarm, (task, is_waiting) in self.alarms.items()
+            task.done() or (is_waiting and not timer._woken.is_set())
+            for timer, (task, is_waiting) in self.timers.items()
         )
 
     async def until(self, look):
@@ -159,12 +159,12 @@ async def telegram():
 
 @pytest.fixture
 async def bench(model, telegram, claw, monkeypatch):
-    bench, wait = Bench(claw, model, telegram), Alarm.wait
+    bench, wait = Bench(claw, model, telegram), WallClockTimer.sleep_until
 
-    async def watched(alarm, until_ms):
-        bench.alarms[alarm] = asyncio.current_task(), True
-        await wait(alarm, until_ms)
-        bench.alarms[alarm] = asyncio.current_task(), False
+    async def watched(timer, until_ms):
+        bench.timers[timer] = asyncio.current_task(), True
+        await wait(timer, until_ms)
+        bench.timers[timer] = asyncio.current_task(), False
 
-    monkeypatch.setattr(Alarm, "wait", watched)
+    monkeypatch.setattr(WallClockTimer, "sleep_until", watched)
     return bench

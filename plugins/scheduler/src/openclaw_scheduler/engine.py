@@ -49,9 +49,9 @@ class Engine:
                 if (run_id := job.state.running_id) and run_id not in known:
                     self.runs[run_id] = self._host.tasks.supervise(run_id, partial(self._run, job))
                     planner.announce(job, "started")
-            # One that is due and has not begun waits for a run to end, which rings the alarm.
+            # One that is due and has not begun waits for a run to end, which rings the timer.
             dues = (job.state.next_run_at_ms or 0 for job in jobs)
-            await planner.alarm.wait(min((due for due in dues if due > now), default=inf))
+            await planner.timer.sleep_until(min((due for due in dues if due > now), default=inf))
 
     def _begin_due(self, now: int, connection: Connection) -> list[Job]:
         options = self._host.config.get(SchedulerSettings).cron
@@ -86,7 +86,7 @@ class Engine:
         await tell_of_trouble(planner, job, outcome)
         after = await planner.database.write(partial(self._record, job.id, entry, outcome))
         del self.runs[entry.run_id]
-        planner.alarm.ring()
+        planner.timer.wake()
         planner.announce(after or job.with_state(next_run_at_ms=None), "finished", entry.status)
 
     def _record(

@@ -26,9 +26,9 @@ from openclaw import (
     Outcome,
     Run,
 )
+from openclaw_commons.cron import WallClockTimer
 from openclaw_commons.roster import AgentHome, Roster
 from openclaw_router.api import submit
-from openclaw_scheduler.alarm import Alarm
 from openclaw_scheduler.chats import OWNER, owner_chat
 from openclaw_scheduler.checklist import NAME, read_tasks
 from openclaw_scheduler.durations import DAY, MINUTE, parse_duration
@@ -47,7 +47,7 @@ _ACK_AT_AN_END = re.compile(rf"\A\W*{ACK}\W*|{ACK}\W*\Z")
 
 class Heartbeat:
     def __init__(self, host: Host) -> None:
-        self.alarm = Alarm(host.clock)
+        self.timer = WallClockTimer(host.clock)
         self._host = host
         self._problems: dict[str, str] = {}
 
@@ -56,10 +56,10 @@ class Heartbeat:
         beating = _beating(self._host)
         # A start is left in peace, and channels get time to connect.
         first = min([MINUTE, *(parse_duration(options.every) for _, options in beating)])
-        await self.alarm.wait(self._host.clock.now_ms() + first)
+        await self.timer.sleep_until(self._host.clock.now_ms() + first)
         while True:
             dues = [await self._tend(home, options) for home, options in _beating(self._host)]
-            await self.alarm.wait(min(dues, default=inf))
+            await self.timer.sleep_until(min(dues, default=inf))
 
     async def _tend(self, home: AgentHome, options: HeartbeatOptions) -> int:
         """Beat if it is time, and return when to look again at the latest."""

@@ -10,11 +10,11 @@ from typing import Any, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
 from openclaw import CONVERSATIONS, MESSAGING, Address, Caller, ClawError, Host, did_you_mean
+from openclaw_commons.cron import WallClockTimer
 from openclaw_commons.database import Database
 from openclaw_commons.roster import Roster
 from openclaw_models.api import MODELS
 from openclaw_scheduler import store
-from openclaw_scheduler.alarm import Alarm
 from openclaw_scheduler.chats import owner_chat
 from openclaw_scheduler.durations import MINUTE
 from openclaw_scheduler.jobs import Job, JobSpec, Payload, RunEntry, patched
@@ -29,7 +29,7 @@ Refusal = Literal["already-running", "not-due"]
 class Planner:
     def __init__(self, host: Host, database: Database, machine_zone: tzinfo) -> None:
         self.host, self.database = host, database
-        self.alarm = Alarm(host.clock)
+        self.timer = WallClockTimer(host.clock)
         """Rung whenever a job has changed."""
         self._machine_zone = machine_zone
 
@@ -141,7 +141,7 @@ class Planner:
         try:
             return await self.database.write(work)
         finally:  # The write goes through even if its caller is cancelled.
-            self.alarm.ring()
+            self.timer.wake()
 
     async def _check(self, spec: JobSpec, origin: Address | None, before: Payload | None) -> None:
         """Refuse now what would fail later, with nobody there to see it."""

@@ -6,15 +6,16 @@ from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim, CronSimError
 from pydantic import Field, field_validator
 
 from openclaw import Value
+from openclaw_commons.cron import check_cron, next_cron_time
 from openclaw_commons.zones import ZoneName
 from openclaw_scheduler.durations import DAY, SECOND, show_duration
 
 Moment = Annotated[int, Field(ge=0, le=32_503_680_000_000)]  # The year 3000.
 
+_EXAMPLE = "0 7 * * 1-5"
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -73,18 +74,13 @@ class Cron(Value):
     def _is_cron(cls, text: str) -> str:
         text = " ".join(text.replace("?", "*").split())
         text = _NICKNAMES.get(text.lower(), text)
-        try:
-            if next(CronSim(text, datetime(2000, 1, 1, tzinfo=UTC)), None) is None:
-                raise CronSimError("No date fits")
-        except CronSimError as error:
-            raise ValueError(f'{error}; write five cron fields, such as "0 7 * * 1-5"') from None
+        check_cron(text, example=_EXAMPLE, allow_seconds=True)
+        if next_cron_time(text, 0, UTC) is None:
+            raise ValueError(f'No date fits; write five cron fields, such as "{_EXAMPLE}"')
         return text
 
     def after(self, moment: int, zone: tzinfo) -> int | None:
-        start = datetime.fromtimestamp(moment // SECOND, ZoneInfo(self.tz) if self.tz else zone)
-        moments = (int(each.timestamp()) * SECOND for each in CronSim(self.expr, start))
-        # In the hour that the clocks repeat, a later reading can be an earlier moment.
-        return next((each for each in moments if each > moment), None)
+        return next_cron_time(self.expr, moment, ZoneInfo(self.tz) if self.tz else zone)
 
     def __str__(self) -> str:
         return f"{self.expr} ({self.tz})" if self.tz else self.expr

@@ -51,9 +51,9 @@ class Scheduler:
             await self.planner()
 
     def wake(self) -> None:
-        self.heartbeat.alarm.ring()
+        self.heartbeat.timer.wake()
         if self._planner:
-            self._planner.alarm.ring()
+            self._planner.timer.wake()
 
     async def close(self) -> None:
         async with self._lock:
