@@ -8,7 +8,6 @@ import contextvars
 import inspect
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from openclaw.lazy import lazy_imports
 
 with lazy_imports():
     import asyncio
+    from concurrent import futures
 
 MAX_THREADS = 64
 
@@ -39,8 +39,10 @@ class AsyncCallable:
     def _run(self, arguments: dict[str, Any]) -> "asyncio.Future[Any]":
         if not self._free_threads.acquire(blocking=False):
             raise ClawError(f"{MAX_THREADS} earlier calls have not returned")
-        future = _start_thread(partial(self._function, **arguments))
+        future: futures.Future[Any] = futures.Future()
+        future.set_running_or_notify_cancel()
         future.add_done_callback(lambda _: self._free_threads.release())
+        _start_thread(partial(self._function, **arguments), future.set_result, future.set_exception)
         return asyncio.wrap_future(future)
 
 
@@ -51,21 +53,28 @@ def run_blocking(name: str, function: Callable[[], Any], seconds: float) -> Any:
         result = function()
         return asyncio.run(result) if inspect.iscoroutine(result) else result
 
-    if not wait([future := _start_thread(work)], seconds).done:
+    results: list[Any] = []
+    errors: list[Exception] = []
+    _start_thread(work, results.append, errors.append).join(seconds)
+    if errors:
+        raise errors[0]
+    if not results:
         raise DeadlineExceeded(f"{name} did not finish within {seconds:g} s")
-    return future.result()
+    return results[0]
 
 
-def _start_thread(function: Callable[[], Any]) -> Future[Any]:
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-
+def _start_thread(
+    function: Callable[[], Any],
+    on_result: Callable[[Any], None],
+    on_error: Callable[[Exception], None],
+) -> threading.Thread:
     def work() -> None:
         try:
             result = function()
-            future.set_result(list(result) if inspect.isgenerator(result) else result)
+            on_result(list(result) if inspect.isgenerator(result) else result)
         except BaseException as error:
-            future.set_exception(as_exception(error))
+            on_error(as_exception(error))
 
-    threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True).start()
-    return future
+    thread = threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True)
+    thread.start()
+    return thread

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import logging
-
 from openclaw import Command, hookimpl, lazy_imports
 
 with lazy_imports():
     import asyncio
+    import logging
 
     from openclaw import Check, Host
     from openclaw_admin import checks, config_names, privacy
