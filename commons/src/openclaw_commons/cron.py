@@ -7,18 +7,19 @@ from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, tzinfo
 from math import inf
 
-from cronsim import CronSim, CronSimError
+from openclaw import Clock, lazy_imports
 
-from openclaw import Clock
+with lazy_imports():  # The timer runs in every gateway, and most have no cron expression.
+    import cronsim
 
 
 def check_cron(expression: str, *, example: str, allow_seconds: bool = False) -> str:
     """Return a valid expression as it is, or raise a `ValueError` that shows `example`."""
     try:
         if not allow_seconds and len(expression.split()) != 5:
-            raise CronSimError("Wrong number of fields")
-        CronSim(expression, datetime.fromtimestamp(0, UTC))
-    except CronSimError as error:
+            raise cronsim.CronSimError("Wrong number of fields")
+        cronsim.CronSim(expression, datetime.fromtimestamp(0, UTC))
+    except cronsim.CronSimError as error:
         raise ValueError(f'{error}; write five cron fields, such as "{example}"') from None
     return expression
 
@@ -26,7 +27,7 @@ def check_cron(expression: str, *, example: str, allow_seconds: bool = False) ->
 def next_cron_time(expression: str, after_ms: int, zone: tzinfo | None) -> int | None:
     """Return the first match after a time, or None if there is none. No zone is the machine's."""
     start = datetime.fromtimestamp(after_ms // 1000, zone)
-    times = (int(each.timestamp()) * 1000 for each in CronSim(expression, start))
+    times = (int(each.timestamp()) * 1000 for each in cronsim.CronSim(expression, start))
     # In the hour that the clocks repeat, a later reading can be an earlier moment.
     return next((each for each in times if each > after_ms), None)
 
