@@ -156,9 +156,10 @@ async def test_a_client_that_never_reads_is_dropped(claw, owner, model):
     deaf._writer.transport.pause_reading()
     request = '{"type":"req","id":"x","method":"chat.history","params":{"sessionKey":"long"}}'
     with pytest.raises(ConnectionError):
-        for _ in range(2 * HEADROOM // MIB):  # Each answer is a megabyte.
-            await deaf.send_str(request)
-            assert await owner.ask("hi") == "ok"
+        for number in range(2 * HEADROOM // MIB):
+            await deaf.send_str(request)  # Its answer waits until the last one has been read.
+            model.add(Answer(chunks=["word " * 200_000]))  # Events do not wait.
+            await owner.final(await owner.send("write", f"long{number}"))
     assert await owner.ask("hi") == "ok"
 
 

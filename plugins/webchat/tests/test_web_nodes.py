@@ -3,7 +3,7 @@ import asyncio
 from playwright.async_api import expect
 
 from openclaw_testkit import Answer
-from openclaw_testkit.web import Web
+from openclaw_testkit.web import WebBrowser
 
 SAID = ".bubble, .markdown"
 HUB = {"plugins": {"deny": ["agent"]}}
@@ -89,7 +89,7 @@ async def test_a_nodes_own_page_marks_what_it_received(claw, host, fleet, model,
     node = await fleet.join("office", model.config, {"gateway": {"bind": "loopback"}})
     client = await claw.connect()
     await client.ask("from afar", targetNodeId="office")
-    page = await Web(node.claw, web.browser).open()
+    page = await WebBrowser(node.claw, web.browser).open()
     row = page.get_by_role("link", name="from afar")
     await expect(row.get_by_role("img", name="Received from another device")).to_be_visible()
 

@@ -1,4 +1,4 @@
-"""A clock that moves only when told to."""
+"""Simulated time for tests."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ from openclaw import Clock
 
 
 class FakeClock(Clock):
-    """It starts at the real time, so that real clients' signatures are still fresh."""
+    """A clock that moves only when told to.
+
+    It starts at the real time, so that real clients' signatures are still fresh.
+    """
 
     def __init__(self, now: float | None = None) -> None:
         self._start = time.time() if now is None else now

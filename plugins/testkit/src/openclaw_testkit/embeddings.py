@@ -25,13 +25,13 @@ class _Limits(NamedTuple):
     request_tokens: float
 
 
-_NONE = float("inf")
+_UNLIMITED = float("inf")
 _LIMITS = {
     "openai": _Limits(2048, 8192, 300_000),
-    "gemini": _Limits(100, 2048, _NONE),
+    "gemini": _Limits(100, 2048, _UNLIMITED),
     "voyage": _Limits(1000, 32_000, 120_000),
-    "mistral": _Limits(_NONE, 8192, 16_384),
-    "ollama": _Limits(_NONE, _NONE, _NONE),
+    "mistral": _Limits(_UNLIMITED, 8192, 16_384),
+    "ollama": _Limits(_UNLIMITED, _UNLIMITED, _UNLIMITED),
 }
 _FIELDS = {
     "openai": {"encoding_format", "dimensions", "user"},
@@ -42,6 +42,8 @@ _FIELDS = {
 
 
 class EmbeddingRequest(NamedTuple):
+    """A request that the fake embeddings server answered."""
+
     service: str
     model: str
     texts: list[str]
@@ -49,12 +51,12 @@ class EmbeddingRequest(NamedTuple):
 
 
 class FakeEmbeddings:
-    """It counts a token for each byte, which is the most that any tokenizer does."""
+    """A fake embeddings server. It counts a token for each byte, the most that a tokenizer does."""
 
     def __init__(self) -> None:
         self.url = ""
         self.dimensions = 256
-        self.window = _NONE
+        self.window = _UNLIMITED
         """The tokens that the model takes, if those are fewer than its service does."""
         self.synonyms: dict[str, str] = {}
         self.requests: list[EmbeddingRequest] = []

@@ -1,4 +1,4 @@
-"""Parts of the kit that need more packages say which."""
+"""The error for a part of the kit whose optional packages are not installed."""
 
 
 def missing_extra(name: str) -> ModuleNotFoundError:

@@ -1,4 +1,4 @@
-"""The pytest plugin."""
+"""The fixtures, which pytest loads through an entry point."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from openclaw_testkit.model import ScriptedModel
 from openclaw_testkit.project import pytest_configure as pytest_configure
 from openclaw_testkit.recorder import HookRecorder
 from openclaw_testkit.scratch import Scratch
-from openclaw_testkit.web import Web, open_web
+from openclaw_testkit.web import WebBrowser, open_web
 
 
 @pytest_asyncio.fixture
@@ -65,7 +65,7 @@ async def model() -> AsyncIterator[ScriptedModel]:
 
 
 @pytest_asyncio.fixture
-async def web(claw: Scratch) -> AsyncIterator[Web]:
+async def web(claw: Scratch) -> AsyncIterator[WebBrowser]:
     """Chromium: `page = await web.open()` is a Playwright page, signed in to `claw`'s gateway."""
     async with open_web(claw) as opened:
         yield opened

@@ -7,65 +7,73 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
-from openclaw import Clock, Host
+from openclaw import Clock, Host, lazy_imports
 from openclaw_testkit.extras import missing_extra
 from openclaw_testkit.scratch import Scratch
 
-if TYPE_CHECKING:
+with lazy_imports():
+    from openclaw_gateway.api import connect
     from openclaw_testkit.gateway import Daemon
 
 
 @dataclass(frozen=True)
 class Node:
+    """A node that runs in the test's process."""
+
     claw: Scratch
     """Its machine: `await node.claw.run("approvals")`. Closing it stops the node."""
     host: Host
 
 
 class Cable:
-    """A way to the gateway, at `url`, that follows it to a new port and can be cut."""
+    """A TCP proxy to the gateway, at `url`. It can be cut, and follows it to a new port."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.url = ""
         self._fleet = fleet
-        self._is_plugged = True
-        self._carrying: set[asyncio.Task[Any]] = set()
+        self._is_connected = True
+        self._connections: set[asyncio.Task[Any]] = set()
 
     def cut(self) -> None:
-        self._is_plugged = False
-        for task in self._carrying:
+        self._is_connected = False
+        for task in self._connections:
             task.cancel()
 
     def mend(self) -> None:
-        self._is_plugged = True
+        self._is_connected = True
 
     async def carry(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        async def pour(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        async def forward(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
             while data := await source.read(1 << 18):
                 sink.write(data)
                 await sink.drain()
             raise ConnectionResetError
 
-        self._carrying.add(task := asyncio.current_task())  # type: ignore[arg-type]
+        self._connections.add(task := asyncio.current_task())  # type: ignore[arg-type]
         writers = [writer]
         with suppress(Exception, asyncio.CancelledError):
-            if self._is_plugged:
+            if self._is_connected:
                 gateway = urlsplit(await self._fleet.gateway_url())
-                answers, onward = await asyncio.open_connection(gateway.hostname, gateway.port)
-                writers.append(onward)
+                from_gateway, to_gateway = await asyncio.open_connection(
+                    gateway.hostname, gateway.port
+                )
+                writers.append(to_gateway)
                 async with asyncio.TaskGroup() as both:
-                    both.create_task(pour(reader, onward))
-                    both.create_task(pour(answers, writer))
-        self._carrying.discard(task)
+                    both.create_task(forward(reader, to_gateway))
+                    both.create_task(forward(from_gateway, writer))
+        self._connections.discard(task)
         for each in writers:
             each.close()
 
 
 class Fleet:
-    """It needs `openclaw-node-host`. Without `jwt` a node joins with the gateway's secret."""
+    """Starts nodes for a test's gateway.
+
+    It needs `openclaw-node-host`. Without `jwt` a node joins with the gateway's secret.
+    """
 
     def __init__(self, gateway: Scratch, folder: Path) -> None:
         self._gateway, self._folder = gateway, folder
@@ -73,7 +81,7 @@ class Fleet:
         self._cleanups = AsyncExitStack()
 
     def machine(self, name: str) -> Scratch:
-        """The install of the node with this name, which is the same each time that it starts."""
+        """Return the named node's install, which is the same each time that it starts."""
         if name not in self._machines:
             machine = self._machines[name] = Scratch(self._folder / str(len(self._machines)))
             machine.configure({"gateway": {"bind": "socket"}})
@@ -119,8 +127,6 @@ class Fleet:
         self, name: str, *config: Mapping[str, Any], jwt: str | None = None, **choices: str
     ) -> Daemon:
         """Start a real `claw node`, and wait until it has joined."""
-        from openclaw_testkit.gateway import Daemon
-
         machine = self._signed_in(name, jwt)
         machine.configure(*config)
         choices = {"gateway": await self.gateway_url(), "name": name, **choices}
@@ -130,7 +136,7 @@ class Fleet:
         return daemon
 
     async def cable(self) -> Cable:
-        """Give its `url` as a node's `gateway`."""
+        """Start a proxy that can be cut. Give its `url` as a node's `gateway`."""
         cable = Cable(self)
         server = await asyncio.start_server(cable.carry, "127.0.0.1", 0)
         self._cleanups.callback(server.close)
@@ -139,8 +145,6 @@ class Fleet:
         return cable
 
     async def gateway_url(self) -> str:
-        from openclaw_gateway.api import connect
-
         async with connect(env=self._gateway.env) as client:
             return client.options.url
 

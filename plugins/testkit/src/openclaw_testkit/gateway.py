@@ -1,4 +1,4 @@
-"""A client that remembers every event, and a real `claw up`."""
+"""A gateway client for tests, and a handle on a running `claw up`."""
 
 from __future__ import annotations
 
@@ -10,20 +10,23 @@ from uuid import uuid4
 
 from openclaw_gateway.api import CLOSED, REFRESHED, AgentFinal, EventFrame, GatewayClient
 
-Where = Callable[[Any], object]
+Predicate = Callable[[Any], object]
 
 
 class Client:
-    """Params and payloads are JSON, as on the wire. `gateway` is the real client underneath."""
+    """A gateway client that records every event.
+
+    Params and payloads are JSON, as on the wire. `gateway` is the real client underneath.
+    """
 
     def __init__(self, gateway: GatewayClient) -> None:
         self.gateway = gateway
         self.events: list[dict[str, Any]] = []
         """Every event frame since the hello."""
         self._returned: set[int] = set()
-        self._heard = asyncio.Event()
+        self._event_arrived = asyncio.Event()
         self._is_closed = False
-        gateway.subscribe(self._keep)
+        gateway.subscribe(self._record)
 
     async def call(self, method: str, /, **params: Any) -> Any:
         """Return the payload of the last response, or raise `RpcError`."""
@@ -49,7 +52,7 @@ class Client:
             "chat", lambda chat: chat["runId"] == run_id and chat["state"] != "delta", set()
         )
 
-    async def next_event(self, name: str, where: Where | None = None) -> Any:
+    async def next_event(self, name: str, where: Predicate | None = None) -> Any:
         """Return the payload of the first match, past or future, that this has not yet returned."""
         return await self._find(name, where, self._returned)
 
@@ -60,14 +63,14 @@ class Client:
     async def aclose(self) -> None:
         await self.gateway.aclose()
 
-    async def _find(self, name: str, where: Where | None, taken: set[int]) -> Any:
+    async def _find(self, name: str, where: Predicate | None, taken: set[int]) -> Any:
         position = 0
         while True:
             while position == len(self.events):
                 if self._is_closed:
                     raise await self.gateway.wait_closed()
-                self._heard.clear()
-                await self._heard.wait()
+                self._event_arrived.clear()
+                await self._event_arrived.wait()
             frame = self.events[position]
             is_candidate = frame["event"] == name and position not in taken
             if is_candidate and (where is None or where(frame.get("payload"))):
@@ -75,25 +78,27 @@ class Client:
                 return frame.get("payload")
             position += 1
 
-    def _keep(self, frame: EventFrame) -> None:
+    def _record(self, frame: EventFrame) -> None:
         if frame.event == CLOSED:
             self._is_closed = True
         elif frame.event != REFRESHED:
             self.events.append(frame.model_dump(exclude_unset=True))
-        self._heard.set()
+        self._event_arrived.set()
 
 
 class Daemon:
+    """A running `claw up` or `claw node`, whose output is collected."""
+
     url: str
 
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self.process = process
         self.pid = process.pid
         self._output = bytearray()
-        self._printed = asyncio.Event()
+        self._output_arrived = asyncio.Event()
         assert process.stdout and process.stderr
         self._reading = asyncio.gather(self._read(process.stdout), self._read(process.stderr))
-        self._reading.add_done_callback(lambda _: self._printed.set())
+        self._reading.add_done_callback(lambda _: self._output_arrived.set())
 
     @property
     def output(self) -> str:
@@ -104,8 +109,8 @@ class Daemon:
         """Wait until its output matches a regular expression."""
         while not (found := re.search(pattern, self.output)):
             assert not self._reading.done(), f"claw up ended:\n{self.output}"
-            self._printed.clear()
-            await self._printed.wait()
+            self._output_arrived.clear()
+            await self._output_arrived.wait()
         return found
 
     async def wait(self) -> int:
@@ -128,4 +133,4 @@ class Daemon:
     async def _read(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(1 << 16):
             self._output += chunk
-            self._printed.set()
+            self._output_arrived.set()

@@ -1,4 +1,4 @@
-"""A port for a program that must be told one before it starts."""
+"""Find a free port for a program that must be given one before it starts."""
 
 from __future__ import annotations
 

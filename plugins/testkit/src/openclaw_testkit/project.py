@@ -1,4 +1,4 @@
-"""The plugin whose tests are running is loaded from its folder, whether installed or not."""
+"""Load the plugin under test from its project folder, whether it is installed or not."""
 
 from __future__ import annotations
 

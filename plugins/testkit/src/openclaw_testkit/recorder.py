@@ -10,6 +10,8 @@ from openclaw import HOOK_CALLS, HookCall, Host
 
 
 class HookRecorder:
+    """Records each lifecycle hook that fires in the hosts it is attached to."""
+
     def __init__(self) -> None:
         self.calls: list[HookCall] = []
         self._fired = asyncio.Event()

@@ -1,4 +1,4 @@
-"""A home and a state directory of a test's own, and hosts and commands that run in them."""
+"""A scratch install: its own home and state folders, and the hosts and commands in them."""
 
 from __future__ import annotations
 
@@ -13,12 +13,14 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import Clock, Host, Paths, hookimpl, write_atomically
+from openclaw import Clock, Host, Paths, hookimpl, lazy_imports, write_atomically
 from openclaw_testkit.recorder import HookRecorder
 
-if TYPE_CHECKING:
+with lazy_imports():  # pytest loads the kit on every run, also for tests that do not use it.
+    from openclaw_accounts.api import open_book
+    from openclaw_gateway.api import DeviceIdentity, connect
     from openclaw_testkit.gateway import Client, Daemon
 
 _INHERITED = ("PATH", "LANG", "TMPDIR", "SYSTEMROOT", "PYTHONPATH")
@@ -36,6 +38,8 @@ def plugin(**hooks: Callable[..., Any]) -> object:
 
 @dataclass(frozen=True)
 class Completed:
+    """The exit code and output of a `claw` command."""
+
     code: int
     stdout: str
     stderr: str
@@ -46,7 +50,10 @@ class Completed:
 
 
 class Scratch:
-    """Its environment holds none of the user's keys, and finds or downloads no model."""
+    """A test's own install, which starts hosts and runs commands.
+
+    Its environment holds none of the user's keys, and finds or downloads no model.
+    """
 
     def __init__(self, folder: Path) -> None:
         home = folder / "home"
@@ -69,7 +76,7 @@ class Scratch:
         self.plugins: dict[str, object] = {}
         """Plugins by id, for every host that `start` runs."""
         self.cleanups = AsyncExitStack()
-        self._holders: dict[str, str] = {}
+        self._token_users: dict[str, str] = {}
 
     def configure(self, *changes: Mapping[str, Any]) -> None:
         """Merge these into the config so far, and write the file anew."""
@@ -106,7 +113,7 @@ class Scratch:
         if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:  # As in a script's background job.
             signal.signal(signal.SIGINT, lambda *_: None)  # A child would inherit the ignoring.
         process = await self._start_process(arguments)
-        self.cleanups.push_async_callback(_reap, process)
+        self.cleanups.push_async_callback(_kill_if_running, process)
         return process
 
     async def run(self, *arguments: str, stdin: str = "") -> Completed:
@@ -117,8 +124,6 @@ class Scratch:
 
     async def up(self, *arguments: str) -> Daemon:
         """Start a real `claw up`, and wait for its banner. It is killed with the test."""
-        from openclaw_testkit.gateway import Daemon
-
         daemon = Daemon(await self.spawn("up", *arguments))
         self.cleanups.push_async_callback(daemon.kill)
         daemon.url = (await daemon.wait_for(r"is listening on (\S+) [\s\S]*\n  Log "))[1]
@@ -126,14 +131,12 @@ class Scratch:
 
     async def account(self, user: str, *, org: str | None = None) -> str:
         """Return a new token for an account, which is added if need be."""
-        from openclaw_accounts.api import open_book
-
         self.paths.create()
         async with open_book(self.paths) as book:
             if all(each.user_id != user for each in await book.accounts()):
                 await book.add(user, org)
             token = await book.issue(user)
-        self._holders[token] = user
+        self._token_users[token] = user
         return token
 
     async def connect(
@@ -148,13 +151,12 @@ class Scratch:
 
         With `jwt` it signs in to that account, from a device of the account's own.
         """
-        from openclaw_gateway.api import DeviceIdentity, connect
-        from openclaw_testkit.gateway import Client
-
         env, identity = self.env, None
         if jwt:
             env = env | {"OPENCLAW_ACCOUNT_TOKEN": jwt}
-            identity = DeviceIdentity(hashlib.sha256(self._holders.get(jwt, jwt).encode()).digest())
+            identity = DeviceIdentity(
+                hashlib.sha256(self._token_users.get(jwt, jwt).encode()).digest()
+            )
         gateway = connect(scopes=scopes, caps=caps, env=env)
         gateway.options = replace(gateway.options, protocols=(protocol,), identity=identity)
         client = Client(gateway)
@@ -176,7 +178,7 @@ class Scratch:
         )
 
 
-async def _reap(process: asyncio.subprocess.Process) -> None:
+async def _kill_if_running(process: asyncio.subprocess.Process) -> None:
     if process.returncode is None:
         process.kill()
         await process.wait()

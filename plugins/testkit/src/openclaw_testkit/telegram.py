@@ -38,6 +38,8 @@ _NAMES = re.compile(r"https?://\S+|(?<![\w/])(/\w+(?:@\w+)?)|(?<!\w)(@\w{4,32})\
 
 
 class Refusal(Exception):
+    """An error response of the Bot API."""
+
     def __init__(self, code: int, description: str, **parameters: int) -> None:
         self.code = code
         self.body: Json = {"ok": False, "error_code": code, "description": description}
@@ -66,7 +68,9 @@ class Sent:
 
 
 class FakeTelegram:
-    """`async with FakeTelegram() as fake`, and put `fake.config` under `channels.telegram`.
+    """A fake Bot API server.
+
+    Use `async with FakeTelegram() as fake`, and put `fake.config` under `channels.telegram`.
 
     A positive chat id is a person and a negative one a group. The bot can write only to chats
     that `open_chat` or a message has made known, as it cannot begin a conversation.

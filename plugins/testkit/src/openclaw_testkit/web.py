@@ -22,8 +22,11 @@ _PROGRAMS = ("chromium", "chromium-browser", "google-chrome")
 _RESOLVER = "MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
 
 
-class Web:
-    """Each page is a browser of its own. `options` are those of Playwright's `new_context`."""
+class WebBrowser:
+    """Opens the gateway's page, each time in a new browser context.
+
+    `options` are those of Playwright's `new_context`.
+    """
 
     def __init__(self, claw: Scratch, browser: Browser) -> None:
         self._claw = claw
@@ -55,14 +58,14 @@ class Web:
 
 
 @asynccontextmanager
-async def open_web(claw: Scratch) -> AsyncIterator[Web]:
-    lacks = pytest.fail if os.environ.get("CI") else pytest.skip
+async def open_web(claw: Scratch) -> AsyncIterator[WebBrowser]:
+    unavailable = pytest.fail if os.environ.get("CI") else pytest.skip
     try:
         from playwright.async_api import async_playwright, expect
     except ImportError:
-        lacks("needs Playwright: install openclaw-testkit[web]")
+        unavailable("needs Playwright: install openclaw-testkit[web]")
     if not (program := next(filter(None, map(shutil.which, _PROGRAMS)), None)):
-        lacks("needs chromium on the PATH")
+        unavailable("needs chromium on the PATH")
     expect.set_options(timeout=PATIENCE_MS)
     async with (
         async_playwright() as playwright,
@@ -71,7 +74,7 @@ async def open_web(claw: Scratch) -> AsyncIterator[Web]:
             args=[f"--host-resolver-rules={_RESOLVER}", "--no-proxy-server"],
         ) as browser,
     ):
-        web = Web(claw, browser)
+        web = WebBrowser(claw, browser)
         yield web
     if web.errors:
         pytest.fail("\n".join(["The page threw:", *web.errors]), pytrace=False)

@@ -1,4 +1,4 @@
-"""How the contract suite works a channel's fake platform."""
+"""The interface between `ChannelContract` and a channel's fake platform."""
 
 from __future__ import annotations
 
@@ -45,7 +45,10 @@ class Posted:
 
 
 class Driver(ABC):
-    """The fake behind it refuses what the platform would, such as a message over the limit."""
+    """Lets the contract suite operate a fake of a channel's platform.
+
+    The fake refuses what the platform would, such as a message over the limit.
+    """
 
     channel: str
     limit: int

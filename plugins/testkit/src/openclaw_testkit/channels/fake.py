@@ -66,7 +66,7 @@ class FakeChannel:
 
 
 def _transport(chat: FakeChannel) -> type[Transport]:
-    class Direct(Transport):
+    class InMemoryTransport(Transport):
         async def listen(self) -> None:
             chat._links.append(self.link)
             try:
@@ -85,4 +85,4 @@ def _transport(chat: FakeChannel) -> type[Transport]:
         async def delete(self, message_id: str, to: Address) -> None:
             del chat._posts[message_id]
 
-    return Direct
+    return InMemoryTransport

@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Contract:
+    """The base class of the contract suites."""
+
     pytestmark = pytest.mark.asyncio
 
     @pytest.fixture
@@ -21,12 +23,12 @@ class Contract:
         return {}
 
 
-def registered(host: Host, shelf: Mapping[str, T], name: str) -> T:
+def registered(host: Host, registry: Mapping[str, T], name: str) -> T:
     """Return the implementation under test, or fail with what may explain its absence."""
-    if name not in shelf:
+    if name not in registry:
         pytest.fail(
-            f"No plugin registered {name!r}, only {sorted(shelf)}. Is yours installed? "
+            f"No plugin registered {name!r}, only {sorted(registry)}. Is yours installed? "
             f"Plugins that failed to load: {dict(host.plugins.failures) or 'none'}",
             pytrace=False,
         )
-    return shelf[name]
+    return registry[name]

@@ -1,4 +1,4 @@
-"""The tests that every blob store passes."""
+"""The contract suite for blob stores."""
 
 from __future__ import annotations
 
@@ -21,12 +21,16 @@ KEY, OTHER_KEY = "0123456789abcdef" * 2, "0123456789abcdef" + "f" * 16
 
 
 class Download(NamedTuple):
+    """The result of following a link to a blob."""
+
     data: bytes | None
     """None if the link was refused."""
     disposition: str
 
 
 class BlobBench:
+    """A running host and the blob store under test."""
+
     host: Host
     store: BlobStore
 
@@ -48,7 +52,10 @@ class BlobBench:
 
 
 class BlobStoreContract(Contract):
-    """Subclass it as `Test...`, with the name of the `store`."""
+    """The tests that every blob store must pass.
+
+    Subclass it as `Test...`, with the name of the `store`.
+    """
 
     store: ClassVar[str]
 

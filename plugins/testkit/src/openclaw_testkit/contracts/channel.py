@@ -1,4 +1,4 @@
-"""The tests that every channel passes."""
+"""The contract suite for channels."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from openclaw_testkit.waiting import eventually
 if TYPE_CHECKING:
     from openclaw_testkit.gateway import Client
 
-_NOTE_ARRIVALS = """
+_ARRIVAL_RECORDER = """
 from openclaw import hookimpl
 
 @hookimpl
@@ -32,7 +32,7 @@ def message_received(host, message):
 """
 
 
-class Bench:
+class ChannelBench:
     """A channel, its fake platform and a model, in a scratch install."""
 
     client: Client
@@ -86,17 +86,20 @@ class Bench:
 
 
 class ChannelContract(Contract):
-    """Subclass it as `Test...`, with a fixture named `driver`."""
+    """The tests that every channel must pass.
+
+    Subclass it as `Test...`, with a fixture named `driver`.
+    """
 
     @pytest.fixture
     def bench(
         self, claw: Scratch, model: ScriptedModel, driver: Driver, config: Mapping[str, Any]
-    ) -> Bench:
+    ) -> ChannelBench:
         assert set(driver.lacks) <= set(ABILITIES)
         claw.configure(config)
-        return Bench(claw, model, driver)
+        return ChannelBench(claw, model, driver)
 
-    async def test_a_direct_message_is_answered(self, bench: Bench) -> None:
+    async def test_a_direct_message_is_answered(self, bench: ChannelBench) -> None:
         bench.model.add("Grüß dich, 你好")
         await bench.start()
         await bench.say("is 1 < 2 & é 好?")
@@ -107,7 +110,9 @@ class ChannelContract(Contract):
         )
         assert "is 1 < 2 & é 好?" in bench.model.requests[0].last
 
-    async def test_a_stranger_pairs_and_gets_a_conversation_apart(self, bench: Bench) -> None:
+    async def test_a_stranger_pairs_and_gets_a_conversation_apart(
+        self, bench: ChannelBench
+    ) -> None:
         driver, model = bench.driver, bench.model
         model.add("noted", "welcome")
         await bench.start()
@@ -122,7 +127,7 @@ class ChannelContract(Contract):
         assert (await bench.until("welcome"))[-1].chat == offer.chat
         assert b"my pin" not in model.requests[1].raw and b"let me in" not in model.requests[1].raw
 
-    async def test_a_group_is_answered_when_it_mentions_the_bot(self, bench: Bench) -> None:
+    async def test_a_group_is_answered_when_it_mentions_the_bot(self, bench: ChannelBench) -> None:
         bench.needs("groups")
         driver = bench.driver
         bench.configure(groupPolicy="open")
@@ -135,7 +140,7 @@ class ChannelContract(Contract):
         assert "lunch is at noon" in request.last and "when do we eat?" in request.last
 
     async def test_a_group_that_is_not_allowed_is_ignored(
-        self, bench: Bench, caplog: pytest.LogCaptureFixture
+        self, bench: ChannelBench, caplog: pytest.LogCaptureFixture
     ) -> None:
         bench.needs("groups")
         caplog.set_level(logging.INFO, "openclaw_messaging")
@@ -144,13 +149,13 @@ class ChannelContract(Contract):
         await eventually(lambda: "groupPolicy" in caplog.text)
         assert not bench.model.requests and not bench.driver.posts()
 
-    async def test_the_model_is_told_of_what_cannot_be_read(self, bench: Bench) -> None:
+    async def test_the_model_is_told_of_what_cannot_be_read(self, bench: ChannelBench) -> None:
         await bench.start()
         await bench.say("", is_unknown_kind=True)
         await bench.until("ok")
         assert "could not be read" in bench.model.requests[0].last
 
-    async def test_a_reply_brings_what_it_quotes(self, bench: Bench) -> None:
+    async def test_a_reply_brings_what_it_quotes(self, bench: ChannelBench) -> None:
         for ability in ("quotes", "groups", "files"):
             bench.needs(ability)
         bench.configure(groupPolicy="open", historyLimit=0)
@@ -164,7 +169,7 @@ class ChannelContract(Contract):
         [saved] = bench.claw.paths.state.glob("**/attachments/*/*menu.pdf")
         assert saved.read_bytes() == file.data
 
-    async def test_a_long_paste_gets_one_answer(self, bench: Bench, clock: Clock) -> None:
+    async def test_a_long_paste_gets_one_answer(self, bench: ChannelBench, clock: Clock) -> None:
         size = bench.driver.cuts_at
         pieces = ["a" * size, "b" * size, "the end"] if size else ["a" * bench.driver.limit]
         bench.clock = clock  # So the wait for the next piece never runs out.
@@ -174,7 +179,7 @@ class ChannelContract(Contract):
         last = (await bench.model.wait_for(1)).last
         assert "".join(pieces) in "".join(last.split("\n"))
 
-    async def test_a_repeat_runs_nothing_even_after_a_restart(self, bench: Bench) -> None:
+    async def test_a_repeat_runs_nothing_even_after_a_restart(self, bench: ChannelBench) -> None:
         bench.model.add("first", "second")
         host = await bench.start()
         message = await bench.say("one")
@@ -187,7 +192,7 @@ class ChannelContract(Contract):
         assert await bench.texts_until("second") == ["first", "second"]
         assert "two" in bench.model.requests[1].last and len(bench.model.requests) == 2
 
-    async def test_a_long_reply_arrives_whole_in_pieces(self, bench: Bench) -> None:
+    async def test_a_long_reply_arrives_whole_in_pieces(self, bench: ChannelBench) -> None:
         count = max(5000, bench.driver.limit)
         bench.model.add("😀" * count + " end")
         await bench.start()
@@ -196,7 +201,7 @@ class ChannelContract(Contract):
         assert "".join(texts).replace(" ", "") == "😀" * count + "end"
         assert all(len(text.encode("utf-16-le")) // 2 <= bench.driver.limit for text in texts)
 
-    async def test_a_long_code_block_is_code_in_every_piece(self, bench: Bench) -> None:
+    async def test_a_long_code_block_is_code_in_every_piece(self, bench: ChannelBench) -> None:
         bench.needs("code")
         lines = [f"if a < {n} & b_c_d: x *= 2" for n in range(max(240, bench.driver.limit // 15))]
         bench.model.add(Answer(chunks=["```python\n" + "\n".join(lines) + "\n```\nend"]))
@@ -206,34 +211,36 @@ class ChannelContract(Contract):
         assert len(posts) > 1
         assert [line for post in posts for line in post.code.strip().splitlines()] == lines
 
-    async def test_what_only_looks_like_markup_stays_text(self, bench: Bench) -> None:
+    async def test_what_only_looks_like_markup_stays_text(self, bench: ChannelBench) -> None:
         text = "Ann <ann@example.com> has a_b_c, <b>1 & 2</b> and **unclosed"
         bench.model.add(text)
         await bench.start()
         await bench.say("who?")
         assert await bench.texts_until("unclosed") == [text]
 
-    async def test_emphasis_in_text_without_spaces_shows_no_marks(self, bench: Bench) -> None:
+    async def test_emphasis_in_text_without_spaces_shows_no_marks(
+        self, bench: ChannelBench
+    ) -> None:
         bench.model.add("**天气：**晴、これは*「大事」*です。~~옛날(1)~~은 끝")
         await bench.start()
         await bench.say("weather?")
         assert await bench.texts_until("끝") == ["天气：晴、これは「大事」です。옛날(1)은 끝"]
 
-    async def test_a_model_notifies_nobody(self, bench: Bench) -> None:
+    async def test_a_model_notifies_nobody(self, bench: ChannelBench) -> None:
         bench.needs("pings")
         bench.model.add(f"{bench.driver.ping} wake up")
         await bench.start()
         await bench.say("ping them")
         assert not any(post.pings for post in await bench.until("wake up"))
 
-    async def test_silence_posts_nothing(self, bench: Bench) -> None:
+    async def test_silence_posts_nothing(self, bench: ChannelBench) -> None:
         bench.model.add(Answer(chunks=["NO", "_RE", "PLY"]), "Done.\nNO_REPLY")
         await bench.start()
         await bench.say("one")
         await bench.say("two")
         assert await bench.texts_until("Done.") == ["Done."]
 
-    async def test_a_preview_becomes_the_reply(self, bench: Bench) -> None:
+    async def test_a_preview_becomes_the_reply(self, bench: ChannelBench) -> None:
         bench.needs("edits")
         bench.configure(streaming="partial")
         hold = asyncio.Event()
@@ -245,7 +252,7 @@ class ChannelContract(Contract):
         await bench.say("two")
         assert await bench.texts_until("next") == ["All of it.", "next"]
 
-    async def test_a_rate_limit_is_waited_out(self, bench: Bench) -> None:
+    async def test_a_rate_limit_is_waited_out(self, bench: ChannelBench) -> None:
         bench.needs("rate limits")
         bench.model.add("first", "second")
         await bench.start()
@@ -256,7 +263,7 @@ class ChannelContract(Contract):
         assert await bench.texts_until("second") == ["first", "second"]
         assert time.monotonic() - began >= 2
 
-    async def test_a_failed_send_is_tried_again(self, bench: Bench) -> None:
+    async def test_a_failed_send_is_tried_again(self, bench: ChannelBench) -> None:
         bench.model.add("first", "second")
         await bench.start()
         bench.driver.refuse_next_send(None)
@@ -264,7 +271,7 @@ class ChannelContract(Contract):
         await bench.say("two")
         assert await bench.texts_until("second") == ["first", "second"]
 
-    async def test_a_lost_connection_is_reported_and_mended(self, bench: Bench) -> None:
+    async def test_a_lost_connection_is_reported_and_mended(self, bench: ChannelBench) -> None:
         bench.needs("reconnection")
 
         async def has_noticed() -> bool:
@@ -279,7 +286,7 @@ class ChannelContract(Contract):
         assert await bench.texts_until("back") == ["back"]
 
     async def test_secrets_stay_out_of_status_and_logs(
-        self, bench: Bench, caplog: pytest.LogCaptureFixture
+        self, bench: ChannelBench, caplog: pytest.LogCaptureFixture
     ) -> None:
         caplog.set_level(logging.WARNING, "aiohttp.access")  # That is the fake's own log.
         caplog.set_level(logging.INFO)  # Last, since each call also sets what is captured.
@@ -290,7 +297,7 @@ class ChannelContract(Contract):
         shown = f"{await bench.status()} {caplog.text}"
         assert not [secret for secret in bench.driver.secrets if secret in shown]
 
-    async def test_a_file_comes_in_and_goes_out(self, bench: Bench) -> None:
+    async def test_a_file_comes_in_and_goes_out(self, bench: ChannelBench) -> None:
         bench.needs("files")
         file = Upload("notes.pdf", "application/pdf", b"%PDF-1.4 \x00\xff notes")
         call = ("message", {"media": "out.pdf"})
@@ -303,7 +310,7 @@ class ChannelContract(Contract):
         [saved] = bench.claw.workspace.glob("attachments/*/*notes.pdf")
         assert saved.read_bytes() == file.data
 
-    async def test_a_file_that_is_too_big_is_told(self, bench: Bench) -> None:
+    async def test_a_file_that_is_too_big_is_told(self, bench: ChannelBench) -> None:
         bench.needs("files")
         bench.configure(mediaMaxMb=0.01)
         await bench.start()
@@ -311,7 +318,7 @@ class ChannelContract(Contract):
         assert "big.pdf" in (await bench.texts_until("ok"))[0]
         assert not list(bench.claw.workspace.glob("attachments/*/*"))
 
-    async def test_send_goes_out_once_for_its_key(self, bench: Bench) -> None:
+    async def test_send_goes_out_once_for_its_key(self, bench: ChannelBench) -> None:
         await bench.start()
         chat = bench.driver.chat_of(bench.driver.owner)
         params = {"to": chat, "text": "news", "idempotencyKey": "k1"}
@@ -319,7 +326,7 @@ class ChannelContract(Contract):
         assert first["messageId"] and first == second
         assert [(post.chat, post.text) for post in await bench.until("news")] == [(chat, "news")]
 
-    async def test_a_hook_that_cancels_lets_nothing_out(self, bench: Bench) -> None:
+    async def test_a_hook_that_cancels_lets_nothing_out(self, bench: ChannelBench) -> None:
         def judge(message: Any) -> Block | None:
             return Block() if "secret" in message.text else None
 
@@ -330,7 +337,7 @@ class ChannelContract(Contract):
         assert await bench.texts_until("fine") == ["fine"]
 
     async def test_a_stop_leaves_nothing_running(
-        self, bench: Bench, caplog: pytest.LogCaptureFixture
+        self, bench: ChannelBench, caplog: pytest.LogCaptureFixture
     ) -> None:
         host = await bench.start()
         await bench.say("hello")
@@ -340,10 +347,10 @@ class ChannelContract(Contract):
         assert "did not stop" not in caplog.text and "its cancellation" not in caplog.text
 
     async def test_messages_accepted_before_a_kill_are_answered_once_in_order(
-        self, bench: Bench
+        self, bench: ChannelBench
     ) -> None:
         claw, model = bench.claw, bench.model
-        claw.add_plugin("arrivals", _NOTE_ARRIVALS)
+        claw.add_plugin("arrivals", _ARRIVAL_RECORDER)
         arrivals = claw.paths.state / "arrivals"
         model.add(Answer(hold=asyncio.Event()))
         model.respond = lambda request: "re " + re.findall(r"errand\d", request.last)[-1]

@@ -1,4 +1,4 @@
-"""The tests that every memory backend passes.
+"""The contract suite for memory backends.
 
 Every search insists that this backend answered in full, so the fallback cannot pass for it.
 """
@@ -26,7 +26,10 @@ _OTHER_NOTES = {
 
 
 class MemoryBackendContract(Contract):
-    """Subclass it as `Test...`, with the name of the `backend`."""
+    """The tests that every memory backend must pass.
+
+    Subclass it as `Test...`, with the name of the `backend`.
+    """
 
     backend: ClassVar[str]
 

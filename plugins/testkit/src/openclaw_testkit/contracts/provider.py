@@ -1,4 +1,4 @@
-"""The tests that every model provider passes."""
+"""The contract suite for providers."""
 
 from __future__ import annotations
 
@@ -54,6 +54,8 @@ async def _failure(attempt: Awaitable[object]) -> ModelError:
 
 
 class ProviderBench:
+    """The provider under test, pointed at the scripted server."""
+
     def __init__(
         self, provider: Provider, model: ScriptedModel, url: str, lacks: Mapping[str, str]
     ) -> None:
@@ -83,7 +85,10 @@ class ProviderBench:
 
 
 class ProviderContract(Contract):
-    """Subclass it as `Test...`, with the provider's name as `api`. Its server is `model`."""
+    """The tests that every provider must pass.
+
+    Subclass it as `Test...`, with the provider's name as `api`. Its server is `model`.
+    """
 
     api: ClassVar[str]
     base_path: ClassVar[str] = ""

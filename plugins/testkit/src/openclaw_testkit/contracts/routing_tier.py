@@ -1,4 +1,4 @@
-"""The tests that every routing tier passes."""
+"""The contract suite for routing tiers."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ def bystanders(count: int, prefix: str = "spare") -> list[RoutingCandidate]:
 
 
 class RoutingBench:
+    """A running host and the routing tier under test."""
+
     def __init__(self, host: Host, tier: RoutingTier) -> None:
         self.host, self.tier = host, tier
 
@@ -41,7 +43,10 @@ class RoutingBench:
 
 
 class RoutingTierContract(Contract):
-    """Subclass it as `Test...`, with the name of the `tier` and a fixture named `example`."""
+    """The tests that every routing tier must pass.
+
+    Subclass it as `Test...`, with the name of the `tier` and a fixture named `example`.
+    """
 
     tier: ClassVar[str]
 

@@ -28,6 +28,8 @@ _TYPES = {
 
 
 class AnthropicWire:
+    """Checks requests and streams replies as Anthropic's Messages API does."""
+
     api = "anthropic-messages"
     content_type = "text/event-stream"
     key_header: str | None = "x-api-key"

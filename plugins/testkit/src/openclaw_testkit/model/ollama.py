@@ -12,6 +12,8 @@ from openclaw_testkit.model.wire import Reply, check_pairs, require
 
 
 class OllamaWire:
+    """Checks requests and streams replies as Ollama's chat API does."""
+
     api = "ollama"
     content_type = "application/x-ndjson"
     key_header: str | None = None

@@ -16,6 +16,8 @@ _CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_excee
 
 
 class OpenAIWire:
+    """Checks requests and streams replies as OpenAI's Chat Completions API does."""
+
     api = "openai-completions"
     content_type = "text/event-stream"
     key_header: str | None = None
@@ -142,7 +144,7 @@ def _call(call: dict[str, Any]) -> Call:
 
 
 def _check_id(call_id: str, model: str) -> None:
-    """Behind a proxy, the model's own server has the last word."""
+    """Check a call id by the rules of the model's own server, which apply behind a proxy too."""
     if re.search("mistral|voxtral", model):
         rule = f"Tool call id was {call_id} but must be a-z, A-Z, 0-9, with a length of 9."
         require(re.fullmatch("[a-zA-Z0-9]{9}", call_id), rule)

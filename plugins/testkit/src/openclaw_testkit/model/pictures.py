@@ -10,15 +10,17 @@ import io
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from openclaw import lazy_imports
 from openclaw_testkit.model.wire import require
+
+with lazy_imports():
+    from PIL import Image
 
 TYPES = ("image/jpeg", "image/png", "image/gif", "image/webp")
 
 
 def picture(width: int = 8, height: int = 8, kind: str = "png", colour: str = "red") -> str:
     """Return a real picture of one colour, in base64."""
-    from PIL import Image
-
     file = io.BytesIO()
     Image.new("RGB", (width, height), colour).save(file, kind)
     return base64.b64encode(file.getvalue()).decode()
@@ -75,17 +77,15 @@ def check_for_ollama(images: Sequence[str]) -> None:
         require(_read(data).type in TYPES, "failed to process inputs: image: unknown format")
 
 
-class _Found(NamedTuple):
+class _ImageInfo(NamedTuple):
     type: str | None = None
     longest_side: int = 0
 
 
-def _read(data: str) -> _Found:
-    from PIL import Image
-
+def _read(data: str) -> _ImageInfo:
     try:
         with Image.open(io.BytesIO(base64.b64decode(data, validate=True))) as image:
             kind = "image/jpeg" if image.format == "MPO" else image.get_format_mimetype()
-            return _Found(kind, max(image.size))
+            return _ImageInfo(kind, max(image.size))
     except (OSError, ValueError, Image.DecompressionBombError):
-        return _Found()
+        return _ImageInfo()

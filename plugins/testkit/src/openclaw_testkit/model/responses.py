@@ -24,6 +24,8 @@ _OF_CHAT = (
 
 
 class ResponsesWire(OpenAIWire):
+    """Checks requests and streams replies as OpenAI's Responses API does."""
+
     api = "openai-responses"
 
     def read(self, request: Request) -> None:

@@ -1,4 +1,4 @@
-"""What a test tells the server to say, and what it learns of each request."""
+"""The steps that a test scripts, and the requests that the server records."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ class Failure:
 
 @dataclass(frozen=True)
 class Answer:
+    """A scripted reply: text, tool calls, and how its stream behaves."""
+
     text: str = ""
     calls: Sequence[tuple[str, Mapping[str, Any] | str]] = ()
     """Names and arguments. A string is sent as it is, so it can be malformed."""
@@ -56,6 +58,8 @@ Step = str | Answer | Failure | Raw
 
 
 class Call(NamedTuple):
+    """A tool call in a recorded request."""
+
     id: str
     name: str
     arguments: dict[str, Any]
@@ -63,6 +67,8 @@ class Call(NamedTuple):
 
 @dataclass(frozen=True)
 class Message:
+    """A message in a recorded request."""
+
     role: str
     """`user`, `assistant` or `tool`."""
     text: str
@@ -75,6 +81,8 @@ class Message:
 
 @dataclass
 class Request:
+    """A request that the scripted server received."""
+
     raw: bytes = field(repr=False)
     body: dict[str, Any] = field(repr=False)
     headers: Mapping[str, str] = field(repr=False)

@@ -1,4 +1,4 @@
-"""The server, on a loopback port of its own."""
+"""The scripted model server, on a loopback port of its own."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ LARGEST_REQUEST = 256 * 2**20
 
 
 class ScriptedModel:
-    """Speaks the OpenAI, Anthropic and Ollama APIs. Use it as `async with ScriptedModel()`."""
+    """A model server that answers from a script, in the OpenAI, Anthropic and Ollama APIs.
+
+    Use it as `async with ScriptedModel()`.
+    """
 
     def __init__(self) -> None:
         self.url = ""
@@ -120,7 +123,7 @@ class ScriptedModel:
             queued = self._steps.popleft()
         async with self._arrived:
             self._arrived.notify_all()
-        step = await self._improvise(request) if queued is None else queued
+        step = await self._call_respond(request) if queued is None else queued
         if isinstance(step, Failure):
             return _refuse(wire, step)
         content_type = step.content_type if isinstance(step, Raw) else None
@@ -164,7 +167,7 @@ class ScriptedModel:
             return wire.check_workspace(http.headers, self.workspace_id)
         return None
 
-    async def _improvise(self, request: Request) -> Step:
+    async def _call_respond(self, request: Request) -> Step:
         try:
             step = self.respond(request)
             step = await step if inspect.isawaitable(step) else step
@@ -177,13 +180,13 @@ class ScriptedModel:
     async def _list(self, http: web.Request) -> web.Response:
         if "anthropic-version" not in http.headers:
             data = [{"id": name, "object": "model", "owned_by": "test"} for name in self.models]
-            return self._guarded(OpenAIWire(), http, {"object": "list", "data": data})
+            return self._json_if_authorised(OpenAIWire(), http, {"object": "list", "data": data})
         data = [{"id": name, "type": "model", "display_name": name.title()} for name in self.models]
-        return self._guarded(AnthropicWire(), http, {"data": data, "has_more": False})
+        return self._json_if_authorised(AnthropicWire(), http, {"data": data, "has_more": False})
 
     async def _tags(self, http: web.Request) -> web.Response:
         models = [{"name": name, "model": name} for name in self.models]
-        return self._guarded(OllamaWire(), http, {"models": models})
+        return self._json_if_authorised(OllamaWire(), http, {"models": models})
 
     async def _show(self, http: web.Request) -> web.Response:
         name = (await http.json())["model"]
@@ -198,9 +201,11 @@ class ScriptedModel:
                 "llama.context_length": window,
             },
         }
-        return self._guarded(OllamaWire(), http, shown)
+        return self._json_if_authorised(OllamaWire(), http, shown)
 
-    def _guarded(self, wire: Wire, http: web.Request, body: dict[str, Any]) -> web.Response:
+    def _json_if_authorised(
+        self, wire: Wire, http: web.Request, body: dict[str, Any]
+    ) -> web.Response:
         refusal = self._check_key(wire, http)
         return _refuse(wire, refusal) if refusal else web.json_response(body)
 

@@ -1,4 +1,4 @@
-"""What the server needs to know of an API."""
+"""The interface through which the scripted server speaks one model API."""
 
 from __future__ import annotations
 
@@ -36,6 +36,8 @@ class Reply:
 
 
 class ScriptedCall(NamedTuple):
+    """A tool call as it is streamed, with its arguments as text."""
+
     id: str
     name: str
     arguments: str
@@ -46,6 +48,8 @@ class ScriptedCall(NamedTuple):
 
 
 class Wire(Protocol):
+    """The server's side of one model API: it parses requests and writes stream frames."""
+
     api: str
     content_type: str
     key_header: str | None
