@@ -33,11 +33,9 @@ class Sizes:
 def environment(home, bytecode):
     """None of the user's keys or state, and bytecode cached whatever the shell says."""
     inherited = {name: os.environ[name] for name in ("PATH", "LANG") if name in os.environ}
-    return inherited | {
-        "HOME": str(home),
-        "PYTHONPYCACHEPREFIX": str(bytecode),
-        "OLLAMA_HOST": "off",
-    }
+    # A cache of its own must be compiled first, so it is only for a shell that wants none in place.
+    cache = {"PYTHONPYCACHEPREFIX": str(bytecode)} if sys.dont_write_bytecode else {}
+    return inherited | cache | {"HOME": str(home), "OLLAMA_HOST": "off"}
 
 
 def resident_mib(root):

@@ -10,6 +10,7 @@ import pytest
 
 
 @pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="needs chromium")
+@pytest.mark.heavy("browser")
 def test_every_figure_of_the_page_is_measured():
     command = [sys.executable, Path(__file__).with_name("page.py"), "130"]
 
