@@ -17,12 +17,13 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 from pydantic import BaseModel
 
 # The interpreter or a library reads these as it starts, which in a fork is too late.
-READ_AT_START = ("PYTHON", "LANG", "LC_", "SSL_", "TZ")
+READ_AT_START = ("PYTHON", "LANG", "LC_", "SSL_")
 
 
 def is_supported():
@@ -196,6 +197,7 @@ def main(descriptor, *packages):
     arguments, env, cwd, umask = serve(socket.socket(fileno=int(descriptor)))
     os.environ.clear()
     os.environ.update(env)
+    time.tzset()
     os.chdir(cwd)
     os.umask(umask)
     sys.path.insert(0, cwd)
