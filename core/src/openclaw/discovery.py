@@ -1,24 +1,15 @@
-"""Find installed plugins without importing them.
-
-It finds what `importlib.metadata.entry_points` does, as a test checks. Using that would make
-`claw --help` a third slower, most of it in importing `email` and `zipfile`.
-"""
+"""Find installed plugins without importing them."""
 
 import importlib.util
-import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.metadata import Distribution, entry_points
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 from openclaw.plugin import PROJECT
-
-_OUR_GROUP = re.compile(rf"^\[{PROJECT}\]$(.*?)(?=^\[|\Z)", re.MULTILINE | re.DOTALL)
-_ENTRY = re.compile(r"^\s*([^#=\s][^=\n]*?)\s*=\s*([\w.]+):?([\w.]*)", re.MULTILINE)
 
 
 class FoundPlugin(NamedTuple):
@@ -31,27 +22,19 @@ class FoundPlugin(NamedTuple):
 
 def discover(folder: Path) -> Iterator[FoundPlugin]:
     """Yield the entry points of our group, then the single-file plugins in `folder`."""
-    for metadata in _metadata_folders():
-        with suppress(OSError):
-            text = (metadata / "entry_points.txt").read_text(encoding="utf-8", errors="replace")
-            name, _, version = metadata.stem.partition("-")
-            source = f"{name.replace('_', '-')} {version}".strip()
-            for plugin, module, attribute in _ENTRY.findall("".join(_OUR_GROUP.findall(text))):
-                yield FoundPlugin(plugin, partial(resolve_name, f"{module}:{attribute}"), source)
+    for entry in entry_points(group=PROJECT):
+        yield FoundPlugin(
+            entry.name, entry.load, _name_and_version(entry.dist) if entry.dist else ""
+        )
     for file in sorted(folder.glob("[!._]*.py")):
         yield FoundPlugin(file.stem, partial(_import_file, file), str(file))
 
 
-def _metadata_folders() -> Iterable[Path]:
-    """Return one for each installed package. The first of a name on the path wins."""
-    found: dict[str, Path] = {}
-    for folder in sys.path:
-        with suppress(OSError):
-            for name in sorted(os.listdir(folder or ".")):  # noqa: PTH208
-                if name.endswith((".dist-info", ".egg-info")):
-                    project = name.rpartition(".")[0].partition("-")[0]
-                    found.setdefault(project.lower().replace(".", "_"), Path(folder, name))
-    return found.values()
+def _name_and_version(package: Distribution) -> str:
+    """`package.metadata` would parse each README as an e-mail, on every run of `claw`."""
+    text = package.read_text("METADATA") or package.read_text("PKG-INFO") or ""
+    fields = (re.search(rf"(?m)^{name}: (\S+)", text) for name in ("Name", "Version"))
+    return " ".join(field[1] for field in fields if field)
 
 
 def _import_file(file: Path) -> object:
