@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING
 
 from openclaw_messaging.channel_settings import ChannelSettings, proxy_check
 from openclaw_messaging.settings import Coalesce
-from openclaw_messaging.toolbox import Marker, read_limited, render, utf16_length
+from openclaw_messaging.toolbox import (
+    Marker,
+    http_error,
+    join_lines,
+    read_limited,
+    read_state,
+    render,
+    utf16_length,
+    write_state,
+)
 
 if TYPE_CHECKING:
     from openclaw_messaging.importing import add_sender, conversation_of
@@ -27,8 +36,12 @@ __all__ = [
     "Marker",
     "add_sender",
     "conversation_of",
+    "http_error",
+    "join_lines",
     "proxy_check",
     "read_limited",
+    "read_state",
     "render",
     "utf16_length",
+    "write_state",
 ]

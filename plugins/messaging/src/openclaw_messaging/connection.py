@@ -6,10 +6,9 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from importlib import import_module
 from typing import Any, Literal
 
-from openclaw import ChannelError, ChannelMessage, Host, Transport, describe_error
+from openclaw import ChannelError, ChannelMessage, Host, Transport, describe_error, resolve_lazy
 from openclaw_commons.private import make_folder
 from openclaw_messaging.accounts import Account
 
@@ -192,9 +191,4 @@ class Connection:
 
     def _prepare(self) -> type[Transport]:
         make_folder(self.folder)
-        named = self.account.channel.transport
-        if not isinstance(named, str):
-            return named
-        module, _, name = named.partition(":")
-        kind: type[Transport] = getattr(import_module(module), name)
-        return kind
+        return resolve_lazy(self.account.channel.transport)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
+import json
 from collections import deque
 from collections.abc import AsyncIterable, Callable, Mapping
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from openclaw import ChannelError
+from openclaw import ChannelError, write_atomically
 
 if TYPE_CHECKING:
     from openclaw import RichText, Span
@@ -60,3 +63,39 @@ async def read_limited(chunks: AsyncIterable[bytes], limit: int) -> bytes:
         if len(data) > limit:
             raise ChannelError("permanent", "it is too big")
     return bytes(data)
+
+
+def join_lines(*lines: str | None) -> str:
+    """Put each text that is not empty on a line of its own."""
+    return "\n".join(filter(None, lines))
+
+
+def http_error(platform: str, status: int, retry_after: str = "") -> ChannelError:
+    """Return the error for an HTTP status, with the `Retry-After` header if it is to be obeyed."""
+    return ChannelError(
+        "temporary" if status == 429 or status >= 500 else "permanent",
+        f"{platform} answered {status}",
+        retry_after=float(retry_after) if retry_after.isdecimal() else None,
+    )
+
+
+async def read_state(path: Path, version: int = 1) -> dict[str, Any] | None:
+    """Read a file that `write_state` wrote, or return None if there is none.
+
+    Raises `ValueError` if it is damaged, and a permanent `ChannelError` for another version.
+    """
+    try:
+        state = json.loads(await asyncio.to_thread(path.read_bytes))
+    except FileNotFoundError:
+        return None
+    if not isinstance(state, dict):
+        raise ValueError(f"{path} is damaged")
+    if state.pop("version", version) != version:
+        raise ChannelError("permanent", f"{path} is a newer release's; upgrade again")
+    return state
+
+
+async def write_state(path: Path, state: Mapping[str, Any], version: int = 1) -> None:
+    """Save a little of an account's state as JSON, atomically and with its format's version."""
+    data = json.dumps({"version": version, **state}).encode()
+    await asyncio.to_thread(write_atomically, path, data)
