@@ -99,7 +99,7 @@ async def test_a_newcomer_pairs_and_is_answered_across_a_kill(claw, model, disco
 async def test_its_library_is_not_imported_until_it_is_configured(claw):
     claw.env["PYTHONPROFILEIMPORTTIME"] = "1"
     daemon = await claw.up()
-    assert "openclaw_channel_discord.channel" in daemon.output
+    assert "openclaw_channel_discord.formatting" in daemon.output
     assert not re.search(r"\| +discord\b", daemon.output)
 
 

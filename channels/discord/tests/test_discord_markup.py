@@ -3,8 +3,8 @@ import random
 import pytest
 
 from openclaw import RichText, Span
-from openclaw_channel_discord.channel import normalise
-from openclaw_channel_discord.markup import render
+from openclaw_channel_discord.formatting import render
+from openclaw_channel_discord.settings import normalise
 
 
 @pytest.mark.parametrize(

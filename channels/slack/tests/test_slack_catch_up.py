@@ -18,10 +18,10 @@ def clock(slack):
 
 
 @pytest.fixture
-def record(slack, tmp_path):
+def checkpoint(slack, tmp_path):
     """The account last received an hour ago."""
 
-    class Record:
+    class CheckpointFile:
         path = tmp_path / "received.json"
         start = slack.epoch - HOUR
 
@@ -34,8 +34,8 @@ def record(slack, tmp_path):
         async def moved(self):
             await eventually(lambda: self.until() == slack.epoch - catch_up.MARGIN_SECONDS)
 
-    Record().write(Record.start)
-    return Record()
+    CheckpointFile().write(CheckpointFile.start)
+    return CheckpointFile()
 
 
 def miss(slack, seconds_ago, text, **more):
@@ -93,7 +93,7 @@ async def test_a_gateway_answers_what_slack_gave_up_on_once_and_in_order(claw, m
     assert {post.chat for post in slack.posts()} == {slack.owner}
 
 
-async def test_pages_and_threads_come_oldest_first(slack, connect, clock, record):
+async def test_pages_and_threads_come_oldest_first(slack, connect, clock, checkpoint):
     slack.page_size = 2
     slack.chats |= {"D0X": "im", "G0SECRET": "private_channel"}
     here = {"channel": slack.group}
@@ -107,20 +107,20 @@ async def test_pages_and_threads_come_oldest_first(slack, connect, clock, record
     miss(slack, 8, "joined", channel="G0SECRET", user=slack.bot, subtype="channel_join")
     miss(slack, 7, "private", channel="G0SECRET")
     account = await connect(clock=clock)
-    await record.moved()
+    await checkpoint.moved()
     assert [m.text for m in account.received] == ["third direct chat", "private", *"012345"]
     assert [m.thread_id for m in account.received[2:]] == [None, old] * 3
     assert {(m.is_backlog, m.team_id) for m in account.received} == {(True, slack.team)}
 
 
-async def test_it_is_bounded(slack, connect, clock, record, caplog):
-    record.write(0)
+async def test_it_is_bounded(slack, connect, clock, checkpoint, caplog):
+    checkpoint.write(0)
     slack.chats |= {f"D{number}": "im" for number in range(60)}
     miss(slack, 25 * HOUR, "too old", user="U0BOB")
     for number in range(500):
         miss(slack, HOUR - number, str(number))
     account = await connect(clock=clock)
-    await record.moved()
+    await checkpoint.moved()
     assert texts(account) == [str(number) for number in range(300, 500)]
     assert count(slack, "conversations.history") == history.MAX_CHATS + 2
     assert "too much was missed in D0ANN" in caplog.text and "only 50 chats" in caplog.text
@@ -128,7 +128,7 @@ async def test_it_is_bounded(slack, connect, clock, record, caplog):
 
 @pytest.mark.parametrize(("wait", "order"), [(30, ["missed", "live"]), (90, ["live", "missed"])])
 async def test_a_rate_limit_holds_a_live_message_only_so_long(
-    slack, connect, clock, record, wait, order
+    slack, connect, clock, checkpoint, wait, order
 ):
     miss(slack, 900, "missed")
     slack.troubles["conversations.history"] = [wait]
@@ -140,15 +140,15 @@ async def test_a_rate_limit_holds_a_live_message_only_so_long(
     await eventually(lambda: account.beats > 1)
     await clock.advance(wait - 1)
     await account.got(wait > catch_up.HOLD_SECONDS)
-    assert count(slack, "conversations.history") == 1 and record.until() == record.start
+    assert count(slack, "conversations.history") == 1 and checkpoint.until() == checkpoint.start
     await clock.advance(1)
-    await record.moved()
+    await checkpoint.moved()
     assert texts(account) == order
 
 
 @pytest.mark.parametrize("fault", ["im:read", "im:history", "outage"])
 async def test_a_failure_spares_the_rest_and_is_tried_again(
-    slack, connect, clock, record, caplog, fault
+    slack, connect, clock, checkpoint, caplog, fault
 ):
     slack.scopes.discard(fault)
     slack.troubles["conversations.history"] = [None] * (fault == "outage")
@@ -158,34 +158,36 @@ async def test_a_failure_spares_the_rest_and_is_tried_again(
     await account.got(1)
     await slack.announce(slack.event(1, "live", "U0BOB"))
     await eventually(lambda: not slack.unacknowledged)
-    assert texts(account) == ["channel", "live"] and record.until() == record.start
+    assert texts(account) == ["channel", "live"] and checkpoint.until() == checkpoint.start
     assert ("HTTP 503" if fault == "outage" else f"add the scope {fault}") in caplog.text
     slack.scopes.add(fault)
     await clock.expire(catch_up.FIRST_RETRY_SECONDS)
-    await record.moved()
+    await checkpoint.moved()
     assert texts(account) == ["channel", "live", "direct"]
 
 
-async def test_the_record_follows_the_socket_but_not_across_a_sleep(slack, connect, clock, record):
+async def test_the_record_follows_the_socket_but_not_across_a_sleep(
+    slack, connect, clock, checkpoint
+):
     account = await connect(clock=clock)
-    await record.moved()
+    await checkpoint.moved()
     await clock.until_timer(catch_up.SAVE_SECONDS)
     await clock.advance(30)
     await slack.sockets[0].ping()
     await eventually(lambda: account.beats > 1)
     await clock.expire(30)
-    await eventually(lambda: record.until() == slack.epoch - 90)
+    await eventually(lambda: checkpoint.until() == slack.epoch - 90)
     await clock.advance(HOUR)
     await slack.sockets[0].ping()
     with pytest.raises(ChannelError, match="nothing was heard"):
         await account.task
-    assert record.until() == slack.epoch - 90
+    assert checkpoint.until() == slack.epoch - 90
 
 
 @pytest.mark.parametrize("text", ["{", '{"version": 1, "bot": "B0OTHER", "until": 1}'])
-async def test_a_damaged_or_foreign_record_starts_afresh(slack, connect, clock, record, text):
-    record.path.write_text(text)
+async def test_a_damaged_or_foreign_record_starts_afresh(slack, connect, clock, checkpoint, text):
+    checkpoint.path.write_text(text)
     miss(slack, 900, "not ours to answer")
     account = await connect(clock=clock)
-    await eventually(lambda: record.path.read_text() != text)
-    assert record.until() == slack.epoch and not account.received
+    await eventually(lambda: checkpoint.path.read_text() != text)
+    assert checkpoint.until() == slack.epoch and not account.received

@@ -72,7 +72,7 @@ async def test_a_newcomer_adds_it_and_pairs(claw, model, slack):
 async def test_its_library_is_not_imported_until_it_is_configured(claw):
     claw.env["PYTHONPROFILEIMPORTTIME"] = "1"
     daemon = await claw.up()
-    assert "openclaw_channel_slack.channel" in daemon.output and "slack_sdk" not in daemon.output
+    assert "openclaw_channel_slack.rich_text" in daemon.output and "slack_sdk" not in daemon.output
 
 
 async def test_a_proxy_that_cannot_work_is_named_and_not_repeated(claw):

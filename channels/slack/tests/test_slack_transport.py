@@ -5,7 +5,7 @@ from yarl import URL
 
 from openclaw import Address, Button, ChannelError, Post, RichText, Upload
 from openclaw_channel_slack import rich_text, socket_mode
-from openclaw_channel_slack.web import is_slacks
+from openclaw_channel_slack.web_api import is_slack_url
 from openclaw_testkit import eventually
 
 PDF = Upload("plan é.pdf", "application/pdf", b"%PDF \x00\xff")
@@ -239,7 +239,7 @@ async def test_files_are_fetched_from_slack_alone(slack, other_slack, connect):
     ],
 )
 def test_which_hosts_are_slacks(url, verdict):
-    assert is_slacks(URL(url), URL("https://slack.com/api")) is verdict
+    assert is_slack_url(URL(url), URL("https://slack.com/api")) is verdict
 
 
 async def test_requests_go_through_the_proxy(slack, other_slack, connect):

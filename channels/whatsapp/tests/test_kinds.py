@@ -63,8 +63,12 @@ def test_each_kind_that_the_library_knows_is_told_unless_it_is_no_speech():
     rng = random.Random(3)
     for field, depth in itertools.product(content.Message.DESCRIPTOR.fields, (0, 1, 2, 2, 3)):
         message = content.Message(**{field.name: scribble(field, rng, depth)})
-        is_told = reading.words(message) or reading.unread(message) or field.name in reading.MEDIA
-        assert bool(is_told) != (field.name in reading._NOT_SPOKEN), field.name
+        is_told = (
+            reading.text_of(message)
+            or reading.unreadable_kinds(message)
+            or field.name in reading.MEDIA
+        )
+        assert bool(is_told) != (field.name in reading._IGNORED_FIELDS), field.name
 
 
 async def test_what_cannot_be_decrypted_is_told_unless_it_comes_again(

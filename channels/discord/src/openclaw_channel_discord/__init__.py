@@ -2,23 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Channel, Settings
+    from openclaw_channel_discord import channel, settings
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_channel_discord.settings import DiscordSettings
-
-    return DiscordSettings.section("discord")
+    return settings.DiscordSettings.section("discord")
 
 
 @hookimpl
 def register_channels() -> list[Channel]:
-    from openclaw_channel_discord.channel import DISCORD
-
-    return [DISCORD]
+    return [channel.CHANNEL]

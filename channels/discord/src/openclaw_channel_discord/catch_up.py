@@ -1,4 +1,4 @@
-"""What was said while there was no session."""
+"""Fetches the messages that were sent while there was no session."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 import discord
 from discord.utils import time_snowflake
 
-from openclaw_channel_discord.marks import Marks
+from openclaw_channel_discord.positions import ReadPositions
 
 log = logging.getLogger(__name__)
 
@@ -19,14 +19,19 @@ MAX_CHATS = 50
 """Of each kind: direct chats, and servers' channels and threads."""
 MAX_MESSAGES = 200
 
+_ServerChannel = discord.TextChannel | discord.VoiceChannel | discord.Thread
 
-async def missed(
-    client: discord.Client, marks: Marks, people: Sequence[int], now: datetime
+
+async def missed_messages(
+    client: discord.Client, positions: ReadPositions, people: Sequence[int], now: datetime
 ) -> AsyncIterator[discord.Message]:
     """Yield each chat's messages, oldest first. `people` are asked even if they never wrote."""
     horizon = time_snowflake(now - MAX_AGE)
-    for chat in [*await _direct_chats(client, marks, people), *_busy_rooms(client, marks, horizon)]:
-        after = max(marks.last_in(chat.id), horizon)
+    for chat in [
+        *await _direct_chats(client, positions, people),
+        *_active_channels(client, positions, horizon),
+    ]:
+        after = max(positions.last_in(chat.id), horizon)
         if chat.guild and chat.guild.me and chat.guild.me.joined_at:
             after = max(after, time_snowflake(chat.guild.me.joined_at))
         newest_first = chat.history(
@@ -47,10 +52,10 @@ async def missed(
 
 
 async def _direct_chats(
-    client: discord.Client, marks: Marks, people: Sequence[int]
+    client: discord.Client, positions: ReadPositions, people: Sequence[int]
 ) -> list[discord.PartialMessageable]:
-    """Discord lists none for a bot, so they are those that we have seen or can open."""
-    known = {mark.person: chat for chat, mark in reversed(marks.chats.items()) if mark.person}
+    """Return the direct chats that we have seen or can open. Discord lists none for a bot."""
+    known = positions.direct_chats()
     chats = []
     for person in list(dict.fromkeys([*people, *known]))[:MAX_CHATS]:
         if person in known:
@@ -65,26 +70,29 @@ async def _direct_chats(
     return [client.get_partial_messageable(id, type=discord.ChannelType.private) for id in chats]
 
 
-def _busy_rooms(
-    client: discord.Client, marks: Marks, horizon: int
-) -> list[discord.TextChannel | discord.VoiceChannel | discord.Thread]:
-    """A new session is told each channel's last message, so quiet ones cost no request."""
-    rooms: list[discord.TextChannel | discord.VoiceChannel | discord.Thread] = []
+def _active_channels(
+    client: discord.Client, positions: ReadPositions, horizon: int
+) -> list[_ServerChannel]:
+    """Return the channels with unread messages, going by each one's last message id."""
+    channels: list[_ServerChannel] = []
     for guild in client.guilds:
-        rooms += [*guild.text_channels, *guild.voice_channels, *guild.threads]
-    rooms = [
-        room
-        for room in rooms
-        if (room.last_message_id or 0) > max(marks.last_in(room.id), horizon) and _can_read(room)
+        channels += [*guild.text_channels, *guild.voice_channels, *guild.threads]
+    channels = [
+        channel
+        for channel in channels
+        if (channel.last_message_id or 0) > max(positions.last_in(channel.id), horizon)
+        and _can_read(channel)
     ]
-    rooms.sort(key=lambda room: (room.id in marks.chats, room.last_message_id), reverse=True)
-    if len(rooms) > MAX_CHATS:
-        log.warning("%s channels have missed messages; only %s are read", len(rooms), MAX_CHATS)
-    return rooms[:MAX_CHATS]
+    channels.sort(
+        key=lambda channel: (channel.id in positions.chats, channel.last_message_id), reverse=True
+    )
+    if len(channels) > MAX_CHATS:
+        log.warning("%s channels have missed messages; only %s are read", len(channels), MAX_CHATS)
+    return channels[:MAX_CHATS]
 
 
-def _can_read(room: discord.TextChannel | discord.VoiceChannel | discord.Thread) -> bool:
+def _can_read(channel: _ServerChannel) -> bool:
     with suppress(discord.ClientException):  # A thread whose channel is unknown.
-        if room.guild.me:
-            return room.permissions_for(room.guild.me).read_message_history
+        if channel.guild.me:
+            return channel.permissions_for(channel.guild.me).read_message_history
     return True

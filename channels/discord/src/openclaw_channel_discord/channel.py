@@ -1,10 +1,11 @@
-"""What messaging needs to know about Discord before discord.py is imported."""
+"""Describes the Discord channel to the host, without importing its client library."""
 
-import re
+from openclaw import Channel, lazy_imports
+from openclaw_channel_discord import formatting
+from openclaw_channel_discord.settings import DiscordSettings, normalise
 
-from openclaw import Channel
-from openclaw_channel_discord import markup
-from openclaw_channel_discord.settings import DiscordSettings
+with lazy_imports():
+    from openclaw_channel_discord.transport import DiscordTransport
 
 GUIDE = """\
 1. At https://discord.com/developers/applications choose New Application.
@@ -13,19 +14,12 @@ GUIDE = """\
    https://discord.com/oauth2/authorize?scope=bot&permissions=274878008320&client_id=APPLICATION_ID"""
 
 
-def normalise(typed: str) -> str:
-    """Accept `user:123`, `channel:123`, and a pasted mention."""
-    bare = re.sub(r"^(discord:)?(user:|channel:)?", "", typed.strip(), flags=re.IGNORECASE)
-    found = re.fullmatch(r"<(?:@[!&]?|#)(\d+)>", bare)
-    return found[1] if found else bare
-
-
-DISCORD = Channel(
+CHANNEL = Channel(
     name="discord",
     settings=DiscordSettings,
-    transport="openclaw_channel_discord.transport:DiscordTransport",
-    limit=markup.LIMIT,
-    render=markup.render,
+    transport=DiscordTransport,
+    limit=formatting.LIMIT,
+    render=formatting.render,
     normalise=normalise,
     has_buttons=True,
     stall_seconds=150,

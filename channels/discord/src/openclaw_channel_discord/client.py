@@ -1,4 +1,4 @@
-"""discord.py's client, made to keep to one account, and its failures as `ChannelError`."""
+"""Adapts discord.py's client to one account, and its failures to `ChannelError`."""
 
 from __future__ import annotations
 
@@ -13,11 +13,12 @@ from discord.http import INTERNAL_API_VERSION, Route
 
 from openclaw import ChannelError
 from openclaw_channel_discord.settings import DiscordSettings
+from openclaw_messaging.api import http_error
 
 log = logging.getLogger(__name__)
 
 BAD_TOKEN = "Discord refused the token; reset it under Bot in the Developer Portal, and set `token`"
-_BASICS = (
+_BASIC_FIELDS = (
     *("id", "type", "channel_id", "guild_id"),
     *("author", "member", "webhook_id", "mentions", "mention_roles"),
 )
@@ -28,10 +29,10 @@ _ADVICE = {
 }
 
 
-class Client(discord.Client):
-    """It hands each event to `notice` at once, in the order in which they came."""
+class DiscordClient(discord.Client):
+    """A client with an API root of its own, which passes each event to `on_event` in order."""
 
-    def __init__(self, settings: DiscordSettings, notice: Callable[..., None]) -> None:
+    def __init__(self, settings: DiscordSettings, on_event: Callable[..., None]) -> None:
         # Otherwise it warns of libraries that only voice channels need.
         discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
         super().__init__(
@@ -42,7 +43,7 @@ class Client(discord.Client):
             guild_ready_timeout=5,
             proxy=settings.proxy.get_secret_value() if settings.proxy else None,
         )
-        self._notice = notice
+        self._on_event = on_event
         root = f"{settings.api_root.rstrip('/')}/v{INTERNAL_API_VERSION}"
         request = self.http.request
 
@@ -54,27 +55,29 @@ class Client(discord.Client):
         self.http.request = request_at_root  # type: ignore[method-assign]
         state: Any = self._connection
         parse, create = state.parsers["MESSAGE_CREATE"], state.create_message
-        state.parsers["MESSAGE_CREATE"] = partial(_read, parse)
-        state.create_message = lambda channel, data: _read(
+        state.parsers["MESSAGE_CREATE"] = partial(_parse_leniently, parse)
+        state.create_message = lambda channel, data: _parse_leniently(
             lambda each: create(channel=channel, data=each), data
         )
 
     def dispatch(self, event: str, /, *arguments: Any, **_: Any) -> None:
-        self._notice(event, *arguments)
+        self._on_event(event, *arguments)
 
 
-def _read(parse: Callable[[dict[str, Any]], Any], data: dict[str, Any]) -> Any:
-    """One part in a form that the library does not know must not cost the whole message."""
+def _parse_leniently(parse: Callable[[dict[str, Any]], Any], data: dict[str, Any]) -> Any:
+    """Parse a message, or only its basic fields if the library cannot read some part."""
     try:
         return parse(data)
     except (KeyError, TypeError, ValueError) as error:
         log.warning("discord.py cannot read all of message %s: %r", data.get("id"), error)
         text = f"{data.get('content', '')}\n[A part of this message could not be read]"
-        return parse({name: data[name] for name in _BASICS if name in data} | {"content": text})
+        return parse(
+            {name: data[name] for name in _BASIC_FIELDS if name in data} | {"content": text}
+        )
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def as_channel_errors() -> Iterator[None]:
     try:
         yield
     except discord.LoginFailure:
@@ -86,11 +89,7 @@ def explained() -> Iterator[None]:
     except discord.HTTPException as error:
         if error.status == 429 or error.status >= 500:
             wait = error.response.headers.get("Retry-After", "")
-            raise ChannelError(
-                "temporary",
-                f"Discord answered {error.status}",
-                retry_after=float(wait) if wait.isdecimal() else None,
-            ) from None
+            raise http_error("Discord", error.status, wait) from None
         why = f"Discord refused: {error.text[:200]} ({error.code or error.status})"
         if advice := _ADVICE.get(error.code):
             why += f"; {advice}"

@@ -7,10 +7,10 @@ from typing import Any
 
 import discord
 
-Shown = discord.Message | discord.MessageSnapshot
+AnyMessage = discord.Message | discord.MessageSnapshot
 
 
-def extras(message: Shown) -> Iterator[str]:
+def extras(message: AnyMessage) -> Iterator[str]:
     """Yield lines of text for its stickers, poll and layout components."""
     for sticker in message.stickers:
         yield f"[sticker: {sticker.name}]"
@@ -19,7 +19,7 @@ def extras(message: Shown) -> Iterator[str]:
     yield from _texts(getattr(message, "components", ()))  # Unset if Discord sent none.
 
 
-def embeds(message: Shown) -> Iterator[str]:
+def embeds(message: AnyMessage) -> Iterator[str]:
     """Yield the lines of a bot's cards, and of the previews of links."""
     for embed in message.embeds:
         fields = [f"{each.name}: {each.value}" for each in embed.fields]

@@ -1,4 +1,4 @@
-"""discord.py's messages and button presses, read as `ChannelMessage`."""
+"""Converts discord.py's messages and button presses to `ChannelMessage`."""
 
 from __future__ import annotations
 
@@ -14,30 +14,34 @@ from yarl import URL
 from openclaw import ChannelError, ChannelMessage, RemoteFile
 from openclaw_channel_discord import content
 from openclaw_channel_discord.settings import DiscordSettings
-from openclaw_messaging.api import read_limited
+from openclaw_messaging.api import http_error, read_limited
 
-MAX_REMEMBERED = 1000
+MAX_CACHED = 1000
 _FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 # What Discord itself writes when something happens. A type that is newer than this may be speech.
-_NOTICES = {each.value for each in discord.MessageType} - {
+_SERVICE_TYPES = {each.value for each in discord.MessageType} - {
     discord.MessageType[name].value
     for name in ("default", "reply", "chat_input_command", "context_menu_command")
 }
 _MENTION = re.compile(r"<(@[!&]?|#)(\d+)>")
 
 
-class Reader:
+class DiscordMessageParser:
+    """Parses what one bot receives, and fetches the members and files that it refers to."""
+
     def __init__(
         self, client: discord.Client, files: aiohttp.ClientSession, settings: DiscordSettings
     ) -> None:
         self._client, self._files, self._settings = client, files, settings
         self._members: dict[tuple[int, int], discord.Member] = {}
-        self._opened_threads: set[int] = set()
+        self._quoted_threads: set[int] = set()
 
-    async def message(self, message: discord.Message, *, is_backlog: bool) -> ChannelMessage | None:
-        """Return None for what is not to be answered: notices, and the words of bots."""
+    async def parse_message(
+        self, message: discord.Message, *, is_backlog: bool
+    ) -> ChannelMessage | None:
+        """Return None for what gets no answer: service messages, and those of bots."""
         me, author, guild = self._client.user, message.author, message.guild
-        if not me or author.id == me.id or message.type.value in _NOTICES:
+        if not me or author.id == me.id or message.type.value in _SERVICE_TYPES:
             return None
         if author.bot and not self._settings.allow_bots:
             return None
@@ -49,31 +53,35 @@ class Reader:
         is_mention = any(int(found[2]) in mine for found in _MENTION.finditer(text))
         if (leading := _MENTION.match(text)) and int(leading[2]) in mine:
             text = text[leading.end() :].lstrip(":, \n")
-        others: list[content.Shown] = [*message.message_snapshots]
+        others: list[content.AnyMessage] = [*message.message_snapshots]
         if message.reference and isinstance(earlier := message.reference.resolved, discord.Message):
             is_mention = is_mention or earlier.author.id == me.id
             others += [earlier, *earlier.message_snapshots]
         if is_mention and isinstance(message.channel, discord.Thread):
-            others[:0] = await self._opening_once(message.channel)
+            others[:0] = await self._thread_root_once(message.channel)
         quotes = [line for each in others for line in _lines(each)] + [*content.embeds(message)]
         return ChannelMessage(
             id=str(message.id),
-            text="\n".join([_readable(text, message), *content.extras(message)]).strip(),
+            text="\n".join([_decode_mentions(text, message), *content.extras(message)]).strip(),
             is_mention=is_mention,
             quoted="\n".join(quotes),
             files=tuple(map(self._file, message.attachments)),
             quoted_files=tuple(self._file(file) for each in others for file in each.attachments),
             unread=("an invitation to an activity",) if message.activity else (),
             is_backlog=is_backlog,
-            **await self._place(message.channel, author),
+            **await self._origin(message.channel, author),
         )
 
-    async def press(self, press: discord.Interaction[discord.Client]) -> ChannelMessage:
-        data: Any = press.data
-        place = await self._place(press.channel, press.user)
-        return ChannelMessage(id=str(press.id), text=data["custom_id"], is_mention=True, **place)
+    async def parse_button_press(
+        self, interaction: discord.Interaction[discord.Client]
+    ) -> ChannelMessage:
+        data: Any = interaction.data
+        origin = await self._origin(interaction.channel, interaction.user)
+        return ChannelMessage(
+            id=str(interaction.id), text=data["custom_id"], is_mention=True, **origin
+        )
 
-    async def _place(self, chat: Any, author: discord.User | discord.Member) -> dict[str, Any]:
+    async def _origin(self, chat: Any, author: discord.User | discord.Member) -> dict[str, Any]:
         sender = {"sender_id": str(author.id), "sender_name": author.display_name}
         if is_direct(chat):
             return {**sender, "chat_id": str(author.id)}
@@ -91,13 +99,13 @@ class Reader:
             "roles": tuple(str(role.id) for role in roles if not role.is_default()),
         }
 
-    async def _opening_once(self, thread: discord.Thread) -> list[discord.Message]:
-        """A thread has the id of the message that it hangs from, if there is one."""
-        if thread.id in self._opened_threads or not isinstance(thread.parent, discord.TextChannel):
+    async def _thread_root_once(self, thread: discord.Thread) -> list[discord.Message]:
+        """Fetch the message that a thread started from, which has the thread's id, once."""
+        if thread.id in self._quoted_threads or not isinstance(thread.parent, discord.TextChannel):
             return []
-        if len(self._opened_threads) >= MAX_REMEMBERED:
-            self._opened_threads.clear()
-        self._opened_threads.add(thread.id)
+        if len(self._quoted_threads) >= MAX_CACHED:
+            self._quoted_threads.clear()
+        self._quoted_threads.add(thread.id)
         try:
             return [await thread.parent.fetch_message(thread.id)]
         except (discord.NotFound, discord.Forbidden):
@@ -106,10 +114,10 @@ class Reader:
     async def _member(
         self, guild: discord.Guild, user: discord.User
     ) -> discord.User | discord.Member:
-        """A fetched message lacks its author's roles, and bindings need them."""
+        """Fetch a server's member, since a fetched message lacks the roles that bindings need."""
         key = (guild.id, user.id)
         if key not in self._members:
-            if len(self._members) >= MAX_REMEMBERED:
+            if len(self._members) >= MAX_CACHED:
                 self._members.clear()
             with suppress(discord.NotFound):  # They have left since.
                 self._members[key] = await guild.fetch_member(user.id)
@@ -125,15 +133,13 @@ class Reader:
         )
 
     async def _download(self, url: URL, limit: int) -> bytes:
-        """The address is signed, so the token stays at home."""
-        is_discords = url.scheme == "https" and url.host in _FILE_HOSTS
-        if not is_discords and url.origin() != URL(self._settings.api_root).origin():
+        """Download an attachment. Its address is signed, so the token is not sent."""
+        is_discord_url = url.scheme == "https" and url.host in _FILE_HOSTS
+        if not is_discord_url and url.origin() != URL(self._settings.api_root).origin():
             raise ChannelError("permanent", "it is not stored in Discord")
         async with self._files.get(url, allow_redirects=False) as response:
             if response.status != 200:
-                is_passing = response.status == 429 or response.status >= 500
-                why = f"Discord answered {response.status}"
-                raise ChannelError("temporary" if is_passing else "permanent", why)
+                raise http_error("Discord", response.status)
             return await read_limited(response.content.iter_any(), limit)
 
 
@@ -141,15 +147,15 @@ def is_direct(chat: Any) -> bool:
     return chat.type is discord.ChannelType.private
 
 
-def _lines(message: content.Shown) -> list[str]:
+def _lines(message: content.AnyMessage) -> list[str]:
     text = message.content
     if isinstance(message, discord.Message):
-        text = _readable(text, message)
+        text = _decode_mentions(text, message)
     return [*filter(None, [text]), *content.extras(message), *content.embeds(message)]
 
 
-def _readable(text: str, message: discord.Message) -> str:
-    """`clean_content` would do, but it puts invisible characters into what people wrote."""
+def _decode_mentions(text: str, message: discord.Message) -> str:
+    """Replace mentions with names. `clean_content` would also insert invisible characters."""
     names = {user.id: user.display_name for user in message.mentions}
     names |= {role.id: role.name for role in message.role_mentions}
     names |= {channel.id: channel.name for channel in message.channel_mentions}

@@ -31,11 +31,11 @@ _FATAL = {
 }
 
 
-async def hold(
+async def run_session(
     client: discord.Client, clock: Clock, after_frame: Callable[[], Awaitable[None]]
 ) -> NoReturn:
-    """Raise once the session is beyond resuming. The next transport identifies afresh."""
-    gateway = await _address(client)
+    """Poll and resume a session. Raise once it cannot be resumed, so that a new one starts."""
+    gateway = await _gateway_url(client)
     socket: DiscordWebSocket | None = None
     tries = 0
     while True:
@@ -74,7 +74,7 @@ async def hold(
         tries += 1
 
 
-async def _address(client: discord.Client) -> URL:
+async def _gateway_url(client: discord.Client) -> URL:
     answer = await client.http.request(Route("GET", "/gateway/bot"))
     limit = answer["session_start_limit"]
     if limit["remaining"] <= SPARE_SESSIONS:

@@ -1,4 +1,4 @@
-"""One Discord bot."""
+"""The Discord transport: where a bot's messages come in and its replies go out."""
 
 from __future__ import annotations
 
@@ -13,16 +13,18 @@ import aiohttp
 import discord
 
 from openclaw import Address, Button, ChannelError, Post, Transport, Upload
-from openclaw_channel_discord import markup
-from openclaw_channel_discord.client import explained
-from openclaw_channel_discord.listener import Listener
+from openclaw_channel_discord import formatting
+from openclaw_channel_discord.client import as_channel_errors
+from openclaw_channel_discord.listener import DiscordListener
 
 MAX_NONCE = 25
 MAX_LABEL = 80
 
 
 class DiscordTransport(Transport):
-    _listener: Listener
+    """Connects one Discord bot."""
+
+    _listener: DiscordListener
 
     async def listen(self) -> None:
         proxy = self.link.settings.proxy
@@ -30,16 +32,16 @@ class DiscordTransport(Transport):
             proxy=proxy.get_secret_value() if proxy else None,
             timeout=aiohttp.ClientTimeout(total=60),
         ) as files:
-            self._listener = Listener(self.link, files)
+            self._listener = DiscordListener(self.link, files)
             async with self._listener.client:
-                with explained():
+                with as_channel_errors():
                     await self._listener.run()
 
     async def send(self, post: Post) -> str:
         text, file = _text_of(post), post.file
-        if len(text) > markup.LIMIT and not file:  # Escaping has made plain text outgrow it.
+        if len(text) > formatting.LIMIT and not file:  # Escaping has made plain text outgrow it.
             text, file = "", Upload("message.txt", "text/plain", post.text.encode())
-        with explained():
+        with as_channel_errors():
             chat = await self._chat(post.to)
             extras: dict[str, Any] = {"view": _view(post.buttons)}
             if file:
@@ -58,7 +60,7 @@ class DiscordTransport(Transport):
         return str(message.id)
 
     async def edit(self, message_id: str, post: Post) -> None:
-        with explained():
+        with as_channel_errors():
             message = (await self._chat(post.to)).get_partial_message(int(message_id))
             await message.edit(
                 content=_text_of(post),
@@ -67,33 +69,32 @@ class DiscordTransport(Transport):
             )
 
     async def delete(self, message_id: str, to: Address) -> None:
-        with explained(), suppress(discord.NotFound):
+        with as_channel_errors(), suppress(discord.NotFound):
             await (await self._chat(to)).get_partial_message(int(message_id)).delete()
 
     async def typing(self, to: Address) -> None:
-        with explained():
+        with as_channel_errors():
             await (await self._chat(to)).typing()
 
     async def _chat(self, to: Address) -> discord.PartialMessageable:
-        """People and channels have ids of one shape, so only Discord can tell which this is."""
+        """Find the chat for an address. Only Discord can tell a person's id from a channel's."""
         target = to.thread_id or to.to
         if not re.fullmatch(r"[0-9]{1,20}", target):
             raise ChannelError("permanent", f"{target!r} is not the id of a channel or a person")
-        client, chat = self._listener.client, int(target)
-        direct = {mark.person: each for each, mark in self._listener.marks.chats.items()}
-        if chat in direct:
-            chat = direct[chat]
+        client, positions, chat = self._listener.client, self._listener.positions, int(target)
+        if direct := positions.direct_chats().get(chat):
+            chat = direct
         elif not to.thread_id and not client.get_channel(chat):
             try:
                 await client.fetch_channel(chat)
             except discord.NotFound:
                 person, chat = chat, (await client.create_dm(discord.Object(chat))).id
-                self._listener.marks.advance(chat, self._listener.marks.last_in(chat), person)
+                positions.advance(chat, positions.last_in(chat), person)
         return client.get_partial_messageable(chat)
 
 
 def _text_of(post: Post) -> str:
-    return post.text if post.is_markup else markup.escape(post.text)
+    return post.text if post.is_markup else formatting.escape(post.text)
 
 
 def _view(buttons: Sequence[Button]) -> discord.ui.View | None:

@@ -1,11 +1,14 @@
-"""What messaging needs to know about Slack before slack-sdk is imported."""
+"""Describes the Slack channel to the host, without importing its client library."""
 
 import json
 import re
 
-from openclaw import Channel
+from openclaw import Channel, lazy_imports
 from openclaw_channel_slack import rich_text
 from openclaw_channel_slack.settings import SlackSettings
+
+with lazy_imports():
+    from openclaw_channel_slack.transport import SlackTransport
 
 MANIFEST = {
     "display_information": {"name": "OpenClaw"},
@@ -52,10 +55,10 @@ def normalise(typed: str) -> str:
     return found[1] if found else bare
 
 
-SLACK = Channel(
+CHANNEL = Channel(
     name="slack",
     settings=SlackSettings,
-    transport="openclaw_channel_slack.transport:SlackTransport",
+    transport=SlackTransport,
     limit=4000,
     render=rich_text.render,
     measure=rich_text.measure,

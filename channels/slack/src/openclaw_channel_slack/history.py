@@ -1,4 +1,4 @@
-"""What Slack's Web API can tell of the past, within bounds and at the pace that it asks for."""
+"""Reads past messages from Slack's Web API."""
 
 from __future__ import annotations
 
@@ -8,11 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from openclaw import Clock
-from openclaw_channel_slack.web import Json, Refusal, Web
+from openclaw_channel_slack.web_api import Json, SlackApi, SlackError
 
 log = logging.getLogger(__name__)
 
-KINDS = ("im", "mpim", "private_channel", "public_channel")
+CHAT_KINDS = ("im", "mpim", "private_channel", "public_channel")
 MAX_CHATS = 50
 """Of each kind."""
 MAX_MESSAGES = 200
@@ -22,10 +22,12 @@ PAGE_SIZE = 200
 _GONE = ("channel_not_found", "not_in_channel")
 
 
-class History:
-    def __init__(self, web: Web, clock: Clock, me: str) -> None:
-        self._web, self._clock, self._me = web, clock, me
-        self._turn = asyncio.Lock()
+class SlackHistory:
+    """Lists chats and their missed messages, within size bounds and Slack's rate limits."""
+
+    def __init__(self, api: SlackApi, clock: Clock, me: str) -> None:
+        self._api, self._clock, self._me = api, clock, me
+        self._call_lock = asyncio.Lock()
 
     async def chats(self, kind: str) -> list[str]:
         found = await self._pages(
@@ -49,8 +51,8 @@ class History:
                 lambda messages: len(messages) > MAX_MESSAGES or _time(messages[-1]) <= since,
                 channel=chat,
             )
-        except Refusal as refusal:
-            if refusal.reason not in _GONE:
+        except SlackError as error:
+            if error.reason not in _GONE:
                 raise
             return []
         for each in recent:
@@ -75,10 +77,10 @@ class History:
                 ts=thread,
                 oldest=f"{since:.6f}",
             )
-        except Refusal as refusal:
-            if refusal.kind != "permanent":
+        except SlackError as error:
+            if error.kind != "permanent":
                 raise
-            log.warning("missed replies in a thread of %s cannot be read: %s", chat, refusal)
+            log.warning("missed replies in a thread of %s cannot be read: %s", chat, error)
             return []
 
     async def _pages(
@@ -95,14 +97,14 @@ class History:
         return found
 
     async def _call(self, method: str, **arguments: Any) -> Json:
-        async with self._turn:  # So a wait that Slack asks for holds for every chat.
+        async with self._call_lock:  # So a wait that Slack asks for holds for every chat.
             while True:
                 try:
-                    return await self._web.call(method, **arguments)
-                except Refusal as refusal:
-                    if not refusal.retry_after:
+                    return await self._api.call(method, **arguments)
+                except SlackError as error:
+                    if not error.retry_after:
                         raise
-                    await self._clock.sleep(refusal.retry_after)
+                    await self._clock.sleep(error.retry_after)
 
 
 def _time(message: Json) -> float:

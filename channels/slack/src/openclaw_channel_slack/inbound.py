@@ -1,4 +1,4 @@
-"""Socket Mode's envelopes, read as messages."""
+"""Converts Socket Mode's envelopes to `ChannelMessage`."""
 
 from __future__ import annotations
 
@@ -10,16 +10,16 @@ from functools import partial
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from openclaw import ChannelError, ChannelLink, ChannelMessage, RemoteFile
-from openclaw_channel_slack.content import Content
-from openclaw_channel_slack.directory import Directory
-from openclaw_channel_slack.web import Json, Web
+from openclaw_channel_slack.content import SlackContent
+from openclaw_channel_slack.lookups import SlackLookups
+from openclaw_channel_slack.web_api import Json, SlackApi
 
 BACKLOG_SECONDS = 600
 MAX_NAMES = 10
 # Slack sends a text of over 4,000 characters as several messages, cut at a break where it can.
 SHORTEST_PIECE = 2000
 # Subtypes, by how they start, that Slack itself writes when a chat or a message changes.
-_NOTICES = (
+_SERVICE_SUBTYPES = (
     *("message_", "channel_", "group_", "bot_add", "bot_remove", "bot_enable", "bot_disable"),
     *("app_conversation_", "assistant_app_thread", "pinned_item", "unpinned_item", "reminder_"),
     *("huddle_thread", "sh_room_", "tabbed_canvas_", "joiner_notification", "slackbot_response"),
@@ -28,51 +28,59 @@ _NOTICES = (
 _TOKEN = re.compile(r"<([^<>|]+)(?:\|([^<>]*))?>")
 
 
-class Inbound:
-    def __init__(self, link: ChannelLink, web: Web, directory: Directory, identity: Json) -> None:
-        self._link, self._web, self._directory = link, web, directory
+class SlackEventHandler:
+    """Parses messages, slash commands and button presses, and passes them to messaging."""
+
+    def __init__(
+        self, link: ChannelLink, api: SlackApi, lookups: SlackLookups, identity: Json
+    ) -> None:
+        self._link, self._api, self._lookups = link, api, lookups
         self._me = identity["user_id"]
         self._my_bot = identity["bot_id"]
         self._mention = re.compile(rf"<@{self._me}(?:\|[^<>]*)?>[:,]?\s*")
 
-    async def take(self, request: SocketModeRequest) -> None:
+    async def handle_envelope(self, request: SocketModeRequest) -> None:
         payload = request.payload
         if request.type == "events_api":
-            await self.event(payload.get("event", {}), payload.get("team_id"))
+            await self.handle_event(payload.get("event", {}), payload.get("team_id"))
         elif request.type == "slash_commands":
-            await self._command(payload)
+            await self._handle_command(payload)
         elif request.type == "interactive" and payload.get("type") == "block_actions":
-            await self._press(payload)
+            await self._handle_button(payload)
 
-    async def event(self, event: Json, team: str | None, *, is_missed: bool = False) -> None:
-        """A mention comes as both kinds of event. They share an id, so the second is a repeat."""
+    async def handle_event(self, event: Json, team: str | None, *, is_missed: bool = False) -> None:
+        """Handle a message. A mention comes twice under one id, so messaging drops the second."""
         if event.get("type") not in ("message", "app_mention"):
             return
         sender = event.get("user") or event.get("bot_id")
-        if (event.get("subtype") or "").startswith(_NOTICES) or event.get("hidden") or not sender:
+        if (
+            (event.get("subtype") or "").startswith(_SERVICE_SUBTYPES)
+            or event.get("hidden")
+            or not sender
+        ):
             return
         if sender == self._me or event.get("bot_id") == self._my_bot:
             return
         if (event.get("bot_id") or sender == "USLACKBOT") and not self._link.settings.allow_bots:
             return
-        channel, thread, content = event["channel"], _thread_of(event), Content(event)
+        channel, thread, content = event["channel"], _thread_of(event), SlackContent(event)
         text = content.text
         is_mention = bool(self._mention.search(text)) or event.get("parent_user_id") == self._me
         if leading := self._mention.match(text.lstrip()):
             text = text.lstrip()[leading.end() :]
         is_direct = channel.startswith("D")
         if is_direct:
-            self._directory.note_direct_chat(sender, channel)
-        opening: Json = {}
+            self._lookups.remember_direct_chat(sender, channel)
+        root: Json = {}
         if thread and (is_mention or is_direct):
-            opening = await self._directory.opening_once(channel, thread)
-        opened = Content(opening)
-        shared = filter(None, (opened.text, opened.quoted, content.quoted))
-        quoted_files = [*opening.get("files", ()), *content.quoted_files]
+            root = await self._lookups.thread_root_once(channel, thread)
+        root_content = SlackContent(root)
+        shared = filter(None, (root_content.text, root_content.quoted, content.quoted))
+        quoted_files = [*root.get("files", ()), *content.quoted_files]
         text, quoted, sender_name, chat_name = await asyncio.gather(
-            self._readable(text),
-            self._readable("\n".join(shared)),
-            self._directory.person(sender),
+            self._decode(text),
+            self._decode("\n".join(shared)),
+            self._lookups.user_name(sender),
             self._chat_name(channel),
         )
         age = self._link.host.clock.now() - float(event["ts"])
@@ -96,10 +104,10 @@ class Inbound:
         )
         await self._link.receive(message)
 
-    async def _command(self, payload: Json) -> None:
+    async def _handle_command(self, payload: Json) -> None:
         """Slack keeps a message that starts with a slash, so `/claw new` stands for `/new`."""
-        words = (await self._readable(payload.get("text", ""))).lstrip("/")
-        await self._act(
+        words = (await self._decode(payload.get("text", ""))).lstrip("/")
+        await self._receive_action(
             f"command-{payload['trigger_id']}",
             f"/{words or 'help'}",
             payload["user_id"],
@@ -107,10 +115,10 @@ class Inbound:
             payload.get("team_id"),
         )
 
-    async def _press(self, payload: Json) -> None:
+    async def _handle_button(self, payload: Json) -> None:
         for action in payload.get("actions", ()):
             if action.get("value") and payload.get("channel"):
-                await self._act(
+                await self._receive_action(
                     f"press-{action['action_ts']}",
                     action["value"],
                     payload["user"]["id"],
@@ -119,7 +127,7 @@ class Inbound:
                     _thread_of(payload.get("message", {})),
                 )
 
-    async def _act(
+    async def _receive_action(
         self,
         key: str,
         text: str,
@@ -136,7 +144,7 @@ class Inbound:
             sender_id=user,
             text=text,
             kind="direct" if is_direct else "channel",
-            sender_name=await self._directory.person(user),
+            sender_name=await self._lookups.user_name(user),
             thread_id=thread,
             team_id=team,
             is_mention=True,
@@ -144,15 +152,15 @@ class Inbound:
         await self._link.receive(message)
 
     async def _chat_name(self, channel: str) -> str:
-        return "" if channel.startswith("D") else await self._directory.room(channel)
+        return "" if channel.startswith("D") else await self._lookups.channel_name(channel)
 
-    async def _readable(self, text: str) -> str:
+    async def _decode(self, text: str) -> str:
         """Undo Slack's encoding of mentions, links and its three escaped characters."""
         people = list(dict.fromkeys(re.findall(r"<@(\w+)>", text)))[:MAX_NAMES]
-        found = await asyncio.gather(*map(self._directory.person, people))
+        found = await asyncio.gather(*map(self._lookups.user_name, people))
         names = dict(zip(people, found, strict=True))
 
-        def spell(token: re.Match[str]) -> str:
+        def decode_token(token: re.Match[str]) -> str:
             target, label = token[1], token[2]
             if target[0] in "@#":
                 return target[0] + (label or names.get(target[1:]) or target[1:])
@@ -162,25 +170,25 @@ class Inbound:
                 return f"{label} ({target})"
             return label or target
 
-        spelt = _TOKEN.sub(spell, text)
-        return spelt.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
+        decoded = _TOKEN.sub(decode_token, text)
+        return decoded.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").strip()
 
     async def _file(self, file: Json) -> RemoteFile:
         if file.get("file_access") == "check_file_info":  # From another organisation: a stub.
             with suppress(ChannelError):
-                file = (await self._web.call("files.info", file=file["id"]))["file"]
+                file = (await self._api.call("files.info", file=file["id"]))["file"]
         mime_type = file.get("mimetype") or "application/octet-stream"
         is_voice = file.get("subtype") == "slack_audio"
         return RemoteFile(
             name=file.get("name") or file["id"],
             mime_type=mime_type.replace("video/", "audio/") if is_voice else mime_type,
-            fetch=partial(self._web.download, file),
+            fetch=partial(self._api.download, file),
             size=file.get("size"),
             is_voice=is_voice,
         )
 
 
 def _thread_of(message: Json) -> str | None:
-    """A message that has replies names itself as its thread, though it stands in the channel."""
+    """Return a reply's thread. A thread's first message names itself, and is not in it."""
     thread: str | None = message.get("thread_ts")
     return None if thread == message.get("ts") else thread

@@ -29,8 +29,8 @@ _COST_OF_A_SPAN = 30
 def render(rich: RichText) -> str:
     """Return the elements of one `rich_text` block, as JSON."""
     groups = [
-        (holder.kind if holder else None, list(runs))
-        for holder, runs in groupby(_runs(rich), lambda run: _holder(run[1]))
+        (container.kind if container else None, list(runs))
+        for container, runs in groupby(_runs(rich), lambda run: _container(run[1]))
     ]
     parts = []
     for index, (kind, runs) in enumerate(groups):
@@ -75,7 +75,7 @@ def _runs(rich: RichText) -> Iterator[tuple[str, list[Span]]]:
                 yield f" ({link.detail})", over
 
 
-def _holder(spans: Sequence[Span]) -> Span | None:
+def _container(spans: Sequence[Span]) -> Span | None:
     """Slack nests neither, so a code block beats a quote, and an outer quote an inner one."""
     return next((span for kind in ("block", "quote") for span in spans if span.kind == kind), None)
 

@@ -8,6 +8,8 @@ from openclaw_messaging.api import ChannelSettings, Coalesce, proxy_check
 
 
 class SlackSettings(ChannelSettings):
+    """One Slack account's settings."""
+
     bot_token: SecretStr = SecretStr("")
     app_token: SecretStr = SecretStr("")
     allow_bots: bool = False

@@ -16,8 +16,8 @@ from slack_sdk.socket_mode.request import SocketModeRequest
 from slack_sdk.socket_mode.response import SocketModeResponse
 
 from openclaw import ChannelError
-from openclaw_channel_slack.catch_up import CatchUp
-from openclaw_channel_slack.web import Web
+from openclaw_channel_slack.catch_up import SlackCatchUp
+from openclaw_channel_slack.web_api import SlackApi
 
 PING_SECONDS = 20
 MAX_UNACKNOWLEDGED = 100
@@ -25,19 +25,19 @@ MAX_UNACKNOWLEDGED = 100
 _TIMEOUTS = aiohttp.ClientWSTimeout(ws_close=1)
 
 
-class SocketMode:
-    """Each chat's envelopes are handed on in order, and acknowledged once they are taken."""
+class SocketModeConnection:
+    """Delivers each chat's envelopes in order, and acknowledges each once it is stored."""
 
-    def __init__(self, http: aiohttp.ClientSession, web: Web, receiver: CatchUp) -> None:
-        self._http, self._web, self._receiver = http, web, receiver
+    def __init__(self, http: aiohttp.ClientSession, api: SlackApi, catch_up: SlackCatchUp) -> None:
+        self._http, self._api, self._catch_up = http, api, catch_up
         self._tasks = asyncio.TaskGroup()
-        self._room = asyncio.Semaphore(MAX_UNACKNOWLEDGED)
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._slots = asyncio.Semaphore(MAX_UNACKNOWLEDGED)
+        self._chat_locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def run(self) -> None:
         try:
             async with self._tasks:
-                self._tasks.create_task(self._receiver.run())
+                self._tasks.create_task(self._catch_up.run())
                 self._tasks.create_task(self._serve())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -58,15 +58,15 @@ class SocketMode:
                     is_replaced = True  # This socket is still read until Slack closes it.
                     self._tasks.create_task(self._serve())
                 elif request := SocketModeRequest.from_dict(body):
-                    await self._room.acquire()
+                    await self._slots.acquire()
                     self._tasks.create_task(self._handle(request, socket))
                 if is_open and not is_replaced:
-                    self._receiver.alive()
+                    self._catch_up.alive()
         if not is_replaced:
             raise ChannelError("temporary", "the connection to Slack was lost")
 
     async def _connect(self) -> aiohttp.ClientWebSocketResponse:
-        address = await self._web.socket_address()
+        address = await self._api.socket_address()
         try:
             return await self._http.ws_connect(
                 address, autoping=False, heartbeat=PING_SECONDS, timeout=_TIMEOUTS
@@ -79,12 +79,12 @@ class SocketMode:
     ) -> None:
         chat = str(request.payload.get("event", {}).get("channel"))
         try:
-            async with self._turns.setdefault(chat, asyncio.Lock()):
-                await self._receiver.take(request)
+            async with self._chat_locks.setdefault(chat, asyncio.Lock()):
+                await self._catch_up.handle_envelope(request)
             with suppress(ConnectionError):  # Then Slack sends it again, and it is a known repeat.
                 await socket.send_json(SocketModeResponse(request.envelope_id).to_dict())
         finally:
-            self._room.release()
+            self._slots.release()
 
 
 def _expect_refresh(reason: str | None) -> None:

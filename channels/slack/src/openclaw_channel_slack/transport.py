@@ -1,4 +1,4 @@
-"""One Slack app in one workspace."""
+"""The Slack transport: where an app's events come in and its replies go out."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ import aiohttp
 
 from openclaw import Address, ChannelError, Post, Transport
 from openclaw_channel_slack import rich_text
-from openclaw_channel_slack.catch_up import CatchUp
-from openclaw_channel_slack.directory import Directory
-from openclaw_channel_slack.inbound import Inbound
-from openclaw_channel_slack.socket_mode import SocketMode
-from openclaw_channel_slack.web import Refusal, Web
+from openclaw_channel_slack.catch_up import SlackCatchUp
+from openclaw_channel_slack.inbound import SlackEventHandler
+from openclaw_channel_slack.lookups import SlackLookups
+from openclaw_channel_slack.socket_mode import SocketModeConnection
+from openclaw_channel_slack.web_api import SlackApi, SlackError
 
 # What a notification shows. Even if all of it is escaped, it is within `chat.update`'s 4,000.
 SUMMARY_LENGTH = 750
@@ -23,8 +23,10 @@ MAX_LABEL = 75
 
 
 class SlackTransport(Transport):
-    _web: Web
-    _directory: Directory
+    """Connects one Slack app in one workspace."""
+
+    _api: SlackApi
+    _lookups: SlackLookups
 
     async def listen(self) -> None:
         settings = self.link.settings
@@ -33,26 +35,26 @@ class SlackTransport(Transport):
             timeout=aiohttp.ClientTimeout(total=30),
             cookie_jar=aiohttp.DummyCookieJar(),
         ) as http:
-            self._web = Web(http, settings)
-            self._directory = Directory(self._web)
-            identity = await self._web.call("auth.test")
+            self._api = SlackApi(http, settings)
+            self._lookups = SlackLookups(self._api)
+            identity = await self._api.call("auth.test")
             if not identity.get("bot_id"):
                 raise ChannelError("permanent", "botToken must be the bot's token (xoxb-...)")
-            inbound = Inbound(self.link, self._web, self._directory, identity)
-            catch_up = CatchUp(self.link, self._web, inbound, identity)
+            handler = SlackEventHandler(self.link, self._api, self._lookups, identity)
+            catch_up = SlackCatchUp(self.link, self._api, handler, identity)
             await catch_up.load()
-            await SocketMode(http, self._web, catch_up).run()
+            await SocketModeConnection(http, self._api, catch_up).run()
 
     async def send(self, post: Post) -> str:
-        channel = await self._directory.channel_for(post.to.to)
+        channel = await self._lookups.channel_for(post.to.to)
         thread = post.to.thread_id
         if not thread and re.fullmatch(r"\d+\.\d+", post.reply_to_id or ""):
             thread = post.reply_to_id
         if post.file:
-            return await self._web.upload(post.file, channel, thread)
+            return await self._api.upload(post.file, channel, thread)
         # Plain text is also what is left if Slack refuses the blocks, so it does without them.
         content = _blocks(post) if post.is_markup or post.buttons else {"text": _escape(post.text)}
-        answer = await self._web.call(
+        answer = await self._api.call(
             "chat.postMessage",
             channel=channel,
             thread_ts=thread,
@@ -66,17 +68,17 @@ class SlackTransport(Transport):
         return str(answer["ts"])
 
     async def edit(self, message_id: str, post: Post) -> None:
-        channel = await self._directory.channel_for(post.to.to)
-        await self._web.call(
+        channel = await self._lookups.channel_for(post.to.to)
+        await self._api.call(
             "chat.update", channel=channel, ts=message_id, parse="none", **_blocks(post)
         )
 
     async def delete(self, message_id: str, to: Address) -> None:
-        channel = await self._directory.channel_for(to.to)
+        channel = await self._lookups.channel_for(to.to)
         try:
-            await self._web.call("chat.delete", channel=channel, ts=message_id)
-        except Refusal as refusal:
-            if refusal.reason != "message_not_found":
+            await self._api.call("chat.delete", channel=channel, ts=message_id)
+        except SlackError as error:
+            if error.reason != "message_not_found":
                 raise
 
 

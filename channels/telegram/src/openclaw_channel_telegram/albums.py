@@ -1,20 +1,19 @@
-"""An album arrives as one update for each picture, with no word of how many there are."""
+"""Collects an album, which arrives as one update for each picture and with no count."""
 
 from __future__ import annotations
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
-from openclaw import ChannelError, ChannelLink, write_atomically
+from openclaw import ChannelLink
+from openclaw_messaging.api import read_state, write_state
 
 RawUpdate = dict[str, Any]
 
 ALBUM_SECONDS = 1.0
 MAX_PARTS = 10
-MAX_HELD = 200
-VERSION = 1
+MAX_BUFFERED = 200
 
 
 def chat_of(update: RawUpdate) -> int | None:
@@ -27,43 +26,49 @@ def album_of(update: RawUpdate) -> tuple[int | None, str] | None:
     return (chat_of(update), group) if group else None
 
 
-class HeldAlbums:
-    """A webhook gets the next part only after answering for this one, so parts wait on disk."""
+class AlbumBuffer:
+    """Keeps an album's parts on disk until no more come, then delivers them together.
+
+    A webhook is sent the next part only after it has answered for this one.
+    """
 
     def __init__(
-        self, link: ChannelLink, take: Callable[[Sequence[RawUpdate]], Awaitable[None]]
+        self, link: ChannelLink, deliver: Callable[[Sequence[RawUpdate]], Awaitable[None]]
     ) -> None:
-        self._clock, self._take = link.host.clock, take
+        self._clock, self._deliver = link.host.clock, deliver
         self._path = link.folder / "albums.json"
-        self._held: list[RawUpdate] = []
+        self._buffered: list[RawUpdate] = []
         self._due: dict[int | None, float] = {}
-        self._news, self._lock = asyncio.Event(), asyncio.Lock()
+        self._added, self._lock = asyncio.Event(), asyncio.Lock()
 
     async def load(self) -> None:
-        self._held = await asyncio.to_thread(self._read)
-        self._due = {chat_of(each): self._clock.monotonic() + ALBUM_SECONDS for each in self._held}
+        stored = await read_state(self._path)
+        self._buffered = stored["updates"] if stored else []
+        self._due = {
+            chat_of(each): self._clock.monotonic() + ALBUM_SECONDS for each in self._buffered
+        }
 
     async def add(self, update: RawUpdate) -> None:
-        """Return once it is on disk, here or with the host."""
+        """Buffer or deliver an update. On return it is on disk, here or with the host."""
         chat, album = chat_of(update), album_of(update)
         async with self._lock:
-            if len(self._held) >= MAX_HELD:
-                await self._release(chat_of(self._held[0]))
-            if any(chat_of(each) == chat and album_of(each) != album for each in self._held):
-                await self._release(chat)
+            if len(self._buffered) >= MAX_BUFFERED:
+                await self._flush(chat_of(self._buffered[0]))
+            if any(chat_of(each) == chat and album_of(each) != album for each in self._buffered):
+                await self._flush(chat)
             if album is None:
-                await self._take([update])
+                await self._deliver([update])
                 return
-            others = [each for each in self._held if each["update_id"] != update["update_id"]]
-            await self._keep([*others, update])
+            others = [each for each in self._buffered if each["update_id"] != update["update_id"]]
+            await self._save([*others, update])
             self._due[chat] = self._clock.monotonic() + ALBUM_SECONDS
-            self._news.set()
+            self._added.set()
 
     async def run(self) -> None:
         while True:
             await self.drain()
-            self._news.clear()
-            await self._news.wait()
+            self._added.clear()
+            await self._added.wait()
 
     async def drain(self) -> None:
         while self._due:
@@ -71,22 +76,13 @@ class HeldAlbums:
             async with self._lock:
                 for chat, due in list(self._due.items()):
                     if due <= self._clock.monotonic():
-                        await self._release(chat)
+                        await self._flush(chat)
 
-    async def _release(self, chat: int | None) -> None:
-        await self._take([each for each in self._held if chat_of(each) == chat])
-        await self._keep([each for each in self._held if chat_of(each) != chat])
+    async def _flush(self, chat: int | None) -> None:
+        await self._deliver([each for each in self._buffered if chat_of(each) == chat])
+        await self._save([each for each in self._buffered if chat_of(each) != chat])
         del self._due[chat]
 
-    async def _keep(self, updates: list[RawUpdate]) -> None:
-        data = json.dumps({"version": VERSION, "updates": updates}).encode()
-        await asyncio.to_thread(write_atomically, self._path, data)
-        self._held = updates
-
-    def _read(self) -> list[RawUpdate]:
-        if not self._path.exists():
-            return []
-        stored = json.loads(self._path.read_bytes())
-        if stored["version"] != VERSION:
-            raise ChannelError("permanent", f"{self._path} is a newer release's; upgrade again")
-        return list(stored["updates"])
+    async def _save(self, updates: list[RawUpdate]) -> None:
+        await write_state(self._path, {"updates": updates})
+        self._buffered = updates

@@ -1,21 +1,20 @@
-"""What the host needs to know of Telegram before any account connects."""
+"""Describes the Telegram channel to the host, without importing its client library."""
 
 from __future__ import annotations
 
-from openclaw import Channel
-from openclaw_channel_telegram.formatting import measure, to_html
-from openclaw_channel_telegram.settings import TelegramSettings
+from openclaw import Channel, lazy_imports
+from openclaw_channel_telegram.formatting import LIMIT, measure, to_html
+from openclaw_channel_telegram.settings import TelegramSettings, normalise
 
-
-def normalise(typed: str) -> str:
-    return typed.strip().lower().removeprefix("telegram:").removeprefix("tg:")
+with lazy_imports():
+    from openclaw_channel_telegram.transport import TelegramTransport
 
 
 CHANNEL = Channel(
     name="telegram",
     settings=TelegramSettings,
-    transport="openclaw_channel_telegram.transport:Telegram",
-    limit=4096,
+    transport=TelegramTransport,
+    limit=LIMIT,
     render=to_html,
     measure=measure,
     normalise=normalise,

@@ -1,9 +1,11 @@
-"""What a message holds, read from the Bot API's JSON, since that gains kinds before the library."""
+"""Reads a message's text and files from the Bot API's JSON, which is ahead of the library."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Any
+
+from openclaw_messaging.api import join_lines
 
 Json = dict[str, Any]
 
@@ -18,14 +20,14 @@ _MEDIA = {
     "document": ("file", "application/octet-stream"),
 }
 # Fields, by how their names start, that say something about a message and are not its content.
-_ABOUT = (
+_METADATA_FIELDS = (
     *("message_id", "message_thread_id", "date", "edit_date", "chat", "from", "origin", "via_bot"),
     *("sender_", "receiver_", "forward_", "reply_", "external_reply", "quote", "caption", "guest_"),
     *("is_", "has_", "show_", "author_", "business_", "direct_messages_topic", "effect_id"),
     *("ephemeral_", "link_preview_options", "media_group_id", "paid_star_count"),
 )
 # Those of service messages, which the app writes when a chat changes.
-_NOTICES = (
+_SERVICE_FIELDS = (
     *("new_chat_", "left_chat_", "delete_chat_", "chat_owner_", "chat_background_", "community_"),
     *("group_chat_", "supergroup_chat_", "channel_chat_", "migrate_", "managed_bot_", "boost_"),
     *("forum_topic_", "general_forum_", "video_chat_", "pinned_message", "message_auto_delete_"),
@@ -35,14 +37,14 @@ _NOTICES = (
 )
 
 
-def is_notice(message: Json) -> bool:
-    return any(field.startswith(_NOTICES) for field in message)
+def is_service_message(message: Json) -> bool:
+    return any(field.startswith(_SERVICE_FIELDS) for field in message)
 
 
-def words(message: Json) -> str:
+def text_of(message: Json) -> str:
     entities = [*message.get("entities", ()), *message.get("caption_entities", ())]
     hidden = [f"[Link: {each['url']}]" for each in entities if "url" in each]
-    return _lines(_body(message), message.get("caption"), *hidden)
+    return join_lines(_body(message), message.get("caption"), *hidden)
 
 
 def media(message: Json) -> Iterator[tuple[str, Json]]:
@@ -56,11 +58,11 @@ def media(message: Json) -> Iterator[tuple[str, Json]]:
                 break  # An animation is listed as a document too.
 
 
-def unread(message: Json) -> list[str]:
-    """Name the content, if it is of a kind that `words` and `media` do not know."""
+def unreadable_kinds(message: Json) -> list[str]:
+    """Name the content, if it is of a kind that `text_of` and `media` do not know."""
     if _body(message) or any(media(message)):
         return []
-    return [field.replace("_", " ") for field in message if not field.startswith(_ABOUT)]
+    return [field.replace("_", " ") for field in message if not field.startswith(_METADATA_FIELDS)]
 
 
 def rich_parts(message: Json) -> Iterator[Json]:
@@ -80,7 +82,7 @@ def _body(message: Json) -> str:
             return _blocks(blocks)
         case {"checklist": {"title": title, "tasks": tasks}}:
             lines = (_checkbox(each.get("completion_date")) + each["text"] for each in tasks)
-            return _lines(f"[Checklist: {title}]", *lines)
+            return join_lines(f"[Checklist: {title}]", *lines)
         case {"venue": {"title": title, "address": address, "location": place}}:
             return _location(place, f"{title}, {address}, ")
         case {"location": place}:
@@ -92,20 +94,20 @@ def _body(message: Json) -> str:
             return f"[Sticker: {sticker.get('emoji', 'no emoji')}]"
         case {"poll": poll}:
             options = " / ".join(each["text"] for each in poll["options"])
-            return _lines(f"[Poll: {poll['question']} {options}]", poll.get("description"))
+            return join_lines(f"[Poll: {poll['question']} {options}]", poll.get("description"))
         case {"dice": {"emoji": emoji, "value": value}}:
             return f"[Dice: {emoji} {value}]"
     return str(message.get("text", ""))
 
 
 def _blocks(blocks: list[Json]) -> str:
-    return _lines(*map(_block, blocks))
+    return join_lines(*map(_block, blocks))
 
 
 def _block(block: Json) -> str:
-    """Write it much as Markdown would. A kind that is not known still gives its text."""
+    """Render a block much as Markdown would. An unknown kind still gives its text."""
     inner, caption = _blocks(block.get("blocks", [])), block.get("caption")
-    text = _lines(_inline(block.get("summary")), _inline(block), inner, _credit(block))
+    text = join_lines(_inline(block.get("summary")), _inline(block), inner, _credit(block))
     match kind := block.get("type"):
         case "heading":
             text = f"{'#' * block['size']} {text}"
@@ -114,9 +116,9 @@ def _block(block: Json) -> str:
         case "divider":
             text = "---"
         case "list":
-            text = _lines(*map(_item, block["items"]))
+            text = join_lines(*map(_item, block["items"]))
         case "table":
-            text = _lines(*(f"| {' | '.join(map(_inline, row))} |" for row in block["cells"]))
+            text = join_lines(*(f"| {' | '.join(map(_inline, row))} |" for row in block["cells"]))
         case "map":
             text = _location(block["location"])
         case "buttons":
@@ -125,7 +127,7 @@ def _block(block: Json) -> str:
             text = "> " + text.replace("\n", "\n> ")
         case _ if not text and kind not in ("anchor", "paragraph"):
             text = f"[{kind}]"
-    return _lines(text, _inline(caption), _credit(caption))
+    return join_lines(text, _inline(caption), _credit(caption))
 
 
 def _credit(part: object) -> str:
@@ -156,7 +158,3 @@ def _location(place: Json, name: str = "") -> str:
 
 def _checkbox(is_checked: object) -> str:
     return "[x] " if is_checked else "[ ] "
-
-
-def _lines(*lines: str | None) -> str:
-    return "\n".join(filter(None, lines))

@@ -1,4 +1,4 @@
-"""Telegram's HTML."""
+"""Renders replies as Telegram's HTML."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from html import escape
 
 from openclaw import RichText
 from openclaw_messaging.api import Marker, render, utf16_length
+
+LIMIT = 4096
 
 # Telegram notifies whoever an @name names, unless it is code or part of an address.
 # An @ at the end may be the start of a name that goes on in another style.
@@ -28,11 +30,11 @@ def to_html(rich: RichText) -> str:
 
 
 def measure(rich: RichText) -> int:
-    """The limit counts what is left once the tags have been read."""
+    """Return the length that the limit counts, which leaves out the tags."""
     return utf16_length(rich.text)
 
 
-def names_in(text: str) -> Iterator[tuple[int, int]]:
+def mention_ranges(text: str) -> Iterator[tuple[int, int]]:
     """Yield each @name's offset and length, in UTF-16 units."""
     for found in _NAME.finditer(text):
         if found[1]:

@@ -12,15 +12,15 @@ MAX_COMMANDS = 100
 MAX_DESCRIPTION_CHARS = 256
 
 
-def menu_of(host: Host) -> list[BotCommand]:
+def menu_commands(host: Host) -> list[BotCommand]:
     commands = host.registry.slash_commands
     return [
         BotCommand(shown, (commands[name].help.strip() or name)[:MAX_DESCRIPTION_CHARS])
-        for shown, name in names_of(host).items()
+        for shown, name in menu_names(host).items()
     ][:MAX_COMMANDS]
 
 
-def names_of(host: Host) -> dict[str, str]:
+def menu_names(host: Host) -> dict[str, str]:
     """Map each name in the menu, where a hyphen cannot stand, to the command's own."""
     names: dict[str, str] = {}
     for name in host.registry.slash_commands:

@@ -1,4 +1,4 @@
-"""The keys under `channels.telegram`."""
+"""The keys under `channels.telegram`, and the ids that people write in them."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from openclaw_messaging.api import ChannelSettings, proxy_check
 
 
 class TelegramSettings(ChannelSettings):
+    """One Telegram account's settings."""
+
     bot_token: SecretStr = SecretStr("")
     api_root: str = "https://api.telegram.org"
     proxy: Annotated[SecretStr, proxy_check("socks5", "socks5h")] = SecretStr("")
@@ -36,6 +38,11 @@ class TelegramSettings(ChannelSettings):
     def _check_secret(cls, secret: SecretStr) -> SecretStr:
         _expect(r"[\w-]{1,256}", secret.get_secret_value(), "up to 256 letters, digits, _ and -")
         return secret
+
+
+def normalise(typed: str) -> str:
+    """Accept an id with a `telegram:` or `tg:` prefix."""
+    return typed.strip().lower().removeprefix("telegram:").removeprefix("tg:")
 
 
 def _expect(pattern: str, value: str, wanted: str) -> None:

@@ -6,37 +6,34 @@ conversation and its jobs all stay as they are.
 
 from __future__ import annotations
 
-import asyncio
-import json
 import logging
 from contextlib import suppress
 
 from telegram import Bot
 from telegram.error import BadRequest, ChatMigrated, Forbidden
 
-from openclaw import ChannelError, ChannelLink, write_atomically
-from openclaw_channel_telegram.channel import normalise
+from openclaw import ChannelLink
 from openclaw_channel_telegram.content import Json
+from openclaw_channel_telegram.settings import normalise
+from openclaw_messaging.api import read_state, write_state
 
 log = logging.getLogger(__name__)
 
-VERSION = 1
 MAX_KEPT = 10_000
 SUPERGROUPS_BELOW = -(10**12)
 
 
-class Supergroups:
+class SupergroupIds:
+    """Maps between a group's first id and the id of the supergroup that it became."""
+
     def __init__(self, link: ChannelLink) -> None:
         self._link, self._path = link, link.folder / "supergroups.json"
         self._first_ids: dict[str, str] = {}
         self._new_ids: dict[str, str] = {}
-        self._has_asked = False
+        self._has_probed = False
 
     async def load(self) -> None:
-        with suppress(FileNotFoundError):
-            stored = json.loads(await asyncio.to_thread(self._path.read_bytes))
-            if stored["version"] != VERSION:
-                raise ChannelError("permanent", f"{self._path} is a newer release's; upgrade again")
+        if stored := await read_state(self._path):
             self._first_ids = stored["firstIds"]
             self._new_ids = {first: new for new, first in self._first_ids.items()}
 
@@ -47,23 +44,23 @@ class Supergroups:
         return self._new_ids.get(chat, chat)
 
     def redirect(self, chat: str, new: int) -> None:
-        """For sends only, as the supergroup may by now have a conversation under its own id."""
+        """Use the new id for sends only: the supergroup may have a conversation of its own."""
         self._new_ids[chat] = str(new)
 
-    async def follow(self, message: Json, bot: Bot) -> None:
-        """Note a change that this message announces, or that may have been missed."""
+    async def track_migration(self, message: Json, bot: Bot) -> None:
+        """Record a migration that this message announces, or that may have been missed."""
         match message:
             case {"chat": {"id": new}, "migrate_from_chat_id": first}:
-                await self._note(str(first), str(new))
+                await self._record(str(first), str(new))
             case {"chat": {"id": first}, "migrate_to_chat_id": new}:
-                await self._note(str(first), str(new))
-            case {"chat": {"id": chat, "type": "supergroup"}} if not self._has_asked:
+                await self._record(str(first), str(new))
+            case {"chat": {"id": chat, "type": "supergroup"}} if not self._has_probed:
                 listed = set(map(normalise, self._link.settings.groups))
                 if not (str(chat) in listed or str(chat) in self._first_ids):
-                    await self._ask_about(listed, bot)
+                    await self._probe_listed_groups(listed, bot)
 
-    async def _ask_about(self, listed: set[str], bot: Bot) -> None:
-        """Only an attempt to write to the old group gives the new id."""
+    async def _probe_listed_groups(self, listed: set[str], bot: Bot) -> None:
+        """Find missed migrations. Only an attempt to write to the old group gives the new id."""
         for chat in listed - set(self._first_ids.values()):
             if chat.startswith("-") and chat[1:].isdecimal() and int(chat) > SUPERGROUPS_BELOW:
                 try:
@@ -71,14 +68,13 @@ class Supergroups:
                         await bot.send_chat_action(chat, "typing")
                 except ChatMigrated as moved:
                     if str(moved.new_chat_id) not in listed:
-                        await self._note(chat, str(moved.new_chat_id))
-        self._has_asked = True
+                        await self._record(chat, str(moved.new_chat_id))
+        self._has_probed = True
 
-    async def _note(self, first: str, new: str) -> None:
+    async def _record(self, first: str, new: str) -> None:
         if new in self._first_ids:
             return
         ids = dict([*self._first_ids.items(), (new, first)][-MAX_KEPT:])
-        data = json.dumps({"version": VERSION, "firstIds": ids}).encode()
-        await asyncio.to_thread(write_atomically, self._path, data)
+        await write_state(self._path, {"firstIds": ids})
         self._first_ids, self._new_ids[first] = ids, new
         log.info("the group %s is now the supergroup %s; the config may name either", first, new)

@@ -1,4 +1,4 @@
-"""One bot's connection."""
+"""The Telegram transport: where a bot's updates come in and its replies go out."""
 
 from __future__ import annotations
 
@@ -20,15 +20,15 @@ from telegram import (
 from telegram.error import BadRequest, ChatMigrated, TelegramError
 
 from openclaw import Address, ChannelLink, Post, Transport, Upload, describe_error
-from openclaw_channel_telegram.albums import HeldAlbums, RawUpdate
+from openclaw_channel_telegram.albums import AlbumBuffer, RawUpdate
+from openclaw_channel_telegram.bot_api import BotApiConnection, as_channel_errors
 from openclaw_channel_telegram.content import Json
-from openclaw_channel_telegram.formatting import names_in
-from openclaw_channel_telegram.menu import menu_of, names_of
-from openclaw_channel_telegram.polling import Poller
-from openclaw_channel_telegram.reading import Reader
-from openclaw_channel_telegram.supergroups import Supergroups
-from openclaw_channel_telegram.webhook import Webhook
-from openclaw_channel_telegram.wire import Wire, as_channel_errors
+from openclaw_channel_telegram.formatting import mention_ranges
+from openclaw_channel_telegram.inbound import TelegramMessageParser
+from openclaw_channel_telegram.menu import menu_commands, menu_names
+from openclaw_channel_telegram.polling import UpdatePoller
+from openclaw_channel_telegram.supergroups import SupergroupIds
+from openclaw_channel_telegram.webhook import WebhookReceiver
 
 log = logging.getLogger(__name__)
 
@@ -36,47 +36,55 @@ GENERAL_TOPIC = 1
 MAX_PHOTO_BYTES = 10 * 2**20
 
 
-class Telegram(Transport):
+class TelegramTransport(Transport):
+    """Connects one bot, by webhook if it has a `webhookUrl` and otherwise by polling."""
+
     _bot: Bot
-    _reader: Reader
+    _parser: TelegramMessageParser
 
     def __init__(self, link: ChannelLink) -> None:
         super().__init__(link)
-        self._webhook = Webhook(link) if link.settings.webhook_url else None
-        self._supergroups = Supergroups(link)
+        self._webhook = WebhookReceiver(link) if link.settings.webhook_url else None
+        self._supergroups = SupergroupIds(link)
 
     async def listen(self) -> None:
         host = self.link.host
-        async with await asyncio.to_thread(Wire, host, self.link.settings) as wire:
-            self._bot = wire.bot
+        async with await asyncio.to_thread(
+            BotApiConnection, host, self.link.settings
+        ) as connection:
+            self._bot = connection.bot
             with as_channel_errors():
                 me = await self._bot.get_me()
                 await self._supergroups.load()
-                self._reader = Reader(me, names_of(host), wire.download, self._supergroups)
+                self._parser = TelegramMessageParser(
+                    me, menu_names(host), connection.download, self._supergroups
+                )
                 await self._set_menu()
                 self._warn_of_usernames()
-                albums = HeldAlbums(self.link, self._take)
+                albums = AlbumBuffer(self.link, self._deliver)
                 await albums.load()
                 if self._webhook:
                     await self._webhook.run(self._bot, albums)
                 else:
                     await albums.drain()  # What a webhook left behind.
-                    await Poller(self.link, self._bot, self._take).run()
+                    await UpdatePoller(self.link, self._bot, self._deliver).run()
 
     async def webhook(self, headers: Mapping[str, str], body: bytes) -> int:
-        return await self._webhook.take(headers, body) if self._webhook else 404
+        return await self._webhook.handle_post(headers, body) if self._webhook else 404
 
     async def send(self, post: Post) -> str:
-        place = self._place(post.to)
-        if number := self._reader.number_of(post.reply_to_id or ""):
-            place["reply_parameters"] = ReplyParameters(number, allow_sending_without_reply=True)
-        with self._calling(post.to):
+        destination = self._destination(post.to)
+        if number := self._parser.message_number(post.reply_to_id or ""):
+            destination["reply_parameters"] = ReplyParameters(
+                number, allow_sending_without_reply=True
+            )
+        with self._chat_call(post.to):
             if post.file:
-                return str((await self._send_file(post.file, place)).id)
-            return str((await self._bot.send_message(**place, **self._content(post))).id)
+                return str((await self._send_file(post.file, destination)).id)
+            return str((await self._bot.send_message(**destination, **self._content(post))).id)
 
     async def edit(self, message_id: str, post: Post) -> None:
-        with self._calling(post.to) as chat:
+        with self._chat_call(post.to) as chat:
             try:
                 await self._bot.edit_message_text(
                     chat_id=chat, message_id=int(message_id), **self._content(post)
@@ -86,23 +94,23 @@ class Telegram(Transport):
                     raise
 
     async def delete(self, message_id: str, to: Address) -> None:
-        with self._calling(to) as chat:
+        with self._chat_call(to) as chat:
             await self._bot.delete_message(chat, int(message_id))
 
     async def typing(self, to: Address) -> None:
-        with self._calling(to):
-            await self._bot.send_chat_action(action="typing", **self._place(to))
+        with self._chat_call(to):
+            await self._bot.send_chat_action(action="typing", **self._destination(to))
 
-    async def _take(self, raw: Sequence[RawUpdate]) -> None:
-        """Hand the host one update, or the parts of one album."""
+    async def _deliver(self, raw: Sequence[RawUpdate]) -> None:
+        """Pass one update, or the parts of one album, to messaging."""
         messages = [each["message"] for each in raw if "message" in each]
         if messages:
-            await self._supergroups.follow(messages[0], self._bot)
+            await self._supergroups.track_migration(messages[0], self._bot)
         try:
             if query := raw[0].get("callback_query"):
-                incoming = self._reader.press(query)
+                incoming = self._parser.parse_button_press(query)
             else:
-                incoming = self._reader.message(messages) if messages else None
+                incoming = self._parser.parse_message(messages) if messages else None
         except Exception as error:  # It names no sender or chat, and all the rest wait behind it.
             log.error("update %s cannot be read: %s", raw[0]["update_id"], describe_error(error))
             return
@@ -121,7 +129,7 @@ class Telegram(Transport):
 
     async def _set_menu(self) -> None:
         try:
-            await self._bot.set_my_commands(menu_of(self.link.host))
+            await self._bot.set_my_commands(menu_commands(self.link.host))
         except TelegramError as error:
             log.warning("Telegram's command menu was not updated: %s", error)
 
@@ -135,11 +143,13 @@ class Telegram(Transport):
                     entry,
                 )
 
-    async def _send_file(self, file: Upload, place: dict[str, Any]) -> Message:
+    async def _send_file(self, file: Upload, destination: dict[str, Any]) -> Message:
         if file.mime_type in ("image/jpeg", "image/png") and len(file.data) <= MAX_PHOTO_BYTES:
             with suppress(BadRequest):  # Photos have limits of shape too, which files have not.
-                return await self._bot.send_photo(photo=file.data, filename=file.name, **place)
-        return await self._bot.send_document(document=file.data, filename=file.name, **place)
+                return await self._bot.send_photo(
+                    photo=file.data, filename=file.name, **destination
+                )
+        return await self._bot.send_document(document=file.data, filename=file.name, **destination)
 
     def _content(self, post: Post) -> dict[str, Any]:
         preview = LinkPreviewOptions(is_disabled=not self.link.settings.link_preview)
@@ -147,20 +157,22 @@ class Telegram(Transport):
         if post.is_markup:
             content["parse_mode"] = "HTML"
         else:
-            content["entities"] = [MessageEntity("code", *each) for each in names_in(post.text)]
+            content["entities"] = [
+                MessageEntity("code", *each) for each in mention_ranges(post.text)
+            ]
         if post.buttons:
             row = [InlineKeyboardButton(e.label, callback_data=e.value) for e in post.buttons]
             content["reply_markup"] = InlineKeyboardMarkup([row])
         return content
 
-    def _place(self, to: Address) -> dict[str, Any]:
+    def _destination(self, to: Address) -> dict[str, Any]:
         # Telegram refuses a message that names the General topic.
         thread = None if to.thread_id == str(GENERAL_TOPIC) else to.thread_id
         return {"chat_id": self._supergroups.current_id(to.to), "message_thread_id": thread}
 
     @contextmanager
-    def _calling(self, to: Address) -> Iterator[str]:
-        """Give the chat's present id. If it turns out to have changed, the next try has that."""
+    def _chat_call(self, to: Address) -> Iterator[str]:
+        """Yield the chat's current id and translate errors. A changed id is used on the retry."""
         with as_channel_errors():
             try:
                 yield self._supergroups.current_id(to.to)

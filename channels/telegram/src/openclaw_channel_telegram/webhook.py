@@ -1,8 +1,7 @@
-"""Updates that Telegram posts to the gateway."""
+"""Receives updates that Telegram posts to the gateway."""
 
 from __future__ import annotations
 
-import asyncio
 import hmac
 import json
 from collections.abc import Mapping
@@ -10,34 +9,33 @@ from collections.abc import Mapping
 from telegram import Bot
 
 from openclaw import ChannelError, ChannelLink
-from openclaw_channel_telegram.albums import HeldAlbums
-from openclaw_channel_telegram.polling import KINDS
+from openclaw_channel_telegram.albums import AlbumBuffer
+from openclaw_channel_telegram.polling import UPDATE_KINDS
+from openclaw_commons.tasks import first_to_finish
 
 CHECK_SECONDS = 30
 HEADER = "X-Telegram-Bot-Api-Secret-Token"
 
 
-class Webhook:
+class WebhookReceiver:
+    """Registers the bot's webhook, and authenticates and accepts what is posted to it."""
+
     def __init__(self, link: ChannelLink) -> None:
         self._link, self._url = link, link.settings.webhook_url
-        self._albums: HeldAlbums | None = None
+        self._albums: AlbumBuffer | None = None
         token = link.settings.bot_token.get_secret_value().encode()
         derived = hmac.new(token, b"webhook", "sha256").hexdigest()
         self._secret: str = link.settings.webhook_secret.get_secret_value() or derived
         link.host.secrets.add(self._secret)
 
-    async def run(self, bot: Bot, albums: HeldAlbums) -> None:
+    async def run(self, bot: Bot, albums: AlbumBuffer) -> None:
         self._albums = albums
-        jobs = [asyncio.create_task(albums.run()), asyncio.create_task(self._keep_set(bot))]
         try:
-            await next(asyncio.as_completed(jobs))
+            await first_to_finish(albums.run(), self._register_and_monitor(bot))
         finally:
             self._albums = None
-            for job in jobs:
-                job.cancel()
-            await asyncio.gather(*jobs, return_exceptions=True)
 
-    async def take(self, headers: Mapping[str, str], body: bytes) -> int:
+    async def handle_post(self, headers: Mapping[str, str], body: bytes) -> int:
         given = headers.get(HEADER, "").encode(errors="replace")
         if not hmac.compare_digest(given, self._secret.encode()):
             return 401
@@ -52,11 +50,11 @@ class Webhook:
         await self._albums.add(update)
         return 200
 
-    async def _keep_set(self, bot: Bot) -> None:
-        """Only Telegram knows whether its posts arrive, so it is asked."""
+    async def _register_and_monitor(self, bot: Bot) -> None:
+        """Set the webhook, then keep asking Telegram whether its posts arrive."""
         # With one connection, updates come in order.
         await bot.set_webhook(
-            self._url, max_connections=1, allowed_updates=KINDS, secret_token=self._secret
+            self._url, max_connections=1, allowed_updates=UPDATE_KINDS, secret_token=self._secret
         )
         old_failure = (await bot.get_webhook_info()).last_error_date
         while True:

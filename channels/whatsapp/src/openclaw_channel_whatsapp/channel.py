@@ -1,16 +1,19 @@
-"""What the host needs to know of WhatsApp before any account connects."""
+"""Describes the WhatsApp channel to the host, without importing its client library."""
 
 from __future__ import annotations
 
-from openclaw import Channel
+from openclaw import Channel, lazy_imports
 from openclaw_channel_whatsapp.formatting import to_markup
 from openclaw_channel_whatsapp.ids import normalise
 from openclaw_channel_whatsapp.settings import WhatsAppSettings
 
+with lazy_imports():
+    from openclaw_channel_whatsapp.transport import WhatsAppTransport
+
 CHANNEL = Channel(
     name="whatsapp",
     settings=WhatsAppSettings,
-    transport="openclaw_channel_whatsapp.transport:WhatsApp",
+    transport=WhatsAppTransport,
     render=to_markup,
     normalise=normalise,
     guide=(

@@ -1,4 +1,4 @@
-"""What a message holds. It has one field for each kind of content."""
+"""Reads a message's text and media from its protobuf, which has a field for each kind."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ MEDIA = {
 }
 # Keys, and what changes or answers an earlier message without being one. An album's pictures
 # each come as a message of their own.
-_NOT_SPOKEN = (
+_IGNORED_FIELDS = (
     *("messageContextInfo", "senderKeyDistributionMessage", "groupRootKeyShare", "albumMessage"),
     *("fastRatchetKeySenderKeyDistributionMessage", "rootSecretDistributeMessage"),
     *("protocolMessage", "editedMessage", "secretEncryptedMessage", "stickerSyncRmrMessage"),
@@ -34,7 +34,7 @@ _SECOND_COPY = re.compile("DUAL_UPLOAD|MOTION_PHOTO")
 
 
 def unwrapped(message: Any) -> Any:
-    """whatsmeow takes off only the commonest wrappers, and none of a quoted message's."""
+    """Remove wrappers. whatsmeow removes only the commonest, and none of a quoted message's."""
     for field, part in _parts(message):
         if field.message_type and field.message_type.name == "FutureProofMessage":
             return unwrapped(part.message) if part.HasField("message") else message
@@ -42,19 +42,21 @@ def unwrapped(message: Any) -> Any:
 
 
 def is_second_copy(message: Any) -> bool:
-    """A picture in high quality, or one that moves, comes as two messages."""
-    link = message.messageContextInfo.messageAssociation
-    return bool(_SECOND_COPY.search(link.AssociationType.Name(link.associationType)))
+    """Whether this duplicates a picture. High-quality and moving ones come as two messages."""
+    association = message.messageContextInfo.messageAssociation
+    return bool(_SECOND_COPY.search(association.AssociationType.Name(association.associationType)))
 
 
-def words(message: Any) -> str:
-    return "\n".join(filter(None, (_words(part) for _, part in _parts(message))))
+def text_of(message: Any) -> str:
+    return "\n".join(filter(None, (_part_text(part) for _, part in _parts(message))))
 
 
-def unread(message: Any) -> list[str]:
-    """Name what gives neither words nor a file."""
+def unreadable_kinds(message: Any) -> list[str]:
+    """Name the parts that give neither text nor a file."""
     parts = _parts(message)
-    kinds = [field.name for field, part in parts if field.name not in MEDIA and not _words(part)]
+    kinds = [
+        field.name for field, part in parts if field.name not in MEDIA and not _part_text(part)
+    ]
     if "placeholderMessage" in kinds:
         return ["a message that WhatsApp shows only on the phone, such as a view-once one"]
     if not parts:
@@ -64,23 +66,25 @@ def unread(message: Any) -> list[str]:
     return [re.sub("(?=[A-Z])", " ", each).lower() for each in kinds]
 
 
-def context(message: Any) -> Any:
+def context_info(message: Any) -> Any:
     parts = (part for _, part in _parts(message) if hasattr(part, "contextInfo"))
     return next((part.contextInfo for part in parts if part.HasField("contextInfo")), None)
 
 
-def text(field: str | bytes) -> str:
-    """Protobuf gives a text field as bytes if the sender put something other than UTF-8 in it."""
+def decode(field: str | bytes) -> str:
+    """Return a text field as `str`. Protobuf gives bytes if the sender's was not UTF-8."""
     return field.decode(errors="replace") if isinstance(field, bytes) else field
 
 
 def _parts(message: Any) -> list[tuple[Any, Any]]:
-    return [(field, part) for field, part in message.ListFields() if field.name not in _NOT_SPOKEN]
+    return [
+        (field, part) for field, part in message.ListFields() if field.name not in _IGNORED_FIELDS
+    ]
 
 
-def _words(part: Any) -> str:
+def _part_text(part: Any) -> str:
     if isinstance(part, str | bytes):
-        return text(part)
+        return decode(part)
     match part.DESCRIPTOR.name:
         case "LocationMessage":
             return _lines(f"[Location: {_place(part)}]", part.comment)
@@ -89,15 +93,15 @@ def _words(part: Any) -> str:
         case "ContactMessage":
             return _lines("[Contact]", part.vcard or part.displayName)
         case "ContactsArrayMessage":
-            return _lines(*map(_words, part.contacts))
+            return _lines(*map(_part_text, part.contacts))
         case "StickerMessage":
             return "[Sticker]"
         case "PollCreationMessage":
-            options = " / ".join(text(each.optionName) for each in part.options)
-            return f"[Poll: {text(part.name)} {options}]"
+            options = " / ".join(decode(each.optionName) for each in part.options)
+            return f"[Poll: {decode(part.name)} {options}]"
         case "EventMessage":
             return _lines(
-                f"[{'Cancelled event' if part.isCanceled else 'Event'}: {text(part.name)}]",
+                f"[{'Cancelled event' if part.isCanceled else 'Event'}: {decode(part.name)}]",
                 _time("Starts", part.startTime),
                 _time("Ends", part.endTime),
                 _place(part.location),
@@ -105,12 +109,14 @@ def _words(part: Any) -> str:
                 part.joinLink,
             )
         case "GroupInviteMessage":
-            return _lines(f"[Invitation to the group {text(part.groupName)}]", part.caption)
-    return _lines(*(_words(value) for field, value in part.ListFields() if field.name in _TEXTS))
+            return _lines(f"[Invitation to the group {decode(part.groupName)}]", part.caption)
+    return _lines(
+        *(_part_text(value) for field, value in part.ListFields() if field.name in _TEXTS)
+    )
 
 
 def _place(place: Any) -> str:
-    names = [text(getattr(place, name, "")) for name in ("name", "address")]
+    names = [decode(getattr(place, name, "")) for name in ("name", "address")]
     degrees = (place.degreesLatitude, place.degreesLongitude)
     return ", ".join([*filter(None, names), *map(str, degrees if any(degrees) else ())])
 
@@ -122,4 +128,4 @@ def _time(label: str, seconds: int) -> str:
 
 
 def _lines(*lines: str | bytes) -> str:
-    return "\n".join(map(text, filter(None, lines)))
+    return "\n".join(map(decode, filter(None, lines)))

@@ -12,12 +12,14 @@ from openclaw_messaging.api import Marker, render
 def to_markup(rich: RichText) -> str:
     marks = {"bold": "*", "italic": "_", "strike": "~", "code": "`"}
     markers: dict[str, Marker] = {kind: partial(_styled, mark) for kind, mark in marks.items()}
-    spans = (each for each in rich.spans if each.kind not in marks or _stands_apart(rich, each))
+    spans = (
+        each for each in rich.spans if each.kind not in marks or _is_at_word_boundary(rich, each)
+    )
     return render(rich._replace(spans=tuple(spans)), markers | {"block": _block})
 
 
-def _stands_apart(rich: RichText, span: Span) -> bool:
-    """WhatsApp shows a mark that has a letter outside it, as most have in Chinese or Japanese."""
+def _is_at_word_boundary(rich: RichText, span: Span) -> bool:
+    """A mark next to a letter, as in most Chinese or Japanese, would be shown literally."""
     before, after = (
         rich.text[max(span.start - 1, 0) : span.start],
         rich.text[span.end : span.end + 1],

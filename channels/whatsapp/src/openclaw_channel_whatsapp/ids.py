@@ -1,5 +1,6 @@
-"""A person is `+15550100123`, or `9001@lid` while WhatsApp hides their number.
+"""Converts between WhatsApp's JIDs and the ids that the config and the host use.
 
+A person is `+15550100123`, or `9001@lid` while WhatsApp hides their number.
 A group is `120363041234567890@g.us`.
 """
 
@@ -28,7 +29,7 @@ def id_of(user: str, server: str) -> str:
     return f"+{user.removeprefix('+')}" if server in (PHONES, "c.us") else f"{user}@{server}"
 
 
-def parts_of(id: str) -> tuple[str, str] | None:
+def split_id(id: str) -> tuple[str, str] | None:
     """Return the user and server of a chat that can be written to."""
     if re.fullmatch(r"\+[1-9][0-9]{5,14}", id):
         return id[1:], PHONES

@@ -1,11 +1,12 @@
 """neonize, imported without its side effects. Nothing else here imports it."""
 
+# ruff: noqa: E402
+
 from __future__ import annotations
 
 import logging
 import sys
-from importlib import import_module, util
-from typing import Any
+from importlib import util
 
 from openclaw import ClawError
 
@@ -26,7 +27,9 @@ def _import_neonize() -> None:
     package = sys.modules["neonize"] = util.module_from_spec(spec)
     try:
         # Before the package's own code runs, since that fetches a native library that it lacks.
-        vars(import_module("neonize.download"))["download"] = _refuse_download
+        import neonize.download
+
+        neonize.download.download = _refuse_download
         spec.loader.exec_module(package)
     except Exception as error:
         del sys.modules["neonize"]
@@ -47,10 +50,12 @@ logging.getLogger("neonize.utils.ffmpeg").setLevel(logging.ERROR)
 
 # The blocking client, because the async one ties all accounts to the first event loop that it
 # sees, and holds a thread of that loop's small shared pool for each.
-NewClient: Any = import_module("neonize.client").NewClient
-ProxySettings: Any = import_module("neonize._binder").ProxySettings
-NeonizeError: type[Exception] = import_module("neonize.exc").NeonizeError
-build_jid: Any = import_module("neonize.utils.jid").build_jid
-enums: Any = import_module("neonize.utils.enum")
-events: Any = import_module("neonize.events")
-content: Any = import_module("neonize.proto.waE2E.WAWebProtobufsE2E_pb2")
+from neonize import events
+from neonize._binder import ProxySettings
+from neonize.client import NewClient
+from neonize.exc import NeonizeError
+from neonize.proto.waE2E import WAWebProtobufsE2E_pb2 as content
+from neonize.utils import enum as enums
+from neonize.utils.jid import build_jid
+
+__all__ = ["NeonizeError", "NewClient", "ProxySettings", "build_jid", "content", "enums", "events"]

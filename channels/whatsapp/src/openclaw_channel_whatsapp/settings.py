@@ -10,4 +10,6 @@ from openclaw_messaging.api import ChannelSettings, proxy_check
 
 
 class WhatsAppSettings(ChannelSettings):
+    """One WhatsApp account's settings."""
+
     proxy: Annotated[SecretStr, proxy_check("socks5")] = SecretStr("")

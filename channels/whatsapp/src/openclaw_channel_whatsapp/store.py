@@ -1,10 +1,12 @@
-"""What an account keeps beside its session: messages not yet handed on, and the ids it sent."""
+"""An account's database, beside neonize's own session file."""
 
 from __future__ import annotations
 
 import asyncio
 import sqlite3
-from contextlib import suppress
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from openclaw import Clock
@@ -28,21 +30,26 @@ MIGRATIONS = (
 )
 
 
-class Arrival(NamedTuple):
+class StoredEvent(NamedTuple):
+    """A received message. `awaits` is its id if it could not be decrypted."""
+
     seq: int
     event: bytes
     is_backlog: bool
     awaits: str | None
 
 
-class Store:
+class WhatsAppStore:
+    """Keeps received messages until they are delivered, and the ids of those that were sent."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self.unsaved: list[tuple[bytes, bool, str | None, float]] = []
         self._database, self._clock = database, clock
         self._added, self._saved, self._saving = asyncio.Event(), asyncio.Event(), asyncio.Lock()
+        self._sends: set[asyncio.Event] = set()
 
     def add(self, event: bytes, *, is_backlog: bool, awaits: str | None = None) -> None:
-        """It stays in memory until `save` has worked."""
+        """Queue an event. It stays in `unsaved` until `save` succeeds."""
         due = self._clock.now() + RESEND_SECONDS if awaits else 0
         self.unsaved.append((event, is_backlog, awaits, due))
         self._added.set()
@@ -55,14 +62,15 @@ class Store:
                 del self.unsaved[: len(rows)]
                 self._saved.set()
 
-    async def keep_saving(self) -> None:
-        """Raise at the first failure."""
+    async def save_continuously(self) -> None:
+        """Save events as they are added. Raise at the first failure."""
         while True:
             await self._added.wait()
             self._added.clear()
             await self.save()
 
-    async def oldest(self) -> Arrival:
+    async def oldest(self) -> StoredEvent:
+        """Wait for the next event that is due."""
         while True:
             self._saved.clear()
             wait = None
@@ -70,7 +78,9 @@ class Store:
                 "SELECT * FROM arrived ORDER BY due, seq LIMIT 1"
             ):
                 if not 0 < (wait := row["due"] - self._clock.now()) <= RESEND_SECONDS + 1:
-                    return Arrival(row["seq"], row["event"], bool(row["is_backlog"]), row["awaits"])
+                    return StoredEvent(
+                        row["seq"], row["event"], bool(row["is_backlog"]), row["awaits"]
+                    )
             if wait is None:
                 await self._saved.wait()
             else:
@@ -78,18 +88,38 @@ class Store:
                     async with self._clock.timeout(wait):
                         await self._saved.wait()
 
-    async def remove(self, arrival: Arrival, read_id: str | None) -> None:
-        """With it goes any note that the message `read_id` could not be decrypted."""
+    async def remove(self, stored: StoredEvent, read_id: str | None) -> None:
+        """Delete an event, and any placeholder that waits for the message `read_id`."""
         sql = "DELETE FROM arrived WHERE seq = ? OR awaits = ?"
-        await self._database.execute(sql, arrival.seq, read_id)
+        await self._database.execute(sql, stored.seq, read_id)
 
-    async def note_sent(self, id: str) -> None:
-        def note(connection: sqlite3.Connection) -> None:
+    @contextmanager
+    def sending(self) -> Iterator[None]:
+        """Make `was_sent` wait for this block, since an echo can arrive before the send's id."""
+        self._sends.add(finished := asyncio.Event())
+        try:
+            yield
+        finally:
+            finished.set()
+            self._sends.discard(finished)
+
+    async def record_sent(self, id: str) -> None:
+        def record(connection: sqlite3.Connection) -> None:
             connection.execute("INSERT OR IGNORE INTO sent VALUES (NULL,?)", (id,))
             forget = "DELETE FROM sent WHERE seq <= (SELECT max(seq) FROM sent) - ?"
             connection.execute(forget, (MAX_SENT,))
 
-        await self._database.write(note)
+        await self._database.write(record)
 
     async def was_sent(self, id: str) -> bool:
-        return bool(id and await self._database.query("SELECT 1 FROM sent WHERE id = ?", id))
+        if not id:
+            return False
+        for finished in list(self._sends):
+            await finished.wait()
+        return bool(await self._database.query("SELECT 1 FROM sent WHERE id = ?", id))
+
+
+@asynccontextmanager
+async def open_store(path: Path, clock: Clock) -> AsyncIterator[WhatsAppStore]:
+    async with Database(path, MIGRATIONS) as database:
+        yield WhatsAppStore(database, clock)

@@ -1,7 +1,7 @@
 """HTTP for python-telegram-bot, which is never told the token.
 
 The token is part of every address, and both that library and httpx's client put addresses in
-logs and errors. So the library gets a stand-in, which is replaced here, below httpx's client.
+logs and errors. So the library gets a placeholder, which is replaced here, below httpx's client.
 """
 
 from __future__ import annotations
@@ -21,9 +21,9 @@ from openclaw_channel_telegram.settings import TelegramSettings
 from openclaw_commons.model_api.proxies import proxy_for
 from openclaw_messaging.api import read_limited
 
-STAND_IN = "TOKEN"
+TOKEN_PLACEHOLDER = "TOKEN"
 CONNECT_SECONDS = 15
-QUIET_SECONDS = 60
+READ_SECONDS = 60
 MAX_ANSWER_BYTES = 32 * 2**20
 
 
@@ -33,22 +33,24 @@ class _RateLimit(error.TelegramError):
         self.seconds = seconds
 
 
-class Wire(BaseRequest):
-    """Making one blocks, since it reads the certificates."""
+class BotApiConnection(BaseRequest):
+    """Makes the library's HTTP requests. The constructor blocks, to read certificates."""
 
     def __init__(self, host: Host, settings: TelegramSettings) -> None:
         self._token, self._root = settings.bot_token.get_secret_value(), settings.api_root
         try:
             proxy = settings.proxy.get_secret_value() or proxy_for(self._root, host.env)
-        except ClawError as fault:
-            raise ChannelError("permanent", f"{fault}, or set channels.telegram.proxy") from None
+        except ClawError as failure:
+            raise ChannelError("permanent", f"{failure}, or set channels.telegram.proxy") from None
         self._route = " through the proxy" if proxy else ""
         self._http = httpx.AsyncHTTPTransport(proxy=proxy, verify=ssl.create_default_context())
-        self.bot = Bot(STAND_IN, "/bot", "/file/bot", request=self, get_updates_request=self)
+        self.bot = Bot(
+            TOKEN_PLACEHOLDER, "/bot", "/file/bot", request=self, get_updates_request=self
+        )
 
     @property
     def read_timeout(self) -> float:
-        return QUIET_SECONDS
+        return READ_SECONDS
 
     async def initialize(self) -> None:
         """The pool connects by itself."""
@@ -85,14 +87,14 @@ class Wire(BaseRequest):
 
     @asynccontextmanager
     async def _open(self, method: str, path: str, **body: Any) -> AsyncIterator[httpx.Response]:
-        url = self._root + path.replace(STAND_IN, self._token, 1)
-        timeout = httpx.Timeout(QUIET_SECONDS, connect=CONNECT_SECONDS).as_dict()
+        url = self._root + path.replace(TOKEN_PLACEHOLDER, self._token, 1)
+        timeout = httpx.Timeout(READ_SECONDS, connect=CONNECT_SECONDS).as_dict()
         try:
             request = httpx.Request(method, url, extensions={"timeout": timeout}, **body)
             async with aclosing(await self._http.handle_async_request(request)) as response:
                 yield response
-        except (httpx.HTTPError, httpx.InvalidURL) as fault:
-            cause = describe_error(fault).replace(self._token, "[redacted]")
+        except (httpx.HTTPError, httpx.InvalidURL) as failure:
+            cause = describe_error(failure).replace(self._token, "[redacted]")
             raise error.NetworkError(f"the connection{self._route} failed: {cause}") from None
 
 
@@ -100,24 +102,26 @@ class Wire(BaseRequest):
 def as_channel_errors() -> Iterator[None]:
     try:
         yield
-    except error.TelegramError as fault:
-        raise _translated(fault) from None
+    except error.TelegramError as failure:
+        raise _to_channel_error(failure) from None
 
 
-def _translated(fault: error.TelegramError) -> ChannelError:
-    said = f"Telegram: {fault.message}"
-    match fault:
+def _to_channel_error(failure: error.TelegramError) -> ChannelError:
+    message = f"Telegram: {failure.message}"
+    match failure:
         case _RateLimit(seconds=seconds):
             return ChannelError("temporary", "Telegram's rate limit", retry_after=seconds)
         case error.InvalidToken():
             advice = "copy botToken from @BotFather again"
             return ChannelError("permanent", f"Telegram does not know this token; {advice}")
         case error.Conflict():
-            return ChannelError("temporary", f"another program uses this bot's token (409). {said}")
+            return ChannelError(
+                "temporary", f"another program uses this bot's token (409). {message}"
+            )
         case error.ChatMigrated(new_chat_id=new):
             return ChannelError("temporary", f"the group has become the supergroup {new}")
-        case error.BadRequest() if "entit" in fault.message.lower():
-            return ChannelError("markup", said)
+        case error.BadRequest() if "entit" in failure.message.lower():
+            return ChannelError("markup", message)
         case error.BadRequest() | error.Forbidden():
-            return ChannelError("permanent", said)
-    return ChannelError("temporary", said)
+            return ChannelError("permanent", message)
+    return ChannelError("temporary", message)

@@ -1,7 +1,7 @@
 """One neonize client and its threads.
 
 A call for a client that has not started, or has stopped, is a Go panic that ends the process.
-So every call goes through `Session.call`, and the client is stopped only after the last.
+So every call goes through `NeonizeClient.call`, and the client is stopped only after the last.
 """
 
 from __future__ import annotations
@@ -28,15 +28,20 @@ MAX_CALLS = 8
 HANDLER_SECONDS = 30
 CLOSE_SECONDS = 3
 LAST_CALL_SECONDS = 20
-QUIET_SECONDS = 0.1
+IDLE_SECONDS = 0.1
 
 
-class Qr(NamedTuple):
+class QrEvent(NamedTuple):
+    """A new QR code for linking a device."""
+
     text: str
 
 
-class Session:
-    """`handle` gets each `Qr` and each event of the `kinds`, in order, on the event loop."""
+class NeonizeClient:
+    """Runs the blocking client in threads, and passes its events to `handle` on the loop.
+
+    `handle` gets each `QrEvent` and each event of the `kinds`, in order.
+    """
 
     def __init__(
         self,
@@ -50,13 +55,13 @@ class Session:
         # The path goes into a URI. The id is new each time, because collecting an old client
         # stops whichever one has its id.
         self._client = NewClient(quote(path.as_posix(), safe="/:"), uuid=uuid.uuid4().hex)
-        self._client.qr(lambda _, text: self._hear(Qr(text.decode())))
+        self._client.qr(lambda _, text: self._on_event(QrEvent(text.decode())))
         for kind in kinds:
-            self._client.event(kind)(lambda _, event: self._hear(event))
+            self._client.event(kind)(lambda _, event: self._on_event(event))
         self._calls: set[futures.Future[Any]] = set()
         self._pool = futures.ThreadPoolExecutor(MAX_CALLS, "whatsapp")
         self._has_started = self._is_closed = False
-        self._quiet_since: float | None = 0.0
+        self._idle_since: float | None = 0.0
 
     async def run(self) -> None:
         """Stay connected until cancelled."""
@@ -88,9 +93,9 @@ class Session:
             if future.done():
                 self._calls.discard(future)
 
-    def _hear(self, event: object) -> None:
-        """This is Go's thread. It waits, so that events keep their order and cannot pile up."""
-        self._has_started, self._quiet_since = True, None
+    def _on_event(self, event: object) -> None:
+        """Runs on Go's thread, and waits, so that events keep their order and cannot pile up."""
+        self._has_started, self._idle_since = True, None
         try:
             handling = asyncio.run_coroutine_threadsafe(self._handle(event), self._loop)
             handling.result(HANDLER_SECONDS)
@@ -99,7 +104,7 @@ class Session:
                 "a WhatsApp %s was not handled: %s", type(event).__name__, describe_error(error)
             )
         finally:
-            self._quiet_since = time.monotonic()
+            self._idle_since = time.monotonic()
 
     def _close(self, connection: futures.Future[None], calls: list[futures.Future[Any]]) -> None:
         try:
@@ -110,17 +115,17 @@ class Session:
             # A stop that comes while Go is still setting up is missed, or leaves the socket open.
             while not connection.done():
                 self._client.stop()
-                futures.wait([connection], QUIET_SECONDS)
+                futures.wait([connection], IDLE_SECONDS)
             self._client.stop()
 
     def _drain(self) -> None:
-        """Go has acknowledged the messages in its queue, and drops them when it stops."""
+        """Disconnect and let Go's queue empty. It has acknowledged those, and a stop drops them."""
         self._client.disconnect()
         deadline = time.monotonic() + CLOSE_SECONDS - 1
         while time.monotonic() < deadline:
-            before = self._quiet_since
-            time.sleep(QUIET_SECONDS)
-            if before is not None and before == self._quiet_since:
+            before = self._idle_since
+            time.sleep(IDLE_SECONDS)
+            if before is not None and before == self._idle_since:
                 return
 
 

@@ -1,4 +1,4 @@
-"""Telegram's messages, as the host takes them."""
+"""Converts Telegram's updates to `ChannelMessage`."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from telegram import User
 
 from openclaw import ChannelMessage, RemoteFile, describe_error
 from openclaw_channel_telegram import content
-from openclaw_channel_telegram.channel import CHANNEL
 from openclaw_channel_telegram.content import Json
-from openclaw_channel_telegram.supergroups import Supergroups
+from openclaw_channel_telegram.formatting import LIMIT
+from openclaw_channel_telegram.supergroups import SupergroupIds
 from openclaw_messaging.api import utf16_length
 
 log = logging.getLogger(__name__)
@@ -22,44 +22,47 @@ log = logging.getLogger(__name__)
 _COMMAND = re.compile(r"/([\w-]+)(?:@(\w+))?(?=\s|$)")
 
 
-class Reader:
+class TelegramMessageParser:
+    """Parses the messages and button presses that one bot receives."""
+
     def __init__(
         self,
         me: User,
         commands: Mapping[str, str],
         download: Callable[[str, int], Awaitable[bytes]],
-        supergroups: Supergroups,
+        supergroups: SupergroupIds,
     ) -> None:
         self._me, self._commands, self._download = me, commands, download
         self._name, self._supergroups = (me.username or "").lower(), supergroups
 
-    def message(self, parts: Sequence[Json]) -> ChannelMessage | None:
-        """Read one message or an album. None is for what nobody said to this bot."""
+    def parse_message(self, parts: Sequence[Json]) -> ChannelMessage | None:
+        """Parse one message or an album. Return None if no person said it to this bot."""
         # An album that comes again with one more part must not pass for a repeat.
         last = parts[-1]
         # An anonymous admin's `from` is one account that all of them share.
         sender = last.get("sender_chat") or last["from"]
-        if sender.get("is_bot") or content.is_notice(last):
+        if sender.get("is_bot") or content.is_service_message(last):
             return None
-        placed = self._placed(last, sender)
+        base = self._base_message(last, sender)
         try:
-            return self._filled(placed, parts)
+            return self._with_content(base, parts)
         except Exception as error:
-            log.error("message %s cannot be read: %s", placed.id, describe_error(error))
-            return replace(placed, unread=("a message in an unknown form",))
+            log.error("message %s cannot be read: %s", base.id, describe_error(error))
+            return replace(base, unread=("a message in an unknown form",))
 
-    def press(self, query: Json) -> ChannelMessage | None:
+    def parse_button_press(self, query: Json) -> ChannelMessage | None:
         if not (query.get("data") and query.get("message", {}).get("date")):  # 0 if it is gone.
             return None
-        placed = self._placed(query["message"], query["from"])
-        return replace(placed, id=f"press-{query['id']}", text=query["data"], is_mention=True)
+        base = self._base_message(query["message"], query["from"])
+        return replace(base, id=f"press-{query['id']}", text=query["data"], is_mention=True)
 
-    def number_of(self, id: str) -> int | None:
+    def message_number(self, id: str) -> int | None:
         """Return Telegram's number for a message's id, or for that number as text."""
         found = re.fullmatch(rf"(?:{self._me.id}-s?)?(\d+)", id)
         return int(found[1]) if found else None
 
-    def _placed(self, message: Json, sender: Json) -> ChannelMessage:
+    def _base_message(self, message: Json, sender: Json) -> ChannelMessage:
+        """Return a message with its id, chat and sender, and no content."""
         chat, sender_id = str(message["chat"]["id"]), str(sender["id"])
         first_id, title = self._supergroups.first_id(chat), message["chat"].get("title", "")
         has_moved = first_id != chat
@@ -80,29 +83,29 @@ class Reader:
             thread_id=str(topic) if topic else None,
         )
 
-    def _filled(self, placed: ChannelMessage, parts: Sequence[Json]) -> ChannelMessage | None:
-        last, said = parts[-1], "\n".join(filter(None, map(content.words, parts)))
+    def _with_content(self, base: ChannelMessage, parts: Sequence[Json]) -> ChannelMessage | None:
+        last, full_text = parts[-1], "\n".join(filter(None, map(content.text_of, parts)))
         if "forward_origin" in last:  # Somebody else's words are never the sender's command.
-            said = f"[Forwarded] {said}".strip()
-        text, addressee = self._addressed(said)
+            full_text = f"[Forwarded] {full_text}".strip()
+        text, addressee = self._strip_bot_name(full_text)
         if addressee not in (None, self._name):
             return None
-        answered = next(filter(None, map(_answered, parts)), {})
-        answers_bot = answered.get("from", {}).get("id") == self._me.id
-        unread = [kind for part in parts for kind in content.unread(part)]
-        unread += (f"quoted {kind}" for kind in content.unread(answered))
+        replied_to = next(filter(None, map(_replied_to, parts)), {})
+        replies_to_bot = replied_to.get("from", {}).get("id") == self._me.id
+        unread = [kind for part in parts for kind in content.unreadable_kinds(part)]
+        unread += (f"quoted {kind}" for kind in content.unreadable_kinds(replied_to))
         return replace(
-            placed,
+            base,
             text=text,
-            is_mention=bool(addressee) or answers_bot or any(map(self._names_bot, parts)),
-            quoted=last["quote"]["text"] if "quote" in last else content.words(answered),
+            is_mention=bool(addressee) or replies_to_bot or any(map(self._mentions_bot, parts)),
+            quoted=last["quote"]["text"] if "quote" in last else content.text_of(replied_to),
             files=tuple(file for part in parts for file in self._files(part)),
-            quoted_files=tuple(self._files(answered)),
+            quoted_files=tuple(self._files(replied_to)),
             unread=tuple(unread),
-            continues_with=_joint(last, said),
+            continues_with=_continuation_separator(last, full_text),
         )
 
-    def _addressed(self, text: str) -> tuple[str, str | None]:
+    def _strip_bot_name(self, text: str) -> tuple[str, str | None]:
         """Return the text without the bot's name, and the bot that a command names."""
         text = re.sub(rf"^\s*@{self._name}\b[\s,:]*", "", text, flags=re.IGNORECASE | re.ASCII)
         if not (found := _COMMAND.match(text)):
@@ -113,7 +116,7 @@ class Reader:
             return "Hello", addressee
         return f"/{self._commands.get(name, name)}{rest}", addressee
 
-    def _names_bot(self, message: Json) -> bool:
+    def _mentions_bot(self, message: Json) -> bool:
         units = (message.get("text") or message.get("caption") or "").encode("utf-16-le", "replace")
         entities = [*message.get("entities", ()), *message.get("caption_entities", ())]
         for each in (*entities, *content.rich_parts(message)):
@@ -141,17 +144,20 @@ class Reader:
         ]
 
 
-def _answered(message: Json) -> Json:
-    """Every message in a topic that answers nothing else answers the topic's creation."""
+def _replied_to(message: Json) -> Json:
+    """Return the message that this one replies to. A topic's creation does not count."""
     if "reply_to_story" in message:
         return {"story": message["reply_to_story"]}
     other: Json = message.get("external_reply") or message.get("reply_to_message", {})
     return {} if "forum_topic_created" in other else other
 
 
-def _joint(message: Json, said: str) -> str | None:
-    """The apps cut a long text at a break past half of the limit, and drop that break."""
+def _continuation_separator(message: Json, full_text: str) -> str | None:
+    """Return what joins this text to the next, if the app may have split a longer one.
+
+    The apps cut a long text at a break past half of the limit, and drop that break.
+    """
     text = message.get("text", "")
-    if (length := utf16_length(text)) < CHANNEL.limit // 2:
+    if (length := utf16_length(text)) < LIMIT // 2:
         return None
-    return "" if length >= CHANNEL.limit and said.endswith(text) else "\n"
+    return "" if length >= LIMIT and full_text.endswith(text) else "\n"

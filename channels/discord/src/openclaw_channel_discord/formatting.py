@@ -40,12 +40,12 @@ def render(rich: RichText) -> str:
 def escape(text: str) -> str:
     """A backslash would become part of an address, so those go between angle brackets."""
 
-    def disarm(found: re.Match[str]) -> str:
+    def escape_match(found: re.Match[str]) -> str:
         if found["address"]:
             return f"<{found[0]}>"
         return f"{found['lead']}\\{found['opener']}" if found["opener"] else f"\\{found[0]}"
 
-    return _ACTIVE.sub(disarm, text)
+    return _ACTIVE.sub(escape_match, text)
 
 
 def _outermost(spans: Sequence[Span]) -> Iterator[Span]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from openclaw import Address, ChannelError, Post, Upload
-from openclaw_channel_whatsapp.ids import parts_of
+from openclaw_channel_whatsapp.ids import split_id
 from openclaw_channel_whatsapp.library import build_jid, content
 
 # whatsmeow's errors arrive as text.
@@ -15,7 +15,7 @@ _REFUSED = re.compile(r"not participating|does not exist|unknown server|no LID f
 
 
 def jid_of(to: Address) -> Any:
-    if not (parts := parts_of(to.to)):
+    if not (parts := split_id(to.to)):
         wanted = "a number with its country code, such as +15550100123, or a group's id"
         raise ChannelError("permanent", f"{to.to!r} is not a WhatsApp chat; give {wanted}")
     return build_jid(*parts)
@@ -51,6 +51,6 @@ def deletion(chat: Any, message_id: str) -> Any:
     return content.Message(protocolMessage={"key": key, "type": content.ProtocolMessage.REVOKE})
 
 
-def failure(error: Exception) -> ChannelError:
-    said = f"WhatsApp: {error}"
-    return ChannelError("permanent" if _REFUSED.search(said) else "temporary", said)
+def to_channel_error(error: Exception) -> ChannelError:
+    message = f"WhatsApp: {error}"
+    return ChannelError("permanent" if _REFUSED.search(message) else "temporary", message)

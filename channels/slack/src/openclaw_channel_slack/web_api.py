@@ -12,7 +12,7 @@ from yarl import URL
 
 from openclaw import ChannelError, Upload
 from openclaw_channel_slack.settings import SlackSettings
-from openclaw_messaging.api import read_limited
+from openclaw_messaging.api import http_error, read_limited
 
 Json = dict[str, Any]
 
@@ -20,7 +20,7 @@ MAX_REDIRECTS = 3
 _DOMAINS = (".slack.com", ".slack-files.com", ".slack-gov.com")
 _TRANSFER = aiohttp.ClientTimeout(total=120)
 _BAD_MARKUP = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
-_PASSING = (
+_TEMPORARY = (
     *("ratelimited", "rate_limited", "internal_error", "fatal_error", "service_unavailable"),
     *("request_timeout", "team_added_to_org", "org_login_required", "update_failed"),
 )
@@ -35,13 +35,15 @@ _ADVICE = {
 }
 
 
-class Refusal(ChannelError):
-    """`reason` is Slack's own word for it."""
+class SlackError(ChannelError):
+    """A call that Slack refused. `reason` is Slack's error code."""
 
     reason = ""
 
 
-class Web:
+class SlackApi:
+    """Calls the Web API, and uploads and downloads files, with one account's tokens."""
+
     def __init__(self, http: aiohttp.ClientSession, settings: SlackSettings) -> None:
         self._http = http
         self._root = URL(settings.api_root)
@@ -61,14 +63,16 @@ class Web:
         try:
             response = await self._client.api_call(method, data=form)
         except SlackApiError as error:
-            raise _refusal(method, error.response, "botToken (xoxb-...)") from None
+            raise _to_slack_error(method, error.response, "botToken (xoxb-...)") from None
         return dict(response.data) if isinstance(response.data, dict) else {}
 
     async def socket_address(self) -> str:
         try:
             response = await self._client.apps_connections_open(app_token=self._app_token)
         except SlackApiError as error:
-            raise _refusal("apps.connections.open", error.response, "appToken (xapp-...)") from None
+            raise _to_slack_error(
+                "apps.connections.open", error.response, "appToken (xapp-...)"
+            ) from None
         return str(response["url"])
 
     async def upload(self, file: Upload, channel: str, thread: str | None) -> str:
@@ -87,11 +91,11 @@ class Web:
         return str(slot["file_id"])
 
     async def download(self, file: Json, limit: int) -> bytes:
-        """Whoever shares a remote file chooses its address, so each hop is checked."""
+        """Download a file. Its sharer may have chosen the address, so each hop is checked."""
         url = URL(file.get("url_private_download") or file.get("url_private") or "")
         headers = {"Authorization": f"Bearer {self._bot_token}"}
         for _ in range(MAX_REDIRECTS + 1):
-            if not is_slacks(url, self._root):
+            if not is_slack_url(url, self._root):
                 raise ChannelError("permanent", "it is not stored in Slack")
             async with self._http.get(
                 url, headers=headers, allow_redirects=False, timeout=_TRANSFER
@@ -100,9 +104,7 @@ class Web:
                     url = url.join(URL(target))
                     continue
                 if not response.ok:
-                    is_passing = response.status == 429 or response.status >= 500
-                    why = f"Slack answered {response.status}"
-                    raise ChannelError("temporary" if is_passing else "permanent", why)
+                    raise http_error("Slack", response.status)
                 # Without the right to read it, the answer is a page to sign in on.
                 if response.content_type == "text/html" and file.get("filetype") != "html":
                     raise ChannelError("permanent", "the Slack app lacks the scope files:read")
@@ -110,13 +112,13 @@ class Web:
         raise ChannelError("permanent", "Slack redirected too often")
 
 
-def is_slacks(url: URL, api_root: URL) -> bool:
+def is_slack_url(url: URL, api_root: URL) -> bool:
     if (url.scheme, url.host, url.port) == (api_root.scheme, api_root.host, api_root.port):
         return True
     return url.scheme == "https" and f".{url.host}".endswith(_DOMAINS)
 
 
-def _refusal(method: str, response: Any, token: str) -> Refusal:
+def _to_slack_error(method: str, response: Any, token: str) -> SlackError:
     body = getattr(response, "data", None)  # An answer that is not JSON comes as aiohttp's own.
     body = body if isinstance(body, dict) else {}
     reason = body.get("error", "")
@@ -127,10 +129,10 @@ def _refusal(method: str, response: Any, token: str) -> Refusal:
     elif reason == "missing_scope":
         advice = f"add the scope {body.get('needed')} to the app, and reinstall it"
     why = f"Slack refused {method}: {reason or f'HTTP {status}'}{f'; {advice}' if advice else ''}"
-    if not reason or reason in _PASSING or status == 429 or status >= 500:
+    if not reason or reason in _TEMPORARY or status == 429 or status >= 500:
         wait = response.headers.get("Retry-After", "")
-        refusal = Refusal("temporary", why, retry_after=float(wait) if wait.isdecimal() else None)
+        error = SlackError("temporary", why, retry_after=float(wait) if wait.isdecimal() else None)
     else:
-        refusal = Refusal("markup" if reason in _BAD_MARKUP else "permanent", why)
-    refusal.reason = reason
-    return refusal
+        error = SlackError("markup" if reason in _BAD_MARKUP else "permanent", why)
+    error.reason = reason
+    return error

@@ -1,4 +1,4 @@
-"""WhatsApp's messages, as the host takes them."""
+"""Converts WhatsApp's messages to `ChannelMessage`."""
 
 from __future__ import annotations
 
@@ -13,40 +13,42 @@ from typing import Any
 
 from openclaw import ChannelError, ChannelMessage, RemoteFile, describe_error
 from openclaw_channel_whatsapp import content
+from openclaw_channel_whatsapp.client import NeonizeClient
 from openclaw_channel_whatsapp.ids import GROUPS, LIDS, PHONES, id_of, normalise
 from openclaw_channel_whatsapp.library import NeonizeError, build_jid
-from openclaw_channel_whatsapp.session import Session
 from openclaw_commons.database import StorageError
 
 log = logging.getLogger(__name__)
 
 
-class Reader:
+class WhatsAppMessageParser:
+    """Parses what one linked device receives."""
+
     def __init__(
-        self, session: Session, me: Any, was_sent: Callable[[str], Awaitable[bool]]
+        self, client: NeonizeClient, me: Any, was_sent: Callable[[str], Awaitable[bool]]
     ) -> None:
-        self._session, self._was_sent = session, was_sent
+        self._client, self._was_sent = client, was_sent
         self._device = me.JID.Device
         self._own_ids = [_id(each) for each in (me.JID, me.LID) if each.User]
         users = "|".join(re.escape(each.User) for each in (me.JID, me.LID) if each.User)
         self._leading_mention = re.compile(rf"^\s*@({users})\b[\s,:]*")
 
-    async def read(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
-        """None is for echoes, status updates, reactions, edits and the holder's other chats."""
+    async def parse(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
+        """Return None for echoes, status updates, reactions, edits and the holder's other chats."""
         try:
-            return await self._read(event, is_backlog=is_backlog)
+            return await self._parse(event, is_backlog=is_backlog)
         except (ChannelError, StorageError):
             raise
         except Exception as error:
             log.error("the content of a WhatsApp message cannot be read: %s", describe_error(error))
         bare = type(event)(Info=event.Info, Message={"placeholderMessage": {}})
-        placed = await self._read(bare, is_backlog=is_backlog)
-        return placed and replace(placed, unread=("a message in an unknown form",))
+        base = await self._parse(bare, is_backlog=is_backlog)
+        return base and replace(base, unread=("a message in an unknown form",))
 
-    async def _read(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
+    async def _parse(self, event: Any, *, is_backlog: bool) -> ChannelMessage | None:
         info, source = event.Info, event.Info.MessageSource
         chat, message = source.Chat, content.unwrapped(event.Message)
-        text, unread = content.words(message), content.unread(message)
+        text, unread = content.text_of(message), content.unreadable_kinds(message)
         files = tuple(self._files(message))
         is_known_kind = chat.Server in (PHONES, LIDS, GROUPS, "broadcast") and chat.User != "status"
         if event.IsEdit or not (text or files or unread) or not is_known_kind:
@@ -60,21 +62,21 @@ class Reader:
                 return None
             if not in_group and _id(chat) not in self._own_ids:
                 return None
-        sender, *aliases = self._own_ids if source.IsFromMe else await self._ids_of(source)
-        context = content.context(message)
+        sender, *aliases = self._own_ids if source.IsFromMe else await self._sender_ids(source)
+        context = content.context_info(message)
         quoted = content.unwrapped(context.quotedMessage if context else type(message)())
         if context and context.isForwarded:  # Somebody else's words are never a command.
             text = f"[Forwarded] {text}".strip()
         return ChannelMessage(
-            id=content.text(info.ID),
+            id=content.decode(info.ID),
             chat_id=_id(chat) if in_group else sender,
             sender_id=sender,
             text=self._leading_mention.sub("", text),
             kind="group" if in_group else "direct",
-            sender_name=content.text(info.Pushname),
+            sender_name=content.decode(info.Pushname),
             sender_aliases=tuple(aliases),
             is_mention=bool(context) and await self._is_for_bot(context),
-            quoted=content.words(quoted),
+            quoted=content.text_of(quoted),
             files=files,
             is_self=source.IsFromMe,
             is_backlog=is_backlog,
@@ -82,7 +84,7 @@ class Reader:
             unread=tuple(unread),
         )
 
-    async def _ids_of(self, source: Any) -> list[str]:
+    async def _sender_ids(self, source: Any) -> list[str]:
         """Return the sender's ids, their phone number first if it is known."""
         jids = [each for each in (source.Sender, source.SenderAlt) if each.User]
         if len(jids) == 1:
@@ -90,7 +92,7 @@ class Reader:
             known = build_jid(jids[0].User, jids[0].Server)
             method = "get_pn_from_lid" if known.Server == LIDS else "get_lid_from_pn"
             with suppress(NeonizeError):
-                jids.append(await self._session.call(lambda client: getattr(client, method)(known)))
+                jids.append(await self._client.call(lambda it: getattr(it, method)(known)))
         jids.sort(key=lambda each: each.Server != PHONES)
         return [_id(each) for each in jids if each.User]
 
@@ -104,7 +106,7 @@ class Reader:
             if message.HasField(field):
                 media = getattr(message, field)
                 mime_type = (
-                    content.text(media.mimetype).partition(";")[0] or "application/octet-stream"
+                    content.decode(media.mimetype).partition(";")[0] or "application/octet-stream"
                 )
                 suffix = (
                     ".ogg" if mime_type == "audio/ogg" else mimetypes.guess_extension(mime_type)
@@ -112,7 +114,7 @@ class Reader:
                 # A round video note is downloaded as a video.
                 alone = type(message)(**{field.replace("ptv", "video"): media})
                 yield RemoteFile(
-                    content.text(getattr(media, "fileName", "")) or stem + (suffix or ""),
+                    content.decode(getattr(media, "fileName", "")) or stem + (suffix or ""),
                     mime_type,
                     partial(self._download, alone),
                     media.fileLength,
@@ -120,8 +122,8 @@ class Reader:
                 )
 
     async def _download(self, message: Any, limit: int) -> bytes:
-        """neonize cannot stop part-way. The host has already judged the size that was stated."""
-        data: bytes = await self._session.call(lambda client: client.download_any(message))
+        """Download it whole, as neonize cannot stop part-way. The stated size was within limits."""
+        data: bytes = await self._client.call(lambda it: it.download_any(message))
         if len(data) > limit:
             raise ChannelError("permanent", "it is too big")
         return data
