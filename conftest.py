@@ -7,15 +7,59 @@ import shutil
 import sys
 import tomllib
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 
+import openclaw.host
 from openclaw_testkit import Scratch
 
 ROOT = Path(__file__).parent
 SHARED_MEMORY = "/dev/shm"
+
+BASE_PLUGINS = ("testkit", "admin")
+PLUGINS_OF_FIXTURE = {"channel": "messaging", "fleet": "all", "web": "all"}
+# What a package's tests use without its depending on it. One test can add to this with a mark.
+PLUGINS_OF_PACKAGE = {
+    "accounts": "nodes",
+    "admin": "all",
+    "agent": "tools provider-anthropic provider-ollama",
+    "backup": "all",
+    "canvas": "tools",
+    "channel-discord": "tools",
+    "channel-slack": "tools",
+    "channel-telegram": "tools",
+    "channel-whatsapp": "tools",
+    "core": "all",
+    "dreaming": "memory-sqlite",
+    "embeddings-local": "memory-core memory-sqlite",
+    "gateway": "nodes tools",
+    "ledger": "channel-telegram nodes scheduler tools",
+    "mcp": "provider-anthropic tools",
+    "memory-core": "memory-sqlite tools",
+    "memory-honcho": "memory-sqlite",
+    "memory-lancedb": "memory-sqlite",
+    "memory-qmd": "memory-sqlite",
+    "memory-sqlite": "memory-core",
+    "messaging": "tools",
+    "migrate": "all",
+    "models": "provider-anthropic provider-ollama",
+    "node-host": "tools",
+    "nodes": "routing-bm25 routing-llm routing-recent",
+    "provider-local": "all",
+    "routing-bm25": "nodes",
+    "routing-llm": "nodes",
+    "routing-recent": "nodes routing-bm25 routing-llm",
+    "scheduler": "channel-telegram tools",
+    "skills": "all",
+    "terminal": "nodes tools",
+    "testkit": "all",
+    "tools-web": "tools",
+    "transcription": "channel-telegram tools",
+    "whisper": "all",
+}
 
 forking = runpy.run_path(str(ROOT / "tests/support/fork_server.py"))
 
@@ -74,3 +118,39 @@ def forked_commands(request, fork_server):
 
     with patch.object(Scratch, "_start_process", start_process):
         yield
+
+
+@pytest.fixture(autouse=True)
+def only_needed_plugins(request):
+    """Hide from the hosts in this process those of our plugins that the test does not need."""
+    marked = [name for mark in request.node.iter_markers("plugins") for name in mark.args]
+    implied = [PLUGINS_OF_FIXTURE.get(name, "") for name in request.fixturenames]
+    hidden = unneeded_plugins(request.path, frozenset(" ".join(marked + implied).split()))
+    discover = openclaw.host.discover
+
+    def discover_needed(*arguments):
+        return (each for each in discover(*arguments) if each.id not in hidden)
+
+    with patch.object(openclaw.host, "discover", discover_needed):
+        yield
+
+
+@cache
+def unneeded_plugins(test_file, extra):
+    """A test needs the test kit, its own package, what is listed, and all that these depend on."""
+    packages = our_packages()
+    own = next((name for name in packages if test_file.is_relative_to(packages[name].folder)), "")
+    needed = [*BASE_PLUGINS, own, *PLUGINS_OF_PACKAGE.get(own, "").split(), *extra]
+    if not own or "all" in needed:
+        return frozenset()
+    for name in needed:
+        required = {each.name.removeprefix("openclaw-") for each in packages[name].requirements()}
+        needed += required & packages.keys() - set(needed)
+    return frozenset(packages.keys() - set(needed))
+
+
+@cache
+def our_packages():
+    """Return each package by its name without `openclaw-`, which is also its plugin's id."""
+    members = runpy.run_path(str(ROOT / "build_backend/workspace.py"))["members"](ROOT)
+    return {name.removeprefix("openclaw-"): package for name, package in members.items()}
