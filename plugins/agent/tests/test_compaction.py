@@ -249,6 +249,7 @@ async def test_one_result_cannot_fill_a_small_window(start, model, claw, script)
     assert "truncated" in model.requests[1].last
 
 
+@pytest.mark.plugins("memory-core", "memory-sqlite")
 async def test_the_silent_turn_saves_through_memory_where_that_is_installed(start, claw, script):
     client = await start()
     save = Answer(calls=[("memory_save", {"text": "likes oolong"})])

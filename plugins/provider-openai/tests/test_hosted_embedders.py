@@ -51,6 +51,7 @@ async def test_a_query_is_told_from_a_document(embedder, server, service, modes)
 
 
 @pytest.mark.parametrize("service", SERVICES)
+@pytest.mark.plugins("memory-core", "memory-sqlite")
 async def test_the_first_key_in_order_is_detected(claw, server, service):
     claw.env |= {f"{each.upper()}_API_KEY": KEY for each in SERVICES[SERVICES.index(service) :]}
     search = {"remote": {"baseUrl": server.base_url(service)}}
