@@ -46,7 +46,7 @@ PLUGINS_OF_PACKAGE = {
     "memory-sqlite": "memory-core",
     "messaging": "tools",
     "migrate": "all",
-    "models": "provider-anthropic provider-ollama tools",
+    "models": "all",
     "node-host": "tools",
     "nodes": "routing-bm25 routing-llm routing-recent",
     "provider-local": "all",
