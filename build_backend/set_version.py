@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parent.parent
 def set_version(version: Version) -> None:
     packages = members(ROOT)
     files = [ROOT / "pyproject.toml", *(one.folder / "pyproject.toml" for one in packages.values())]
-    files.append(packages["openclaw-gateway"].folder / "src/openclaw_gateway/__init__.py")
+    files.append(packages["openclaw-client"].folder / "src/openclaw_client/__init__.py")
     places = re.compile(rb'(?im)(^version = "|"openclaw-[\w\[\],-]+==)[^";]+')
     for file in files:
         file.write_bytes(places.sub(rb"\g<1>%s" % str(version).encode(), file.read_bytes()))

@@ -115,9 +115,11 @@ def type_in_words(schema, definitions, *, sections=True):
 def public_modules():
     """Return the modules that a plugin or its tests may import, by their page of the reference."""
     commons = pkgutil.walk_packages(import_module("openclaw_commons").__path__, "openclaw_commons.")
+    apis = [f"{api.parent.name}.api" for api in sorted(ROOT.glob("*/*/src/*/api.py"))]
+    apis.remove("openclaw_client.api")  # Its public names are documented in the gateway's.
     return {
         "api": ["openclaw"],
-        "plugin-apis": [f"{api.parent.name}.api" for api in sorted(ROOT.glob("*/*/src/*/api.py"))],
+        "plugin-apis": apis,
         "commons": sorted(each.name for each in commons),
         "testkit": ["openclaw_testkit", *(f"openclaw_testkit.{each}" for each in KIT)],
     }

@@ -10,7 +10,7 @@ from functools import cache
 import stubs
 from facts import HOOKS, ROOT, config_keys, load, public_modules, public_names, type_in_words
 
-from openclaw_gateway.protocol.schema import json_schema
+from openclaw_gateway.codegen.schema import json_schema
 
 NOTICE = "<!-- Written by docs/generate/references.py. Change the code, then run that. -->"
 TOPICS = {

@@ -16,7 +16,7 @@ from pathlib import Path
 from facts import HOOKS, config_keys, load, public_modules, public_names
 from pydantic import BaseModel
 
-from openclaw_gateway.protocol.schema import json_schema
+from openclaw_gateway.codegen.schema import json_schema
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 HOST_METHODS = {

@@ -10,6 +10,7 @@ from random import Random
 import pytest
 
 from openclaw import RpcError
+from openclaw_client.websocket import _Call
 from openclaw_gateway.api import Disconnected
 from openclaw_testkit import Answer
 
@@ -48,18 +49,18 @@ async def ann(claw, owner):
 
 async def raw(client, text):
     """Send what the client itself would refuse to."""
-    await client.gateway._link._socket.send_str(text)
+    await client.gateway._socket._ws.send_str(text)
 
 
 async def refusal(client, method, params):
     """Return the error for a request whose params are given as text."""
-    link = client.gateway._link
+    calls = client.gateway._socket._calls
     answer = asyncio.get_running_loop().create_future()
-    link._calls["raw"] = link._calls["invalid"] = answer, answer.set_result
+    calls["raw"] = calls["invalid"] = _Call(answer, None)
     await raw(client, f'{{"type":"req","id":"raw","method":"{method}","params":{params}}}')
-    response = await answer
-    assert not response.ok
-    return response.error.message
+    with pytest.raises(RpcError) as refused:
+        await answer
+    return str(refused.value)
 
 
 def message(more):
@@ -152,7 +153,7 @@ async def test_a_flood_of_messages_is_refused_or_visibly_ended(claw, owner, mode
 async def test_a_client_that_never_reads_is_dropped(claw, owner, model):
     model.add(Answer(chunks=["word " * 200_000]))
     await owner.ask("write", sessionKey="long")
-    deaf = (await claw.connect()).gateway._link._socket
+    deaf = (await claw.connect()).gateway._socket._ws
     deaf._writer.transport.pause_reading()
     request = '{"type":"req","id":"x","method":"chat.history","params":{"sessionKey":"long"}}'
     with pytest.raises(ConnectionError):

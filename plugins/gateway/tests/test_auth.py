@@ -73,7 +73,7 @@ async def test_no_secret_is_refused_beyond_loopback(claw):
 
 async def test_an_edit_cannot_open_an_exposed_gateway(claw, port, monkeypatch):
     # Loopback is passed off as exposed, so that the test listens on no real network.
-    monkeypatch.setattr("openclaw_gateway.server.listen.is_exposed", lambda address: True)
+    monkeypatch.setattr("openclaw_gateway.server.listener.is_exposed", lambda address: True)
     await claw.start()
     claw.configure(auth(mode="none"))
     assert "allowNoneBeyondLoopback" in (await port.refused(auth={}))["message"]

@@ -18,7 +18,7 @@ from openclaw_gateway.api import (
     NoGateway,
     connect,
 )
-from openclaw_gateway.server.wire import Outbox
+from openclaw_gateway.server.client_socket import ClientSocket
 from openclaw_testkit import Answer, FakeClock, Scratch
 from openclaw_testkit.ports import free_port
 
@@ -96,9 +96,9 @@ async def test_it_refreshes_its_state_after_a_gap(claw, port, key, monkeypatch):
     await claw.start()
     async with port.client() as client:
         with monkeypatch.context() as congested:
-            send = Outbox.send
+            send = ClientSocket.send
             congested.setattr(
-                Outbox, "send", lambda *args, droppable=False: droppable or send(*args)
+                ClientSocket, "send", lambda *args, droppable=False: droppable or send(*args)
             )
             await port.admitted(device=key)
         await client.health()
@@ -189,10 +189,10 @@ def test_the_api_imports_no_server():
     assert not {"aiohttp.web", "openclaw_gateway.server", "sqlite3", "rich"} & {*modules}
 
 
-def test_the_seams_import_no_client():
+def test_the_extension_points_import_no_client():
     code = "import sys; from openclaw_gateway.api import NODE_JOINED; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"aiohttp", "nacl", "click", "openclaw_gateway.protocol"} & {*modules}
+    assert not {"aiohttp", "nacl", "click", "openclaw_client.protocol"} & {*modules}
 
 
 async def test_it_can_wait_for_a_gateway_and_then_for_its_approval(claw, port, key):

@@ -173,8 +173,8 @@ async def test_a_handshake_waits_until_the_host_is_ready(claw, port):
 
 
 async def test_unfinished_handshakes_are_bounded_for_each_address(claw, port, monkeypatch):
-    monkeypatch.setattr("openclaw_gateway.server.turnstile.MAX_HANDSHAKES_PER_ADDRESS", 3)
-    monkeypatch.setattr("openclaw_gateway.server.turnstile.MAX_WAITING_PER_ADDRESS", 0)
+    monkeypatch.setattr("openclaw_gateway.server.limits.MAX_HANDSHAKES_PER_ADDRESS", 3)
+    monkeypatch.setattr("openclaw_gateway.server.limits.MAX_WAITING_PER_ADDRESS", 0)
     await claw.start()
     waiting = [await port.dial(port.REMOTE) for _ in range(3)]
     with pytest.raises(aiohttp.WSServerHandshakeError, match="503"):
@@ -185,8 +185,8 @@ async def test_unfinished_handshakes_are_bounded_for_each_address(claw, port, mo
 
 
 async def test_a_foreign_page_cannot_use_up_the_owners_handshakes(claw, port, monkeypatch):
-    monkeypatch.setattr("openclaw_gateway.server.turnstile.MAX_HANDSHAKES_PER_ADDRESS", 2)
-    monkeypatch.setattr("openclaw_gateway.server.turnstile.WAIT_SECONDS", 0.01)
+    monkeypatch.setattr("openclaw_gateway.server.limits.MAX_HANDSHAKES_PER_ADDRESS", 2)
+    monkeypatch.setattr("openclaw_gateway.server.limits.WAIT_SECONDS", 0.01)
     await claw.start()
     for number in range(2):
         await port.dial({"Origin": f"https://{number}.example"})

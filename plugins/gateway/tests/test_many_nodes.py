@@ -4,7 +4,7 @@ from openclaw_gateway.api import NODE_LEFT
 
 
 async def test_a_silent_node_is_removed_and_one_that_answers_stays(claw, port, clock, monkeypatch):
-    monkeypatch.setattr("openclaw_gateway.server.pulse.GRACE_SECONDS", 0)
+    monkeypatch.setattr("openclaw_gateway.server.websockets.GRACE_SECONDS", 0)
     host, left = await claw.start(clock=clock), asyncio.Queue()
     host.events.subscribe(NODE_LEFT, left.put_nowait)
     silent = await port.admitted(role="node")  # It reads nothing more, so it answers no ping.
@@ -23,7 +23,7 @@ async def test_a_silent_node_is_removed_and_one_that_answers_stays(claw, port, c
 
 
 async def test_a_gateway_that_stood_still_keeps_its_nodes(claw, port, clock, monkeypatch):
-    monkeypatch.setattr("openclaw_gateway.server.pulse.GRACE_SECONDS", 0.5)
+    monkeypatch.setattr("openclaw_gateway.server.websockets.GRACE_SECONDS", 0.5)
     host, left = await claw.start(clock=clock), asyncio.Queue()
     host.events.subscribe(NODE_LEFT, left.put_nowait)
     late, silent = await port.admitted(role="node"), await port.admitted(role="node")
@@ -35,8 +35,8 @@ async def test_a_gateway_that_stood_still_keeps_its_nodes(claw, port, clock, mon
 
 
 async def test_a_crowd_gets_in_and_hears_nothing_of_each_other(claw, port, clock, monkeypatch):
-    monkeypatch.setattr("openclaw_gateway.server.turnstile.MAX_HANDSHAKES_PER_ADDRESS", 4)
-    monkeypatch.setattr("openclaw_gateway.server.hub.SHORT_PRESENCE", 5)
+    monkeypatch.setattr("openclaw_gateway.server.limits.MAX_HANDSHAKES_PER_ADDRESS", 4)
+    monkeypatch.setattr("openclaw_gateway.server.presence.SHORT_PRESENCE", 5)
     await claw.start(clock=clock)
     owner = await claw.connect()
     nodes = await asyncio.gather(*(port.admitted(role="node") for _ in range(40)))

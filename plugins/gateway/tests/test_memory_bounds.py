@@ -9,7 +9,7 @@ from openclaw import Method, NoParams
 from openclaw_testkit import eventually, plugin
 
 MIB = 1 << 20
-ALLOWANCE = "openclaw_gateway.server.allowance"
+LIMITS = "openclaw_gateway.server.limits"
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ async def test_history_waits_for_its_reader_and_is_then_all_answered(claw, port,
     ("limit", "users"), [("ACCOUNT", ["ann", "ann", "ann"]), ("TOTAL", ["ann", "ann", "cy"])]
 )
 async def test_unread_answers_are_bounded(claw, port, extras, monkeypatch, limit, users, has_tls):
-    monkeypatch.setattr(f"{ALLOWANCE}.MAX_{limit}_BYTES", (40 if limit == "ACCOUNT" else 60) * MIB)
+    monkeypatch.setattr(f"{LIMITS}.MAX_{limit}_BYTES", (40 if limit == "ACCOUNT" else 60) * MIB)
     await claw.start({"gateway": {"tls": {"enabled": has_tls}}})
     port.http = aiohttp.ClientSession(connector=aiohttp.TCPConnector(ssl=False))
     await claw.cleanups.enter_async_context(port.http)
@@ -92,7 +92,7 @@ async def test_unread_answers_are_bounded(claw, port, extras, monkeypatch, limit
 
 
 async def test_frames_that_are_never_finished_are_bounded(claw, port, monkeypatch):
-    monkeypatch.setattr(f"{ALLOWANCE}.MAX_ACCOUNT_BYTES", 3 * MIB)
+    monkeypatch.setattr(f"{LIMITS}.MAX_ACCOUNT_BYTES", 3 * MIB)
     await claw.start()
     first, second = [await as_account(claw, port, "ann") for _ in range(2)]
     for _ in range(4):  # Whole ones do not add up.
@@ -106,7 +106,7 @@ async def test_frames_that_are_never_finished_are_bounded(claw, port, monkeypatc
 
 @pytest.mark.parametrize(("limit", "other"), [("ACCOUNT", "ann"), ("TOTAL", "cy")])
 async def test_running_requests_are_bounded(claw, port, extras, monkeypatch, limit, other):
-    monkeypatch.setattr(f"{ALLOWANCE}.MAX_{limit}_BYTES", 5 * MIB)
+    monkeypatch.setattr(f"{LIMITS}.MAX_{limit}_BYTES", 5 * MIB)
     await claw.start()
     first, second, bob = [await as_account(claw, port, user) for user in ("ann", other, "bob")]
     padded = {"padding": "x" * 3 * MIB}

@@ -197,7 +197,7 @@ async def test_a_client_that_does_not_read_misses_ticks_and_is_then_dropped(
 ):
     socket = await port.admitted()
     await socket.call("health")
-    monkeypatch.setattr("openclaw_gateway.server.wire.MAX_UNSENT_BYTES", 1 << 20)
+    monkeypatch.setattr("openclaw_client.protocol.frames.MAX_UNSENT_BYTES", 1 << 20)
     big = Note(text="x" * (24 << 20))
     host.events.publish(NEWS, big)
     await clock.advance(30)

@@ -1,15 +1,13 @@
 """What `claw doctor` says about who can reach the gateway."""
 
-from __future__ import annotations
-
 from openclaw import Finding, Host
-from openclaw_gateway.settings import NONE_REFUSED, GatewaySettings
+from openclaw_client.api import settings as config
 
 SHORTEST_SECRET = 12
 
 
 async def check_access(host: Host) -> list[Finding]:
-    settings = host.config.get(GatewaySettings)
+    settings = host.config.get(config.GatewaySettings)
     bind, mode = settings.bind_in(host.env), settings.auth_mode_in(host.env)
     if bind == "socket":
         return [Finding("ok", "bind is socket, which only this user can reach")]
@@ -20,9 +18,9 @@ async def check_access(host: Host) -> list[Finding]:
     findings = []
     if mode == "none" and (is_on_lan or bind == "tailnet"):
         is_meant = settings.auth.allow_none_beyond_loopback
-        message = "other machines reach the gateway with no secret" if is_meant else NONE_REFUSED
         fix = "claw config set gateway.auth.mode token"
-        findings.append(Finding("warning" if is_meant else "error", message, fix))
+        meant = Finding("warning", "other machines reach the gateway with no secret", fix)
+        findings.append(meant if is_meant else Finding("error", config.NONE_REFUSED, fix))
     elif mode == "password" and not secret:
         fix = "Set gateway.auth.password or OPENCLAW_GATEWAY_PASSWORD."
         findings.append(Finding("error", "the gateway has no password", fix))

@@ -1,8 +1,7 @@
-"""The service's key. The server itself is imported only when a host starts."""
+"""The running gateway's service key, which can be imported without the server."""
 
 from __future__ import annotations
 
-from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
 from openclaw import Host, ServiceKey
@@ -11,12 +10,6 @@ if TYPE_CHECKING:
     from openclaw_gateway.server.gateway import Gateway
 
 GATEWAY: ServiceKey[Gateway] = ServiceKey("gateway")
-
-
-def open_gateway(host: Host) -> AbstractAsyncContextManager[Gateway]:
-    from openclaw_gateway.server.gateway import serve
-
-    return serve(host)
 
 
 def paired_nodes(host: Host, account: str) -> dict[str, str]:

@@ -17,10 +17,10 @@ from openclaw import ClawError
 from openclaw_admin.plugins.packages import InstalledPackages, origin
 
 _PLUGINS = """
-    accounts admin agent approvals backup blobs-s3 canvas dreaming embeddings-local gateway ledger
-    mcp memory-core messaging migrate models node-host nodes provider-anthropic provider-local
-    provider-ollama provider-openai router routing-bm25 routing-llm routing-recent scheduler service
-    skill-loader terminal testkit tools tools-web transcription webchat whisper
+    accounts admin agent approvals backup blobs-s3 canvas client dreaming embeddings-local gateway
+    ledger mcp memory-core messaging migrate models node-host nodes provider-anthropic
+    provider-local provider-ollama provider-openai router routing-bm25 routing-llm routing-recent
+    scheduler service skill-loader terminal testkit tools tools-web transcription webchat whisper
 """
 _CHANNELS = ("discord", "slack", "telegram", "whatsapp")
 _BACKENDS = ("honcho", "lancedb", "qmd", "sqlite")

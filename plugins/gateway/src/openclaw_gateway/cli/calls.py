@@ -1,4 +1,4 @@
-"""`claw status` and `claw call`."""
+"""`claw status`, `claw dashboard` and `claw call`."""
 
 from __future__ import annotations
 
@@ -12,12 +12,16 @@ from typing import TypeVar
 import click
 
 from openclaw import ClawError, RpcError, did_you_mean
+from openclaw_client.api import (
+    GatewayClient,
+    NoGateway,
+    Status,
+    connect,
+    devices,
+    is_on_this_machine,
+)
 from openclaw_commons.console import echo_json, inert, json_option
-from openclaw_gateway.api import GatewayClient, NoGateway, connect
-from openclaw_gateway.cli.display import link, span, summary
-from openclaw_gateway.plaintext import is_on_this_machine
-from openclaw_gateway.protocol.devices import SignInCode
-from openclaw_gateway.protocol.system import Status
+from openclaw_gateway.cli.display import duration, sign_in_link, summary
 
 T = TypeVar("T")
 
@@ -59,7 +63,7 @@ def status(as_json: bool) -> None:
     else:
         gateway = report.gateway
         counts = f"sessions: {report.sessions.count}, other clients: {gateway.connections - 1}"
-        click.echo(summary(report, ("Up", f"{span(gateway.uptime_ms)}; {counts}")))
+        click.echo(summary(report, ("Up", f"{duration(gateway.uptime_ms)}; {counts}")))
 
 
 @click.command()
@@ -75,12 +79,12 @@ def dashboard(url: str | None) -> None:
         base = url or client.options.url
         if base.startswith(("http:", "ws:")) and not is_on_this_machine(base):
             raise ClawError(f"a browser signs in to another machine only over https, unlike {base}")
-        code = SignInCode.model_validate(await client.call("device.code.issue"))
+        code = devices.SignInCode.model_validate(await client.call("device.code.issue"))
         if not code.has_page:
             raise ClawError(
                 "this gateway serves no page; `claw plugins list` shows webchat's state"
             )
-        return link(base, code.code)
+        return sign_in_link(base, code.code)
 
     click.echo(inert(with_gateway(work)))
 

@@ -1,28 +1,44 @@
-"""Runs a host in the foreground: its lock, its log and its signals."""
+"""`claw up`: run a host in the foreground, with its lock, its log and its signals."""
 
 from __future__ import annotations
 
 import asyncio
 import gc
 import os
-import platform
 import signal
 import sys
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
 
 import click
 
-from openclaw import ClawError, Host
-from openclaw_gateway import record
+from openclaw import ClawError, Host, lazy_imports, resolve_lazy
+from openclaw_client.api import discovery, settings
+from openclaw_commons.tasks import in_background
 from openclaw_gateway.cli.logs import logging_for
 from openclaw_gateway.service import GATEWAY
+
+with lazy_imports():  # They import aiohttp, which `_run` does beside other work.
+    from aiohttp import web
+
+    from openclaw_gateway.cli.banner import ActivityPrinter, print_banner
+    from openclaw_gateway.server import listener
 
 MANY_FILES = 10_240  # The most that macOS is sure to allow.
 
 _Work = Callable[[Host], Awaitable[object]]
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), help="18789 by default; 0 picks a free one.")
+@click.option(
+    "--bind", type=click.Choice(settings.BINDS), help="Where to listen; loopback by default."
+)
+@click.option("--verbose", "-v", is_flag=True, help="Show the whole log.")
+def up(port: int | None, bind: str | None, verbose: bool) -> None:
+    """Run the gateway and its agents until interrupted."""
+    serve(bind=bind, port=port, verbose=verbose)
 
 
 def serve(
@@ -46,9 +62,7 @@ def serve(
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     _allow_many_sockets()
     try:
-        # The gateway starts last and stops first, so its own lock would not keep out a second
-        # agent, which would take up the first one's inbox.
-        lock = record.claim(host.paths, "up.lock")
+        lock = discovery.acquire_lock(host.paths, discovery.HOST_LOCK)
     except OSError as error:
         raise ClawError(f"cannot use {host.paths.state}: {error.strerror}") from None
     try:
@@ -64,12 +78,9 @@ async def _run(host: Host, log_file: Path | None, own: tuple[str, ...], work: _W
     _on_stop_signal(task.cancel)
     gc.disable()  # Start-up makes many objects and next to no garbage.
     # aiohttp reads the system's certificates as it is imported, and lets plugins load meanwhile.
-    await asyncio.gather(asyncio.to_thread(import_module, "aiohttp.web"), host.load())
-    from openclaw_gateway.cli.activities import ActivityPrinter
-    from openclaw_gateway.server import listen
-
+    await asyncio.gather(asyncio.to_thread(resolve_lazy, web), host.load())
     activities = ActivityPrinter(host)
-    for socket in await listen.bind(host):  # Fail before any agent has begun to work.
+    for socket in await listener.bind(host):  # Fail before any agent has begun to work.
         socket.close()
     async with host:
         if host.services.get(GATEWAY) is None:
@@ -79,43 +90,20 @@ async def _run(host: Host, log_file: Path | None, own: tuple[str, ...], work: _W
             if plugin.id in own and plugin.state != "enabled":
                 raise ClawError(f"{plugin.id} did not start: {plugin.reason}")
         if not work:
-            await _print_banner(host, log_file)
+            await print_banner(host, log_file)
         host.tasks.spawn("activities", activities.run())
         gc.freeze()  # What start-up built is there for good, and need not be scanned again.
         gc.set_threshold(20_000)  # A turn's objects are gone again before it ends.
         gc.enable()
         # A task of its own, so that a signal never cuts the host's stop short.
-        working = asyncio.ensure_future(work(host) if work else asyncio.Event().wait())
-        _on_stop_signal(working.cancel)
-        with suppress(asyncio.CancelledError):
-            await working
+        async with in_background(_await_work(host, work)) as working:
+            _on_stop_signal(working.cancel)
+            with suppress(asyncio.CancelledError):
+                await working
 
 
-async def _print_banner(host: Host, log_file: Path | None) -> None:
-    from openclaw_gateway import reports
-    from openclaw_gateway.cli.display import link, summary
-    from openclaw_gateway.cli.joining import for_other_machines, join_command
-
-    status = await reports.status(host)
-    gateway, rows = host.services[GATEWAY], []
-    if not gateway.socket_url and (code := gateway.auth.codes.issue()).has_page:
-        note = "It works once, for ten minutes. `claw dashboard` prints another."
-        text = f"{link(gateway.local_url, code.code)}\n{note}"
-        rows.append(("Open", "`claw dashboard` prints a link" if _is_output_logged() else text))
-    if url := for_other_machines(status.gateway.urls):
-        text = join_command(url, gateway.tls_fingerprint, gateway.auth.codes.issue("node").code)
-        text += "\nIt joins one node, within ten minutes. `claw devices invite` prints another."
-        hidden = "`claw devices invite` prints a command for a node"
-        rows.append(("Join", hidden if _is_output_logged() else text))
-    click.echo(summary(status, *rows, ("Log", str(log_file or "none could be opened"))))
-
-
-def _is_output_logged() -> bool:
-    """Whether systemd or launchd keeps what is printed, where others may read it."""
-    if stream := os.environ.get("JOURNAL_STREAM"):
-        output = os.fstat(sys.stdout.fileno())  # A desktop's terminals inherit the variable too.
-        return stream == f"{output.st_dev}:{output.st_ino}"
-    return platform.system() == "Darwin" and os.getppid() == 1
+async def _await_work(host: Host, work: _Work | None) -> None:
+    await (work(host) if work else asyncio.Event().wait())
 
 
 def _allow_many_sockets() -> None:

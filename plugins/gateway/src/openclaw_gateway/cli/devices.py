@@ -10,13 +10,11 @@ from typing import Any
 import click
 
 from openclaw import ClawError
+from openclaw_client.api import DeviceDetails, DeviceList, GatewayClient, system
+from openclaw_client.api import devices as wire
 from openclaw_commons.console import echo_json, echo_table, inert, json_option
-from openclaw_gateway.api import DeviceList, GatewayClient
 from openclaw_gateway.cli.calls import with_gateway
-from openclaw_gateway.cli.display import span
-from openclaw_gateway.cli.joining import for_other_machines, join_command
-from openclaw_gateway.protocol.devices import DeviceDetails, SignInCode
-from openclaw_gateway.protocol.system import GatewayState
+from openclaw_gateway.cli.display import duration, external_url, join_command
 
 _SHORT_ID = 12
 _AUTHORITY = r"([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?"
@@ -57,7 +55,7 @@ def list_(as_json: bool) -> None:
     rows = [
         (
             *_cells(each, own, (token.user_id for token in each.tokens), each.roles, each.scopes),
-            f"{span(now - each.approved_at_ms)} ago",
+            f"{duration(now - each.approved_at_ms)} ago",
         )
         for each in known.paired
     ]
@@ -80,7 +78,8 @@ def invite(host: str | None, url: str | None, as_json: bool) -> None:
 
     async def work(client: GatewayClient) -> dict[str, Any]:
         where, pin = (url, None) if url else _direct((await client.status()).gateway, host)
-        code = SignInCode.model_validate(await client.call("device.code.issue", {"role": "node"}))
+        issued = await client.call("device.code.issue", {"role": "node"})
+        code = wire.SignInCode.model_validate(issued)
         return {
             "command": join_command(where, pin, code.code),
             "url": where,
@@ -96,9 +95,9 @@ def invite(host: str | None, url: str | None, as_json: bool) -> None:
         click.echo(inert(invitation["command"]))
 
 
-def _direct(gateway: GatewayState, host: str | None) -> tuple[str, str | None]:
+def _direct(gateway: system.GatewayState, host: str | None) -> tuple[str, str | None]:
     """Return the address and the fingerprint with which a node comes straight to the port."""
-    if (url := for_other_machines(gateway.urls)) is None:
+    if (url := external_url(gateway.urls)) is None:
         raise ClawError(
             "no other machine can reach the gateway. Start it with `claw up --bind lan`, "
             "or give the --url of your proxy or tunnel"

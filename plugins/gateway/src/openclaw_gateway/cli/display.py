@@ -1,24 +1,34 @@
-"""What commands print."""
+"""Text that several commands print: the status summary, a sign-in link, a join command."""
 
-from __future__ import annotations
-
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
+from openclaw_client.api import Status, is_on_this_machine
 from openclaw_commons.console import inert
-from openclaw_gateway.protocol.system import Status
 
 
-def span(milliseconds: float) -> str:
+def duration(milliseconds: float) -> str:
     for unit, size in (("d", 86_400_000), ("h", 3_600_000), ("min", 60_000)):
         if milliseconds >= 2 * size:
             return f"{milliseconds // size:.0f} {unit}"
     return f"{max(0, milliseconds) // 1000:.0f} s"
 
 
-def link(url: str, code: str) -> str:
-    """The code is in the fragment, which browsers send to no server and so to no access log."""
+def sign_in_link(url: str, code: str) -> str:
+    """Put the code in the fragment, which browsers send to no server and so to no access log."""
     scheme, address, *_ = urlsplit(url)
     return f"{scheme.replace('ws', 'http')}://{address}/#code={code}"
+
+
+def external_url(urls: Iterable[str]) -> str | None:
+    """Return the address that another machine is likeliest to reach."""
+    return next((url for url in urls if url.startswith("ws") and not is_on_this_machine(url)), None)
+
+
+def join_command(url: str, fingerprint: str | None, code: str) -> str:
+    address = f'"{url}"' if "[" in url else url  # Shells take brackets for a pattern.
+    pin = f" --tls-fingerprint sha256:{fingerprint}" if fingerprint else ""
+    return f"claw node --gateway {address}{pin} --code {code}"
 
 
 def summary(status: Status, *more: tuple[str, str]) -> str:

@@ -21,7 +21,7 @@ OLD_FILES = 2
 MAX_BACKLOG = 10_000
 
 
-class _Courier(QueueHandler):
+class _RedactingQueueHandler(QueueHandler):
     """Hands records to the writing thread, already cleared of secrets."""
 
     def __init__(self, backlog: queue.SimpleQueue[logging.LogRecord], host: Host) -> None:
@@ -36,7 +36,7 @@ class _Courier(QueueHandler):
         prepared.msg = self._clean(prepared.msg)
         prepared.brief = self._clean(brief)
         # What the host has to say as it starts is in the banner.
-        prepared.is_news = record.name != "openclaw.host" or self._host.ready.is_set()
+        prepared.is_for_console = record.name != "openclaw.host" or self._host.ready.is_set()
         return prepared
 
     def enqueue(self, record: logging.LogRecord) -> None:
@@ -71,7 +71,7 @@ def logging_for(host: Host, *, verbose: bool) -> Iterator[Path | None]:
     console.setLevel(logging.INFO if verbose else logging.WARNING)
     shown = "message" if verbose else "brief"
     console.setFormatter(logging.Formatter(f"%(asctime)s %(levelname)s %({shown})s", "%H:%M:%S"))
-    console.addFilter(lambda record: verbose or vars(record)["is_news"])
+    console.addFilter(lambda record: verbose or vars(record)["is_for_console"])
     handlers: list[logging.Handler] = [console]
     path = None
     with suppress(OSError):
@@ -87,15 +87,15 @@ def logging_for(host: Host, *, verbose: bool) -> Iterator[Path | None]:
 
     backlog: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()
     writer = QueueListener(backlog, *handlers, respect_handler_level=True)
-    courier, root = _Courier(backlog, host), logging.getLogger()
-    root.addHandler(courier)
+    redactor, root = _RedactingQueueHandler(backlog, host), logging.getLogger()
+    root.addHandler(redactor)
     root.setLevel(logging.INFO)
     logging.captureWarnings(True)
     writer.start()
     try:
         yield path
     finally:
-        root.removeHandler(courier)
+        root.removeHandler(redactor)
         writer.stop()
         for handler in handlers:
             handler.close()

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from openclaw_commons.console import loaded_host
-from openclaw_gateway.protocol.schema import json_schema
-from openclaw_gateway.protocol.swift import swift_source
+from openclaw_gateway.codegen.schema import json_schema
+from openclaw_gateway.codegen.swift import swift_source
 
 
 @click.group()

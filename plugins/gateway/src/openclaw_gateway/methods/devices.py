@@ -1,23 +1,21 @@
-"""`device.*`."""
+"""The `device.*` methods: pairing, tokens and sign-in codes."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Iterable
-from typing import TYPE_CHECKING, Literal, cast
+from typing import Literal
 
 from openclaw import ClawError, MethodCall, NoParams
-from openclaw_gateway.protocol import devices as wire
-from openclaw_gateway.scopes import PAIRING, lacking
+from openclaw_client.api import PAIRING, missing_scopes
+from openclaw_client.api import devices as wire
+from openclaw_gateway.server.connections import OWNER, ClientConnection
+from openclaw_gateway.server.device_store import RoleGrant
+from openclaw_gateway.server.dispatch import connection_of
 from openclaw_gateway.service import GATEWAY
 
-if TYPE_CHECKING:
-    from openclaw_gateway.server.dispatch import SocketCall
-    from openclaw_gateway.server.grants import Grant
-    from openclaw_gateway.server.hub import Connection
 
-
-async def list_(call: MethodCall, _: NoParams) -> wire.DeviceList:
+async def list_devices(call: MethodCall, _: NoParams) -> wire.DeviceList:
     devices = call.host.services[GATEWAY].devices
     paired = tuple(device.describe() for device in devices.paired.values())
     return wire.DeviceList(pending=tuple(devices.pending()), paired=paired)
@@ -25,7 +23,7 @@ async def list_(call: MethodCall, _: NoParams) -> wire.DeviceList:
 
 async def approve(call: MethodCall, params: wire.RequestRef) -> wire.DeviceApproved:
     devices = call.host.services[GATEWAY].devices
-    request = devices.request(params.request_id)
+    request = devices.find_request(params.request_id)
     _require(call, request.scopes)
     saved = devices.pair(request, request.role, request.scopes, request.user_id)
     device = devices.paired[request.device_id].describe()
@@ -36,8 +34,8 @@ async def approve(call: MethodCall, params: wire.RequestRef) -> wire.DeviceAppro
 
 async def reject(call: MethodCall, params: wire.RequestRef) -> wire.DeviceRejected:
     devices = call.host.services[GATEWAY].devices
-    request = devices.request(params.request_id)
-    devices.forget(request)
+    request = devices.find_request(params.request_id)
+    devices.reject(request)
     _announce(call, request, "rejected")
     return wire.DeviceRejected(request_id=request.request_id, device_id=request.device_id)
 
@@ -46,22 +44,22 @@ async def remove(call: MethodCall, params: wire.DeviceRef) -> wire.DeviceRef:
     devices = call.host.services[GATEWAY].devices
     if params.device_id not in devices.paired:
         raise ClawError("unknown deviceId. `claw devices list` shows the paired devices")
-    _require_over(call, params.device_id, devices.paired[params.device_id].describe().scopes)
-    await _withdraw(call, devices.remove(params.device_id), params, "device removed")
+    _require_unless_own(call, params.device_id, devices.paired[params.device_id].describe().scopes)
+    await _disconnect(call, devices.remove(params.device_id), params, "device removed")
     return params
 
 
 async def rotate(call: MethodCall, params: wire.TokenRotateParams) -> wire.TokenRotated:
     devices, grant = call.host.services[GATEWAY].devices, _grant(call, params)
-    _require_over(call, params.device_id, grant.scopes)
+    _require_unless_own(call, params.device_id, grant.scopes)
     scopes = grant.scopes if params.scopes is None else params.scopes
-    if beyond := lacking(grant.scopes, scopes):
+    if beyond := missing_scopes(grant.scopes, scopes):
         raise ClawError(f"the device was not approved for {beyond[0]}, and rotation adds no scope")
     saved = devices.rotate(params.device_id, grant, scopes)
     fresh = _grant(call, params)
-    own = _connection(call)
+    own = connection_of(call)
     is_own = (own.device_id, own.role, None) == (params.device_id, params.role, params.user_id)
-    await _withdraw(call, saved, params, "device token rotated")
+    await _disconnect(call, saved, params, "device token rotated")
     return wire.TokenRotated(
         device_id=params.device_id,
         role=params.role,
@@ -74,9 +72,9 @@ async def rotate(call: MethodCall, params: wire.TokenRotateParams) -> wire.Token
 
 async def revoke(call: MethodCall, params: wire.TokenRef) -> wire.TokenRevoked:
     grant = _grant(call, params)
-    _require_over(call, params.device_id, grant.scopes)
+    _require_unless_own(call, params.device_id, grant.scopes)
     saved = call.host.services[GATEWAY].devices.revoke(params.device_id, grant)
-    await _withdraw(call, saved, params, "device token revoked")
+    await _disconnect(call, saved, params, "device token revoked")
     return wire.TokenRevoked(**vars(params), revoked_at_ms=call.host.clock.now_ms())
 
 
@@ -86,20 +84,16 @@ async def issue_code(call: MethodCall, params: wire.SignInCodeParams) -> wire.Si
 
 def _require(call: MethodCall, scopes: Iterable[str]) -> None:
     """Nobody grants, or takes away, more than they hold."""
-    if beyond := lacking(call.scopes, scopes):
+    if beyond := missing_scopes(call.scopes, scopes):
         raise ClawError(f"missing scope: {beyond[0]}")
 
 
-def _require_over(call: MethodCall, device_id: str, scopes: Iterable[str]) -> None:
-    if device_id != _connection(call).device_id:
+def _require_unless_own(call: MethodCall, device_id: str, scopes: Iterable[str]) -> None:
+    if device_id != connection_of(call).device_id:
         _require(call, scopes)
 
 
-def _connection(call: MethodCall) -> Connection:
-    return cast("SocketCall", call).connection
-
-
-def _grant(call: MethodCall, params: wire.TokenRef) -> Grant:
+def _grant(call: MethodCall, params: wire.TokenRef) -> RoleGrant:
     devices = call.host.services[GATEWAY].devices
     if grant := devices.grant(params.device_id, params.role, params.user_id):
         return grant
@@ -115,28 +109,24 @@ def _announce(
         decision=decision,
         ts=call.host.clock.now_ms(),
     )
-    call.host.services[GATEWAY].hub.broadcast("device.pair.resolved", resolved, PAIRING)
+    call.host.services[GATEWAY].connections.broadcast("device.pair.resolved", resolved, PAIRING)
 
 
-async def _withdraw(
-    call: MethodCall, saved: Awaitable[object], whose: wire.DeviceRef, why: str
+async def _disconnect(
+    call: MethodCall, saved: Awaitable[None], whose: wire.DeviceRef, why: str
 ) -> None:
     """Close the sockets that have lost their access: the caller's own once it is answered."""
-    hub, own = call.host.services[GATEWAY].hub, _connection(call)
+    connections, own = call.host.services[GATEWAY].connections, connection_of(call)
 
-    def is_affected(connection: Connection) -> bool:
-        if connection.device_id != whose.device_id:
-            return False
-        if not isinstance(whose, wire.TokenRef):
-            return True
-        return (connection.role, connection.caller.account) == (
-            whose.role,
-            whose.user_id or "owner",
+    def is_affected(connection: ClientConnection) -> bool:
+        is_same_grant = not isinstance(whose, wire.TokenRef) or (
+            connection.role == whose.role and connection.caller.account == (whose.user_id or OWNER)
         )
+        return connection.device_id == whose.device_id and is_same_grant
 
-    hub.dismiss(lambda each: each is not own and is_affected(each), why)
+    connections.dismiss(lambda each: each is not own and is_affected(each), why)
     try:
         await saved
     finally:
         if is_affected(own):
-            asyncio.get_running_loop().call_soon(hub.dismiss, lambda each: each is own, why)
+            asyncio.get_running_loop().call_soon(own.dismiss, why)

@@ -6,13 +6,8 @@ import json
 from typing import Any
 
 from openclaw import HistoryItem, MethodCall
-from openclaw_gateway.protocol.runs import ChatHistory, ChatHistoryParams
-from openclaw_gateway.protocol.sessions import (
-    Preview,
-    PreviewItem,
-    SessionPreviewParams,
-    SessionPreviews,
-)
+from openclaw_client.api import ChatHistory, runs
+from openclaw_client.api import sessions as wire
 from openclaw_gateway.service import GATEWAY
 from openclaw_router.api import conversations_for
 
@@ -21,7 +16,7 @@ MAX_HISTORY_BYTES = 6 * 1024 * 1024
 _FITTING_CHARACTERS = MAX_HISTORY_BYTES // 16
 
 
-async def history(call: MethodCall, params: ChatHistoryParams) -> ChatHistory:
+async def chat_history(call: MethodCall, params: runs.ChatHistoryParams) -> ChatHistory:
     conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.session_key, params.agent_id)
     session = await conversations.session(call.caller, key)
@@ -30,7 +25,7 @@ async def history(call: MethodCall, params: ChatHistoryParams) -> ChatHistory:
     messages: list[dict[str, Any]] = []
     room = MAX_HISTORY_BYTES
     for item in reversed(items[-params.limit :]):
-        message = for_clients(item, params.max_chars)
+        message = client_message(item, params.max_chars)
         if (size := len(json.dumps(message))) > MAX_HISTORY_BYTES:
             text = _cut(item.message.text, _FITTING_CHARACTERS)
             message["content"] = [{"type": "text", "text": text}]
@@ -44,34 +39,34 @@ async def history(call: MethodCall, params: ChatHistoryParams) -> ChatHistory:
         session_id=session.session_id if session else None,
         messages=tuple(reversed(messages)),
         has_more=len(items) > len(messages),
-        in_flight=call.host.services[GATEWAY].bridge.in_flight(call.caller, key),
+        in_flight=call.host.services[GATEWAY].runs.in_flight(call.caller, key),
         thinking_level=session.options.thinking_level if session else None,
     )
 
 
-async def preview(call: MethodCall, params: SessionPreviewParams) -> SessionPreviews:
+async def preview(call: MethodCall, params: wire.SessionPreviewParams) -> wire.SessionPreviews:
     conversations = conversations_for(call.host, call.caller)
     previews = []
     for key in params.keys:
         if await conversations.session(call.caller, key) is None:
-            previews.append(Preview(key=key, status="missing", items=()))
+            previews.append(wire.Preview(key=key, status="missing", items=()))
             continue
         items = tuple(
-            PreviewItem(
+            wire.PreviewItem(
                 role="tool" if item.message.role == "toolResult" else item.message.role,
                 text=_cut(item.message.text, params.max_chars),
             )
             for item in await conversations.history(call.caller, key, params.limit)
             if item.message.text
         )
-        previews.append(Preview(key=key, status="ok" if items else "empty", items=items))
-    return SessionPreviews(ts=call.host.clock.now_ms(), previews=tuple(previews))
+        previews.append(wire.Preview(key=key, status="ok" if items else "empty", items=items))
+    return wire.SessionPreviews(ts=call.host.clock.now_ms(), previews=tuple(previews))
 
 
-def for_clients(item: HistoryItem, max_chars: int | None) -> dict[str, Any]:
+def client_message(item: HistoryItem, max_chars: int | None) -> dict[str, Any]:
     message = item.message.to_json()
     for block in message["content"]:
-        block.pop("replay", None)  # It is for the provider's eyes.
+        block.pop("replay", None)  # Only the provider needs it.
         if block["type"] == "image":
             block |= {"omitted": True, "bytes": len(block.pop("data").rstrip("=")) * 3 // 4}
         elif max_chars and block["type"] in ("text", "thinking"):

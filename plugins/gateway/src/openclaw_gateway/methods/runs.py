@@ -5,8 +5,8 @@ from __future__ import annotations
 import binascii
 import re
 from contextlib import suppress
-from typing import Any
-from uuid import NAMESPACE_URL, uuid5
+from typing import TYPE_CHECKING, Any
+from uuid import NAMESPACE_URL, uuid4, uuid5
 
 from openclaw import (
     MESSAGING,
@@ -23,31 +23,18 @@ from openclaw import (
     SessionQuery,
     Trace,
 )
-from openclaw_gateway.protocol.runs import (
-    AgentAccepted,
-    AgentFinal,
-    AgentMeta,
-    AgentParams,
-    AgentWaited,
-    AgentWaitParams,
-    ChatAborted,
-    ChatAbortParams,
-    ChatSendParams,
-    ChatStarted,
-    MessageParams,
-    ReplyPayload,
-    RunMeta,
-    RunResult,
-    TokenUsage,
-    WireAttachment,
-)
+from openclaw_client.api import AgentAccepted, AgentFinal, AgentWaited, ChatStarted, WireAttachment
+from openclaw_client.api import runs as wire
 from openclaw_router.api import conversations_for, submit
+
+if TYPE_CHECKING:
+    from openclaw_client.api import sessions
 
 
 async def submit_message(
-    call: MethodCall, params: MessageParams, family: str, id: str, **fields: Any
+    call: MethodCall, params: wire.MessageParams, family: str, id: str, **fields: Any
 ) -> Receipt:
-    """Whoever answers with the receipt before it next waits is ahead of the run's events."""
+    """Submit to the router. A response sent before the next `await` precedes the run's events."""
     if not params.message.strip() and not params.attachments:
         raise ClawError("the message is empty")
     message = Inbound(
@@ -81,7 +68,7 @@ async def submit_message(
         raise
 
 
-async def success_of(call: MethodCall, receipt: Receipt) -> Outcome:
+async def wait_for_success(call: MethodCall, receipt: Receipt) -> Outcome:
     """Wait for the run to end, and raise if it failed."""
     conversations = conversations_for(call.host, call.caller)
     outcome = receipt.outcome or await conversations.wait(call.caller, receipt.run_id)
@@ -91,20 +78,31 @@ async def success_of(call: MethodCall, receipt: Receipt) -> Outcome:
     summary = call.host.secrets.redact(why)
     payload: dict[str, Any] = {"runId": receipt.run_id, "status": "error", "summary": summary}
     if outcome and outcome.texts:
-        told = outcome.replace(texts=(*outcome.texts, summary))
-        payload["result"] = _final(told).result.to_json()
+        with_error = outcome.replace(texts=(*outcome.texts, summary))
+        payload["result"] = _final(with_error).result.to_json()
     raise RpcError(summary, code="UNAVAILABLE", payload=payload)
 
 
-def started(receipt: Receipt) -> ChatStarted:
+async def send_chat(
+    call: MethodCall, params: wire.ChatSendParams | sessions.SessionSendParams, key: str
+) -> ChatStarted:
+    receipt = await submit_message(
+        call,
+        params,
+        "chat",
+        params.idempotency_key or str(uuid4()),
+        agent_id=params.agent_id,
+        session_key=key,
+        timeout_seconds=(params.timeout_ms or 0) / 1000 or None,
+    )
     sent = ChatStarted(run_id=receipt.run_id, status="started", routing=receipt.routing)
     if receipt.is_duplicate:
         return sent.replace(status=receipt.outcome.status if receipt.outcome else "in_flight")
     return sent
 
 
-async def agent(call: MethodCall, params: AgentParams) -> AgentAccepted | AgentFinal:
-    reply_to = await _chat_named(call, params) if params.deliver else None
+async def agent(call: MethodCall, params: wire.AgentParams) -> AgentAccepted | AgentFinal:
+    reply_to = await _reply_address(call, params) if params.deliver else None
     conversations = conversations_for(call.host, call.caller)
     key = params.session_key or await _key_of_session_id(call, params)
     if params.label:
@@ -136,13 +134,13 @@ async def agent(call: MethodCall, params: AgentParams) -> AgentAccepted | AgentF
         if receipt.is_duplicate:
             return accepted
         call.acknowledge(accepted)
-    return _final(await success_of(call, receipt))
+    return _final(await wait_for_success(call, receipt))
 
 
-async def wait(call: MethodCall, params: AgentWaitParams) -> AgentWaited:
+async def agent_wait(call: MethodCall, params: wire.AgentWaitParams) -> AgentWaited:
     conversations, outcome = conversations_for(call.host, call.caller), None
     with suppress(TimeoutError):
-        # Even a poll with no patience must leave time to look up a run that has ended.
+        # Even a timeout of zero must leave time to look up a run that has ended.
         async with call.host.clock.timeout(max(params.timeout_ms, 100) / 1000):
             outcome = await conversations.wait(call.caller, params.run_id)
     if outcome is None:
@@ -157,27 +155,18 @@ async def wait(call: MethodCall, params: AgentWaitParams) -> AgentWaited:
     )
 
 
-async def chat_send(call: MethodCall, params: ChatSendParams) -> ChatStarted:
-    receipt = await submit_message(
-        call,
-        params,
-        "chat",
-        params.idempotency_key,
-        agent_id=params.agent_id,
-        session_key=params.session_key,
-        timeout_seconds=(params.timeout_ms or 0) / 1000 or None,
-    )
-    return started(receipt)
+async def chat_send(call: MethodCall, params: wire.ChatSendParams) -> ChatStarted:
+    return await send_chat(call, params, params.session_key)
 
 
-async def chat_abort(call: MethodCall, params: ChatAbortParams) -> ChatAborted:
+async def chat_abort(call: MethodCall, params: wire.ChatAbortParams) -> wire.ChatAborted:
     conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.session_key, params.agent_id)
     ended = await conversations.abort(call.caller, key, params.run_id)
-    return ChatAborted(aborted=bool(ended), run_ids=tuple(ended))
+    return wire.ChatAborted(aborted=bool(ended), run_ids=tuple(ended))
 
 
-async def _chat_named(call: MethodCall, params: AgentParams) -> Address:
+async def _reply_address(call: MethodCall, params: wire.AgentParams) -> Address:
     if call.caller.has_account:
         raise ClawError("deliver is for the gateway's owner, whose channels these are")
     if not params.to:
@@ -186,7 +175,7 @@ async def _chat_named(call: MethodCall, params: AgentParams) -> Address:
     return await messaging.address(params.to, params.channel, params.account_id, params.thread_id)
 
 
-async def _key_of_session_id(call: MethodCall, params: AgentParams) -> str | None:
+async def _key_of_session_id(call: MethodCall, params: wire.AgentParams) -> str | None:
     if not params.session_id:
         return None
     query = SessionQuery(session_id=params.session_id, agent_id=params.agent_id, limit=1)
@@ -195,37 +184,37 @@ async def _key_of_session_id(call: MethodCall, params: AgentParams) -> str | Non
     return found[0].key if found else f"explicit:{params.session_id}"
 
 
-def _attachment(wire: WireAttachment) -> Attachment:
-    if wire.blob_id:
-        return Attachment(blob_id=wire.blob_id)
-    as_url = re.match(r"data:([^;,]{0,255})[^,]{0,255};base64,", wire.content)
-    data = "".join(wire.content[as_url.end() if as_url else 0 :].split())
+def _attachment(given: WireAttachment) -> Attachment:
+    if given.blob_id:
+        return Attachment(blob_id=given.blob_id)
+    as_url = re.match(r"data:([^;,]{0,255})[^,]{0,255};base64,", given.content)
+    data = "".join(given.content[as_url.end() if as_url else 0 :].split())
     try:
         binascii.a2b_base64(data, strict_mode=True)
     except ValueError:
-        raise ClawError(f"the content of attachment {wire.file_name!r} is not base64") from None
-    kind = wire.mime_type or (as_url and as_url[1]) or "application/octet-stream"
-    return Attachment(name=wire.file_name or "", mime_type=kind, data=data)
+        raise ClawError(f"the content of attachment {given.file_name!r} is not base64") from None
+    kind = given.mime_type or (as_url and as_url[1]) or "application/octet-stream"
+    return Attachment(name=given.file_name or "", mime_type=kind, data=data)
 
 
 def _final(outcome: Outcome) -> AgentFinal:
     is_aborted, usage = outcome.status == "aborted", outcome.usage
-    meta = RunMeta(
+    meta = wire.RunMeta(
         duration_ms=max(0, outcome.ended_at - outcome.started_at),
         aborted=is_aborted,
-        agent_meta=AgentMeta(
+        agent_meta=wire.AgentMeta(
             session_id=outcome.session_id,
             provider=outcome.provider,
             model=outcome.model,
-            usage=TokenUsage(**vars(usage), total=usage.total) if usage else None,
+            usage=wire.TokenUsage(**vars(usage), total=usage.total) if usage else None,
         ),
     )
-    payloads = tuple(ReplyPayload(text=text) for text in outcome.texts)
+    payloads = tuple(wire.ReplyPayload(text=text) for text in outcome.texts)
     return AgentFinal(
         run_id=outcome.run_id,
         status="ok",
         summary="aborted" if is_aborted else "completed",
         session_key=outcome.session_key,
         merged_into=outcome.merged_into,
-        result=RunResult(payloads=payloads, meta=meta),
+        result=wire.RunResult(payloads=payloads, meta=meta),
     )

@@ -1,4 +1,4 @@
-"""`sessions.*`."""
+"""The `sessions.*` methods that list and manage conversations."""
 
 from __future__ import annotations
 
@@ -6,23 +6,16 @@ from collections.abc import Sequence
 from typing import Literal
 from uuid import uuid4
 
-from openclaw import (
-    AgentInfo,
-    ClawError,
-    MethodCall,
-    SessionInfo,
-    SessionOptions,
-    SessionQuery,
-)
+from openclaw import AgentInfo, ClawError, MethodCall, SessionInfo, SessionOptions, SessionQuery
+from openclaw_client.api import ChatStarted, runs
+from openclaw_client.api import sessions as wire
 from openclaw_gateway import reports
-from openclaw_gateway.methods.runs import started, submit_message, success_of
-from openclaw_gateway.methods.subscriptions import announce
-from openclaw_gateway.protocol import sessions as wire
-from openclaw_gateway.protocol.runs import ChatStarted, MessageParams
+from openclaw_gateway.methods.runs import send_chat, submit_message, wait_for_success
+from openclaw_gateway.methods.subscriptions import announce, full_key
 from openclaw_router.api import conversations_for
 
 
-async def list_(call: MethodCall, query: SessionQuery) -> wire.SessionList:
+async def list_sessions(call: MethodCall, query: SessionQuery) -> wire.SessionList:
     found, total = await conversations_for(call.host, call.caller).sessions(call.caller, query)
     agents = _agents(call)
     default = next((agent for agent in agents if agent.is_default), None)
@@ -57,9 +50,8 @@ async def resolve(call: MethodCall, params: wire.SessionResolveParams) -> wire.S
 
 
 async def describe(call: MethodCall, params: wire.SessionRef) -> wire.SessionDescribed:
-    session = await conversations_for(call.host, call.caller).session(
-        call.caller, _key(call, params)
-    )
+    conversations = conversations_for(call.host, call.caller)
+    session = await conversations.session(call.caller, full_key(call, params))
     row = _row(call, session, _agents(call)) if session else None
     return wire.SessionDescribed(session=row)
 
@@ -74,7 +66,7 @@ async def create(call: MethodCall, params: wire.SessionCreateParams) -> wire.Ses
     entry = _changed(call, session, "create")
     run_id = None
     if params.message:
-        first = MessageParams(message=params.message)
+        first = runs.MessageParams(message=params.message)
         run_id = (await submit_message(call, first, "create", id, session_key=key)).run_id
     return wire.SessionCreated(**vars(entry), run_started=bool(run_id), run_id=run_id)
 
@@ -87,12 +79,12 @@ async def patch(call: MethodCall, params: wire.SessionPatchParams) -> wire.Sessi
 
 async def reset(call: MethodCall, params: wire.SessionResetParams) -> wire.SessionChanged:
     conversations = conversations_for(call.host, call.caller)
-    session = await conversations.reset(call.caller, _key(call, params), params.reason)
+    session = await conversations.reset(call.caller, full_key(call, params), params.reason)
     return _changed(call, session, "reset")
 
 
 async def delete(call: MethodCall, params: wire.SessionDeleteParams) -> wire.SessionDeleted:
-    conversations, key = conversations_for(call.host, call.caller), _key(call, params)
+    conversations, key = conversations_for(call.host, call.caller), full_key(call, params)
     deleted = await conversations.delete(call.caller, key, transcript=params.delete_transcript)
     if deleted:
         announce(call.host, call.caller, key, "delete")
@@ -100,20 +92,11 @@ async def delete(call: MethodCall, params: wire.SessionDeleteParams) -> wire.Ses
 
 
 async def send(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted:
-    receipt = await submit_message(
-        call,
-        params,
-        "chat",
-        params.idempotency_key or str(uuid4()),
-        agent_id=params.agent_id,
-        session_key=params.key,
-        timeout_seconds=(params.timeout_ms or 0) / 1000 or None,
-    )
-    return started(receipt)
+    return await send_chat(call, params, params.key)
 
 
 async def steer(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted:
-    """As upstream has it: the message takes the place of the run that is under way."""
+    """Send a message in place of the run that is under way, as upstream does."""
     conversations = conversations_for(call.host, call.caller)
     key = conversations.full_key(params.key, params.agent_id)
     session = await conversations.session(call.caller, key)
@@ -125,33 +108,27 @@ async def steer(call: MethodCall, params: wire.SessionSendParams) -> ChatStarted
 
 async def abort(call: MethodCall, params: wire.SessionAbortParams) -> wire.SessionAborted:
     conversations = conversations_for(call.host, call.caller)
-    if ended := await conversations.abort(call.caller, _key(call, params), params.run_id):
+    if ended := await conversations.abort(call.caller, full_key(call, params), params.run_id):
         return wire.SessionAborted(status="aborted", aborted_run_id=ended[0])
     return wire.SessionAborted(status="no-active-run")
 
 
 async def compact(call: MethodCall, params: wire.SessionCompactParams) -> wire.SessionCompacted:
-    key = await _existing(call, _key(call, params))
+    key = await _existing(call, full_key(call, params))
     id = params.idempotency_key or str(uuid4())
-    receipt = await submit_message(
-        call, MessageParams(message="/compact"), "compact", id, session_key=key
-    )
-    outcome = await success_of(call, receipt)
+    command = runs.MessageParams(message="/compact")
+    receipt = await submit_message(call, command, "compact", id, session_key=key)
+    outcome = await wait_for_success(call, receipt)
     return wire.SessionCompacted(
         ok=outcome.status == "ok", key=key, run_id=receipt.run_id, text=outcome.text
     )
 
 
-def _key(call: MethodCall, params: wire.SessionRef) -> str:
-    return conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
-
-
 async def _existing(call: MethodCall, key: str) -> str:
     # An agent's main session is always there, also before its first message.
     is_main = any(agent.main_session_key == key for agent in _agents(call))
-    if not is_main and not await conversations_for(call.host, call.caller).session(
-        call.caller, key
-    ):
+    conversations = conversations_for(call.host, call.caller)
+    if not is_main and not await conversations.session(call.caller, key):
         raise ClawError(f"No session found: {key}")
     return key
 

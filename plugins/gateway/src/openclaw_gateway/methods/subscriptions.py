@@ -3,101 +3,81 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
-from openclaw import (
-    Caller,
-    ClawError,
-    Host,
-    MethodCall,
-    NoParams,
-    Run,
-    RunEnded,
-    RunEvent,
-    RunStarted,
-)
-from openclaw_gateway.methods.history import for_clients
-from openclaw_gateway.protocol.sessions import (
-    Change,
-    SessionMessage,
-    SessionRef,
-    SessionsChanged,
-    Subscription,
-)
-from openclaw_gateway.scopes import READ
+from openclaw import Caller, ClawError, Host, MethodCall, NoParams, Run, RunEnded, RunEvent
+from openclaw_client.api import READ
+from openclaw_client.api import sessions as wire
+from openclaw_gateway.methods.history import client_message
+from openclaw_gateway.server.connections import ClientConnection, send_to, viewing_account
+from openclaw_gateway.server.dispatch import connection_of
 from openclaw_gateway.service import GATEWAY
 from openclaw_router.api import conversations_for
-
-if TYPE_CHECKING:
-    from openclaw_gateway.server.dispatch import SocketCall
-    from openclaw_gateway.server.hub import Connection
 
 MAX_FOLLOWED = 256
 MAX_MESSAGES_OF_A_RUN = 200
 
 
-async def subscribe(call: MethodCall, _: NoParams) -> Subscription:
+async def subscribe(call: MethodCall, _: NoParams) -> wire.Subscription:
     _subscriber(call).follows_sessions = True
-    return Subscription(subscribed=True)
+    return wire.Subscription(subscribed=True)
 
 
-async def unsubscribe(call: MethodCall, _: NoParams) -> Subscription:
+async def unsubscribe(call: MethodCall, _: NoParams) -> wire.Subscription:
     _subscriber(call).follows_sessions = False
-    return Subscription(subscribed=False)
+    return wire.Subscription(subscribed=False)
 
 
-async def subscribe_to_messages(call: MethodCall, params: SessionRef) -> Subscription:
+async def follow(call: MethodCall, params: wire.SessionRef) -> wire.Subscription:
     connection = _subscriber(call)
-    key = conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
+    key = full_key(call, params)
     if len(followed := connection.followed_keys | {key}) > MAX_FOLLOWED:
         raise ClawError(f"a connection can follow {MAX_FOLLOWED} sessions; unsubscribe from one")
     connection.followed_keys = followed
-    return Subscription(subscribed=True, key=key)
+    return wire.Subscription(subscribed=True, key=key)
 
 
-async def unsubscribe_from_messages(call: MethodCall, params: SessionRef) -> Subscription:
-    key = conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
+async def unfollow(call: MethodCall, params: wire.SessionRef) -> wire.Subscription:
+    key = full_key(call, params)
     _subscriber(call).followed_keys -= {key}
-    return Subscription(subscribed=False, key=key)
+    return wire.Subscription(subscribed=False, key=key)
 
 
-def announce(host: Host, caller: Caller, key: str, reason: Change) -> None:
+def full_key(call: MethodCall, params: wire.SessionRef) -> str:
+    return conversations_for(call.host, call.caller).full_key(params.key, params.agent_id)
+
+
+def announce(host: Host, caller: Caller, key: str, reason: wire.Change) -> None:
     if followers := [each for each in _readers(host, caller) if each.follows_sessions]:
-        change = SessionsChanged(session_key=key, reason=reason, ts=host.clock.now_ms())
-        host.services[GATEWAY].hub.tell(followers, "sessions.changed", change)
+        change = wire.SessionsChanged(session_key=key, reason=reason, ts=host.clock.now_ms())
+        send_to(followers, "sessions.changed", change)
 
 
-def hear(host: Host, event: RunEvent) -> None:
-    run, step = event.run, event.step
-    if isinstance(step, RunStarted):
-        announce(host, run.caller, run.session_key, "start")
-    elif isinstance(step, RunEnded):
-        announce(host, run.caller, run.session_key, "end")
+def _on_run_start_or_end(host: Host, event: RunEvent) -> None:
+    run, has_ended = event.run, isinstance(event.step, RunEnded)
+    announce(host, run.caller, run.session_key, "end" if has_ended else "start")
+    if has_ended:
         readers = _readers(host, run.caller)
         if followers := [each for each in readers if run.session_key in each.followed_keys]:
             host.tasks.spawn("session messages", _send_messages(host, run, followers))
 
 
-async def _send_messages(host: Host, run: Run, followers: list[Connection]) -> None:
-    caller = followers[0].caller
-    conversations = conversations_for(host, caller)
-    key, hub = run.session_key, host.services[GATEWAY].hub
-    for item in await conversations.history(caller, key, MAX_MESSAGES_OF_A_RUN):
+async def _send_messages(host: Host, run: Run, followers: list[ClientConnection]) -> None:
+    caller, key = followers[0].caller, run.session_key
+    for item in await conversations_for(host, caller).history(caller, key, MAX_MESSAGES_OF_A_RUN):
         if item.run_id == run.id:
-            event = SessionMessage(
+            event = wire.SessionMessage(
                 session_key=key,
-                message=for_clients(item, None),
+                message=client_message(item, None),
                 message_id=item.id,
                 message_seq=item.seq,
             )
-            hub.tell(followers, "session.message", event)
+            send_to(followers, "session.message", event)
 
 
-def _readers(host: Host, caller: Caller) -> Sequence[Connection]:
-    account = caller.account if caller.has_account else "owner"
-    return host.services[GATEWAY].hub.audience(READ, account)
+def _readers(host: Host, caller: Caller) -> Sequence[ClientConnection]:
+    return host.services[GATEWAY].connections.audience(READ, viewing_account(caller))
 
 
-def _subscriber(call: MethodCall) -> Connection:
-    call.host.services[GATEWAY].hear_runs(hear)
-    return cast("SocketCall", call).connection
+def _subscriber(call: MethodCall) -> ClientConnection:
+    call.host.services[GATEWAY].runs.on_start_or_end = _on_run_start_or_end
+    return connection_of(call)

@@ -1,1 +1,1 @@
-"""The port: sockets, the handshake, and what is sent to whom."""
+"""The server: its port, who is admitted, and what is sent to whom. Start at `gateway.py`."""

@@ -1,82 +1,100 @@
-"""The verdict on a `connect` request: protocol, origin, device, credential, pairing."""
+"""Decide on a `connect` request: protocol, origin, device, credential, then pairing."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import TYPE_CHECKING
+import logging
+from typing import NamedTuple
 
 from openclaw import Caller, Host, RpcError
-from openclaw_gateway import identity
-from openclaw_gateway.protocol.devices import DeviceDetails
-from openclaw_gateway.protocol.frames import (
-    PROTOCOLS,
-    ClientInfo,
+from openclaw_client.api import (
+    ADMIN,
+    APPROVALS,
+    PAIRING,
+    READ,
+    WRITE,
     ConnectParams,
-    DeviceProof,
+    DeviceDetails,
     NodeProfile,
     Role,
+    allows,
+    frames,
+    identity,
 )
-from openclaw_gateway.scopes import ADMIN, APPROVALS, allows, left_to_an_account
-from openclaw_gateway.seams import SignIn
-from openclaw_gateway.server.auth import FIRST_HAND
-from openclaw_gateway.server.credentials import JWT, judge, lapse, owner_org
-from openclaw_gateway.server.hub import OWNER, Connection
-from openclaw_gateway.server.pairing import settle
-from openclaw_gateway.server.peer import Peer
-from openclaw_gateway.server.wire import Outbox
+from openclaw_gateway.extension_points import SignIn
+from openclaw_gateway.server.accounts import check_account, owner_org, sign_in_error
+from openclaw_gateway.server.auth import Authenticator
+from openclaw_gateway.server.client_socket import ClientSocket
+from openclaw_gateway.server.connections import OWNER, ClientConnection, ConnectionRegistry
+from openclaw_gateway.server.credentials import digest_of, is_same, unauthorized
+from openclaw_gateway.server.devices import DeviceRegistry
+from openclaw_gateway.server.request_source import RequestSource
 
-if TYPE_CHECKING:
-    from openclaw_gateway.server.gateway import Gateway
+log = logging.getLogger(__name__)
 
 SIGNATURE_SKEW_MS = 120_000
 
 _WEB_CLIENTS = ("webchat", "webchat-ui", "openclaw-control-ui")
+_ACCOUNT_SCOPES = (READ, WRITE, APPROVALS)
+# The methods that rest neither on a proxy's word nor on an earlier pairing.
+_DIRECT_METHODS = ("token", "password", "none", "socket", "jwt")
+_CODE_SPENT = {
+    "operator": "this sign-in link has expired or been used; `claw dashboard` prints a new one",
+    "node": "this code has expired or been used; `claw devices invite` prints a new one",
+}
+_WHY_UNPAIRED = {
+    "not-paired": "device is not approved yet",
+    "role-upgrade": "device asks for a new role",
+    "scope-upgrade": "device asks for more scopes",
+    "metadata-upgrade": "device's platform has changed",
+}
 
 
-def caller_for(
-    host: Host, role: Role, client: ClientInfo, scopes: Collection[str], sign_in: SignIn | None
-) -> Caller:
-    """The one place where a connection becomes somebody."""
-    channel = "webchat" if _is_web(client) else "cli" if client.mode == "cli" else "gateway"
-    return Caller(
-        user_id=sign_in.user_id if sign_in else OWNER,
-        org_id=sign_in.org_id if sign_in else owner_org(host),
-        is_owner=not sign_in,
-        has_account=bool(sign_in),
-        source_channel="node" if role == "node" else channel,
-        may_approve=role == "node" or allows(scopes, APPROVALS),
-        may_manage=role == "node" or bool(sign_in) or allows(scopes, ADMIN),
-    )
+class _Access(NamedTuple):
+    role: Role
+    scopes: tuple[str, ...]
+    method: str
+    sign_in: SignIn | None  # None is the owner.
 
 
-async def admit(
-    gateway: Gateway, peer: Peer, params: ConnectParams, nonce: str, outbox: Outbox
-) -> Connection:
-    """Return the connection, for the caller to add before it next waits. Or raise `RpcError`."""
-    host, settings = gateway.host, gateway.auth.settings
-    now = host.clock.now_ms()
-    protocol = _agree_on_protocol(params)
-    role: Role = "node" if params.role == "node" else "operator"
-    is_web = _is_web(params.client)
-    if (is_web or peer.origin is not None) and not peer.is_origin_allowed:
-        raise RpcError(
-            "origin not allowed: list it in gateway.controlUi.allowedOrigins",
-            details={"code": "CONTROL_UI_ORIGIN_NOT_ALLOWED", "reason": "origin not allowed"},
-        )
-    device = _identify(params, params.device, nonce, now, peer) if params.device else None
-    device_id = device.device_id if device else None
-    method, sign_in = shown = await judge(gateway, peer, params.auth, device_id, role)
-    scopes = params.scopes if role == "operator" else ()
-    if sign_in:
-        scopes = left_to_an_account(scopes)
-    is_at_home = peer.is_local and method in (*FIRST_HAND, JWT)
+class ClientAdmission:
+    """Turns a `connect` request into a connection with its `Caller`, or refuses it."""
 
-    if device:
-        is_expected = is_at_home and (is_web or peer.origin is None)
-        await settle(gateway, device, role, scopes, shown, params.auth.jwt, silently=is_expected)
-    else:
-        is_program = role == "operator" and peer.origin is None and not sign_in
-        if not (is_at_home and is_program and settings.auth.allow_local_without_device):
+    def __init__(
+        self,
+        host: Host,
+        auth: Authenticator,
+        devices: DeviceRegistry,
+        connections: ConnectionRegistry,
+    ) -> None:
+        self._host, self._auth, self._devices, self._connections = host, auth, devices, connections
+
+    async def admit(
+        self, source: RequestSource, params: ConnectParams, nonce: str, socket: ClientSocket
+    ) -> ClientConnection:
+        """Return the connection, which must be registered before the next `await`."""
+        host, settings, now = self._host, self._auth.settings, self._host.clock.now_ms()
+        protocol = _agree_on_protocol(params)
+        is_web = params.client.id in _WEB_CLIENTS or params.client.mode == "webchat"
+        if source.is_foreign_page or (is_web and source.origin is None):
+            raise RpcError(
+                "origin not allowed: list it in gateway.controlUi.allowedOrigins",
+                details={"code": "CONTROL_UI_ORIGIN_NOT_ALLOWED", "reason": "origin not allowed"},
+            )
+        device = _identify(params, params.device, nonce, now, source) if params.device else None
+        device_id = device.device_id if device else None
+        role: Role = "node" if params.role == "node" else "operator"
+        method, sign_in = await self._authenticate(source, params.auth, device_id, role)
+        scopes = params.scopes if role == "operator" else ()
+        if sign_in:
+            scopes = tuple(each for each in _ACCOUNT_SCOPES if each in scopes or ADMIN in scopes)
+
+        is_trusted = source.is_local and method in _DIRECT_METHODS
+        is_local_program = is_trusted and source.origin is None and role == "operator"
+        if device:
+            access = _Access(role, scopes, method, sign_in)
+            silently = is_trusted and (is_web or source.origin is None)
+            await self._pair(device, access, params.auth.jwt, silently=silently)
+        elif sign_in or not (is_local_program and settings.auth.allow_local_without_device):
             raise RpcError(
                 "device identity required; gateway.auth.allowLocalWithoutDevice admits a local "
                 "operator without one",
@@ -84,44 +102,115 @@ async def admit(
                 details={"code": "DEVICE_IDENTITY_REQUIRED"},
             )
 
-    if gateway.auth.settings != settings or gateway.is_stopping:
-        raise RpcError("the gateway changed meanwhile", code="UNAVAILABLE", retry_after_ms=500)
-    if sign_in and (refusal := lapse(host, sign_in, role)):
-        raise refusal
-    return Connection(
-        outbox=outbox,
-        protocol=protocol,
-        client=params.client,
-        role=role,
-        scopes=frozenset(scopes),
-        caps=frozenset(params.caps),
-        commands=params.commands,
-        profile=params.node or NodeProfile(),
-        caller=caller_for(host, role, params.client, scopes, sign_in),
-        sign_in=sign_in,
-        auth_method=method,
-        came_through_proxy=gateway.auth.check_passage(peer),
-        device_id=device_id,
-        address=_remote_address(peer),
-        connected_at=now,
-        listed_origin=None if peer.is_familiar_page else peer.origin,
-    )
+        if self._auth.settings != settings or self._connections.is_stopping:
+            raise RpcError("the gateway changed meanwhile", code="UNAVAILABLE", retry_after_ms=500)
+        if sign_in and (error := sign_in_error(host, sign_in, role)):
+            raise error
+        channel = "webchat" if is_web else "cli" if params.client.mode == "cli" else "gateway"
+        return ClientConnection(
+            socket=socket,
+            protocol=protocol,
+            client=params.client,
+            role=role,
+            scopes=frozenset(scopes),
+            caps=frozenset(params.caps),
+            commands=params.commands,
+            profile=params.node or NodeProfile(),
+            caller=Caller(
+                user_id=sign_in.user_id if sign_in else OWNER,
+                org_id=sign_in.org_id if sign_in else owner_org(host),
+                is_owner=not sign_in,
+                has_account=bool(sign_in),
+                source_channel="node" if role == "node" else channel,
+                may_approve=role == "node" or allows(scopes, APPROVALS),
+                may_manage=role == "node" or bool(sign_in) or allows(scopes, ADMIN),
+            ),
+            sign_in=sign_in,
+            auth_method=method,
+            came_through_proxy=self._auth.check_proxy(source),
+            device_id=device_id,
+            address=source.remote_ip,
+            connected_at=now,
+            listed_origin=None if source.is_own_page else source.origin,
+        )
 
+    async def _authenticate(
+        self, source: RequestSource, given: frames.Credentials, device_id: str | None, role: Role
+    ) -> tuple[str, SignIn | None]:
+        """Return the method and the account. An account's credential wins over the owner's."""
+        devices, auth, token = self._devices, self._auth, given.device_token or given.token
+        of_accounts = (g for g in devices.grants(device_id) if g.sign_in and g.role == role)
+        held = next((each for each in of_accounts if is_same(token, devices.token(each))), None)
+        if given.jwt or held:
+            auth.check_proxy(source)
+            return await check_account(self._host, given.jwt, held)
+        if code := given.bootstrap_token:
+            auth.check_proxy(source)
+            if device_id and auth.codes.redeem(code, role):
+                return "bootstrap-token", None
+            if not (token or given.password):
+                raise unauthorized("AUTH_BOOTSTRAP_TOKEN_INVALID", _CODE_SPENT[role])
+        grant, tokens = devices.grant(device_id, role), (given.device_token, given.token)
+        expected = devices.expected_token(grant, tokens) if grant else None
+        return await auth.check(source, given, expected), None
 
-def _is_web(client: ClientInfo) -> bool:
-    return client.id in _WEB_CLIENTS or client.mode == "webchat"
+    async def _pair(
+        self, device: DeviceDetails, access: _Access, jwt: str | None, *, silently: bool
+    ) -> None:
+        """Return with the device paired, or raise `RpcError`."""
+        devices, id, (role, scopes, method, sign_in) = self._devices, device.device_id, access
+        user = sign_in.user_id if sign_in else None
+        reason = devices.why_unpaired(device, role, scopes, user)
+        if method == "bootstrap-token":
+            await devices.pair(device, role, (ADMIN, PAIRING, *_ACCOUNT_SCOPES), None)
+        elif silently and reason and reason != "metadata-upgrade":
+            await devices.pair(device, role, scopes, user)
+        if jwt and method == "jwt":
+            grant, digest = devices.grant(id, role, user), digest_of(jwt)
+            if grant and (grant.sign_in, grant.jwt_digest) != (sign_in, digest):
+                await devices.save_grant(id, grant.replace(sign_in=sign_in, jwt_digest=digest))
+        is_known_node = role == "node" and not devices.why_unpaired(device, role, scopes, user)
+        if is_known_node and devices.paired[id].display_name != device.display_name:
+            await devices.rename(id, device.display_name)
+        # Asked anew, since access may have been withdrawn during a write.
+        if reason := devices.why_unpaired(device, role, scopes, user):
+            raise self._request_approval(device, access, reason)
 
-
-def _remote_address(peer: Peer) -> str | None:
-    return str(peer.address) if peer.address and not peer.is_local else None
+    def _request_approval(self, device: DeviceDetails, access: _Access, reason: str) -> RpcError:
+        role, scopes, _, sign_in = access
+        request, is_new = self._devices.request_pairing(device, role, scopes, sign_in)
+        command = f"claw devices approve {request.request_id}"
+        if is_new:
+            name = device.display_name or device.client_id
+            wanted = f"{role} for {request.user_id}" if request.user_id else role
+            log.warning("device %r asks to pair as %s. To let it in: %s", name, wanted, command)
+            self._connections.broadcast("device.pair.requested", request, PAIRING)
+        details: dict[str, object] = {
+            "code": "PAIRING_REQUIRED",
+            "reason": reason,
+            "requestId": request.request_id,
+            "remediationHint": f"On the gateway's machine, run: {command}",
+            "deviceId": device.device_id,
+            "requestedRole": role,
+            "requestedScopes": scopes,
+        }
+        if reason != "not-paired":
+            grants = self._devices.grants(device.device_id)
+            own = [grant for grant in grants if grant.user_id == request.user_id]
+            details["approvedRoles"] = [grant.role for grant in own]
+            details["approvedScopes"] = sorted({scope for grant in own for scope in grant.scopes})
+        # Clients parse this form out of the close reason.
+        message = f"pairing required: {_WHY_UNPAIRED[reason]} (requestId: {request.request_id})"
+        return RpcError(message, code="NOT_PAIRED", details=details)
 
 
 def _agree_on_protocol(params: ConnectParams) -> int:
-    if common := [each for each in PROTOCOLS if params.min_protocol <= each <= params.max_protocol]:
+    offered = range(params.min_protocol, params.max_protocol + 1)
+    if common := [each for each in frames.PROTOCOLS if each in offered]:
         return max(common)
     details = {
         "code": "PROTOCOL_MISMATCH",
-        "expectedProtocol": max(PROTOCOLS),
+        "expectedProtocol": max(frames.PROTOCOLS),
         "clientMinProtocol": params.min_protocol,
         "clientMaxProtocol": params.max_protocol,
     }
@@ -129,7 +218,7 @@ def _agree_on_protocol(params: ConnectParams) -> int:
 
 
 def _identify(
-    params: ConnectParams, proof: DeviceProof, nonce: str, now: int, peer: Peer
+    params: ConnectParams, proof: frames.DeviceProof, nonce: str, now: int, source: RequestSource
 ) -> DeviceDetails:
     def refusal(code: str, reason: str, message: str) -> RpcError:
         return RpcError(message, details={"code": f"DEVICE_AUTH_{code}", "reason": reason})
@@ -160,5 +249,5 @@ def _identify(
         device_family=client.device_family,
         client_id=client.id,
         client_mode=client.mode,
-        remote_ip=_remote_address(peer),
+        remote_ip=source.remote_ip,
     )

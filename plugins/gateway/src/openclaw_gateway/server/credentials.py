@@ -1,95 +1,95 @@
-"""Whose credential a handshake shows: the owner's or an account's."""
-
-from __future__ import annotations
+"""Small parts of checking a credential: one-time codes, the lockout, and the refusal."""
 
 import hashlib
-from typing import TYPE_CHECKING, NamedTuple
+import hmac
+import secrets
+from dataclasses import dataclass, field
 
-from openclaw import Host, RpcError
-from openclaw_gateway.protocol.frames import Credentials, Role
-from openclaw_gateway.seams import ACCOUNTS, SignIn
-from openclaw_gateway.server.auth import is_same, unauthorized
-from openclaw_gateway.server.grants import Grant
-from openclaw_gateway.server.peer import Peer
+from openclaw import Clock, Host, RpcError
+from openclaw_client.api import Role, devices, settings
 
-if TYPE_CHECKING:
-    from openclaw_gateway.server.gateway import Gateway
-
-CODE = "bootstrap-token"
-JWT = "jwt"
-
-_SPENT = {
-    "operator": "this sign-in link has expired or been used; `claw dashboard` prints a new one",
-    "node": "this code has expired or been used; `claw devices invite` prints a new one",
-}
+CODE_MS = 600_000
+MAX_CODES = 100
+MAX_ADDRESSES = 10_000
 
 
-class Shown(NamedTuple):
-    method: str
-    sign_in: SignIn | None = None
-    """None is the owner."""
+class SignInCodes:
+    """One-time codes, which let a link or a node's command stand in for the shared secret.
+
+    They are too long to guess, so a wrong one, as from an old link, earns no lockout.
+    """
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._expiries: dict[tuple[Role, str], int] = {}
+
+    def issue(self, role: Role = "operator") -> devices.SignInCode:
+        code, expiry = secrets.token_hex(16), self._host.clock.now_ms() + CODE_MS
+        self._expiries[role, digest_of(code)] = expiry
+        if len(self._expiries) > MAX_CODES:
+            del self._expiries[next(iter(self._expiries))]
+        has_page = "GET /" in self._host.registry.routes
+        return devices.SignInCode(code=code, expires_at_ms=expiry, has_page=has_page)
+
+    def redeem(self, code: str, role: Role) -> bool:
+        return self._expiries.pop((role, digest_of(code)), 0) > self._host.clock.now_ms()
+
+    def clear(self) -> None:
+        self._expiries.clear()
 
 
-async def judge(
-    gateway: Gateway, peer: Peer, shown: Credentials, device_id: str | None, role: Role
-) -> Shown:
-    """An account's credential is never passed over for the owner's, whatever came along."""
-    devices, auth = gateway.devices, gateway.auth
-    held = next(
-        (
-            grant
-            for grant in devices.grants(device_id)
-            if grant.sign_in
-            and grant.role == role
-            and is_same(shown.device_token or shown.token, devices.token(grant))
-        ),
-        None,
+@dataclass
+class _Failures:
+    times: list[float] = field(default_factory=list)
+    locked_until: float = 0.0
+
+
+class LoginThrottle:
+    """Locks out an address that keeps guessing.
+
+    Success resets nothing: on a shared address, the owner's use would cover for a guesser.
+    """
+
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
+        self._failures: dict[str, _Failures] = {}
+
+    def check(self, key: str) -> None:
+        """Raise while the address is locked out."""
+        known = self._failures.get(key)
+        if known and (wait := round((known.locked_until - self._clock.monotonic()) * 1000)) > 0:
+            message = f"too many failed attempts; try again in {-(-wait // 1000)} s"
+            locked = unauthorized("AUTH_RATE_LIMITED", message, "wait_then_retry")
+            locked.retry_after_ms = wait
+            raise locked
+
+    def count_failure(self, key: str, limit: settings.RateLimit) -> None:
+        now = self._clock.monotonic()
+        known = self._failures[key] = self._failures.pop(key, _Failures())
+        known.times = [*(at for at in known.times if now - at < limit.window_ms / 1000), now]
+        if len(known.times) >= limit.max_attempts:
+            known.times, known.locked_until = [], now + limit.lockout_ms / 1000
+        if len(self._failures) > MAX_ADDRESSES:
+            del self._failures[next(iter(self._failures))]
+
+
+def digest_of(credential: str) -> str:
+    return hashlib.sha256(credential.strip().encode()).hexdigest()
+
+
+def is_same(shown: str | None, expected: str | None) -> bool:
+    if not shown or not expected:
+        return False
+    return hmac.compare_digest(
+        shown.strip().encode(errors="surrogatepass"), expected.encode(errors="surrogatepass")
     )
-    if shown.jwt or held:
-        auth.check_passage(peer)
-        return await _judge_account(gateway.host, shown.jwt, held)
-    if code := shown.bootstrap_token:
-        auth.check_passage(peer)
-        if device_id and auth.codes.redeem(code, role):
-            return Shown(CODE)
-        if not (shown.token or shown.password or shown.device_token):
-            raise unauthorized("AUTH_BOOTSTRAP_TOKEN_INVALID", _SPENT[role])
-    grant = devices.grant(device_id, role)
-    expected = devices.expected_token(grant, (shown.device_token, shown.token)) if grant else None
-    return Shown(await auth.check(peer, shown, expected))
 
 
-def lapse(host: Host, sign_in: SignIn, role: Role) -> RpcError | None:
-    """Return why a sign-in no longer admits. A node's outlives its token's expiry."""
-    accounts = host.services.get(ACCOUNTS)
-    if not accounts or not accounts.stands(sign_in):
-        return unauthorized("AUTH_JWT_REVOKED", "the account's token was revoked")
-    if role == "operator" and sign_in.expires_at_ms <= host.clock.now_ms():
-        return unauthorized("AUTH_JWT_EXPIRED", "the account's token has expired")
-    return None
-
-
-def owner_org(host: Host) -> str | None:
-    accounts = host.services.get(ACCOUNTS)
-    return accounts.owner_org if accounts else None
-
-
-def digest_of(jwt: str) -> str:
-    return hashlib.sha256(jwt.strip().encode()).hexdigest()
-
-
-async def _judge_account(host: Host, jwt: str | None, held: Grant | None) -> Shown:
-    if (accounts := host.services.optional(ACCOUNTS, "accounts")) is None:
-        raise unauthorized("AUTH_JWT_NOT_CONFIGURED", "this gateway's accounts plugin is off")
-    await accounts.refresh()
-    if jwt:
-        try:
-            return Shown(JWT, await accounts.verify(jwt.strip()))
-        except RpcError:
-            # A node may go on sending the token that it joined with, long after its expiry.
-            if not held or held.jwt_digest != digest_of(jwt):
-                raise
-    assert held and held.sign_in
-    if refusal := lapse(host, held.sign_in, held.role):
-        raise refusal
-    return Shown("device-token", held.sign_in)
+def unauthorized(code: str, message: str, next_step: str = "update_auth_credentials") -> RpcError:
+    details = {
+        "code": code,
+        "authReason": code.removeprefix("AUTH_").lower(),
+        "canRetryWithDeviceToken": False,  # One that came along has been tried already.
+        "recommendedNextStep": next_step,
+    }
+    return RpcError(f"unauthorized: {message}", details=details)

@@ -1,4 +1,4 @@
-"""The gateway's certificate."""
+"""Load the gateway's certificate, or make a self-signed one."""
 
 from __future__ import annotations
 
@@ -9,14 +9,20 @@ from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
 
-from openclaw import ClawError, Host, write_atomically
-from openclaw_gateway.settings import Tls
+from openclaw import ClawError, Host, lazy_imports, write_atomically
+from openclaw_client.api import GatewaySettings
+
+with lazy_imports():  # Only the start that makes a certificate pays for these.
+    from cryptography import x509
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
 
 VALID_DAYS = 3650
 
 
-async def certificate(host: Host, settings: Tls) -> tuple[ssl.SSLContext, str]:
+async def load_certificate(host: Host) -> tuple[ssl.SSLContext, str]:
     """Return the context to serve with, and the certificate's SHA-256 fingerprint."""
+    settings = host.config.get(GatewaySettings).tls
     if settings.cert_path:
         cert = host.paths.resolve(settings.cert_path)
         key = host.paths.resolve(settings.key_path or settings.cert_path)
@@ -30,11 +36,7 @@ async def certificate(host: Host, settings: Tls) -> tuple[ssl.SSLContext, str]:
 
 
 def _self_signed() -> bytes:
-    """Return a new key and its certificate, as PEM. Only this first start pays for the import."""
-    from cryptography import x509
-    from cryptography.hazmat.primitives import hashes, serialization
-    from cryptography.hazmat.primitives.asymmetric import ec
-
+    """Return a new key and its certificate, as PEM."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string("CN=claw-gateway")
     names = [x509.DNSName("localhost"), x509.IPAddress(ip_address("127.0.0.1"))]

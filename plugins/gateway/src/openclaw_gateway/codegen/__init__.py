@@ -1,0 +1,1 @@
+"""Generate JSON Schema and Swift types from the protocol's models."""
