@@ -53,22 +53,25 @@ async def gets_its_answer(socket):
     return False
 
 
-async def test_history_waits_for_its_reader_and_is_then_all_answered(claw, port, model):
+async def test_history_waits_for_its_reader_and_is_then_all_answered(
+    claw, port, model, monkeypatch
+):
+    monkeypatch.setattr("openclaw_client.protocol.frames.MAX_UNSENT_BYTES", 4 * MIB)
     await claw.start(model.config)
-    model.add(*["word " * 20_000] * 4)
+    model.add(*["x" * 100_000] * 4)
     owner = await claw.connect()
     for _ in range(4):
         await owner.ask("go on")
     socket = await port.admitted()
     socket.ws._conn.transport.pause_reading()
-    for number in range(200):  # The answers come to 80 MB, more than a socket may leave unread.
+    for number in range(50):  # The answers come to 20 MB, more than a socket may leave unread.
         await socket.send("chat.history", {"sessionKey": "main"}, id=str(number))
-    for _ in range(100):
+    for _ in range(25):
         assert (await owner.call("chat.history", sessionKey="main"))["messages"]
 
     socket.ws._conn.transport.resume_reading()
 
-    assert all([(await socket.response())["ok"] for _ in range(200)])
+    assert all([(await socket.response())["ok"] for _ in range(50)])
 
 
 @pytest.mark.parametrize("has_tls", [False, True])
@@ -102,6 +105,7 @@ async def test_frames_that_are_never_finished_are_bounded(claw, port, monkeypatc
     second.ws._conn.transport.write(header + b" " * MIB)
 
     assert await first.closed() != 1000
+    second.ws._conn.transport.abort()  # A close frame would be read as more of the unfinished one.
 
 
 @pytest.mark.parametrize(("limit", "other"), [("ACCOUNT", "ann"), ("TOTAL", "cy")])
