@@ -19,20 +19,20 @@ class WallClock(FakeClock):
     def __init__(self, now):
         super().__init__(now)
         self.offset = 0.0
-        self._naps = set()
+        self._sleepers = set()
 
     def call_later(self, seconds, callback):
         cancel = super().call_later(seconds, callback)
         if not isinstance(getattr(callback, "__self__", None), WallClockTimer):
             return cancel
         assert seconds <= 60
-        self._naps.add(callback)
-        return lambda: (self._naps.discard(callback), cancel())
+        self._sleepers.add(callback)
+        return lambda: (self._sleepers.discard(callback), cancel())
 
-    def end_naps(self):
+    def fire_timers(self):
         """Fire the scheduler's timers alone, so that no run in progress times out."""
-        for ring in list(self._naps):
-            ring()
+        for wake in list(self._sleepers):
+            wake()
 
     def now(self):
         return super().now() + self.offset
@@ -71,7 +71,7 @@ class Bench:
     async def start(self, *config):
         self.host = await self.claw.start(*config, clock=self.clock, plugins=self.plugins)
         assert not self.host.plugins.failures.get("scheduler")
-        self.host.events.subscribe(RUN_EVENTS, self._hear)
+        self.host.events.subscribe(RUN_EVENTS, self._on_run_event)
         return self
 
     async def restart(self, at=None):
@@ -105,7 +105,7 @@ class Bench:
         """Be at this time as after a sleep, once the scheduler's next nap has ended."""
         self.clock.set(self.ms(local) / 1000)
         await eventually(self._all_wait)  # A look that is under way has read the old time.
-        self.clock.end_naps()
+        self.clock.fire_timers()
         await eventually(self._all_wait)
 
     def _all_wait(self):
@@ -146,7 +146,7 @@ class Bench:
                 await asyncio.sleep(0.02)
         return [(each.chat, each.text) for each in self.telegram.sent]
 
-    def _hear(self, event):
+    def _on_run_event(self, event):
         if isinstance(event.step, RunEnded):
             self.outcomes.append(event.step.outcome)
 

@@ -280,7 +280,7 @@ async def test_the_daily_ceiling_gives_one_notice_and_lifts_at_midnight(bench, m
 
 
 async def test_history_is_bounded(bench, monkeypatch):
-    monkeypatch.setattr(store, "MAX_RUNS_OF_A_JOB", 2)
+    monkeypatch.setattr(store, "MAX_RUNS_PER_JOB", 2)
     monkeypatch.setattr(store, "MAX_RUNS", 3)
     await bench.start()
     first, second = await bench.add(DAILY), await bench.add(DAILY)
@@ -342,3 +342,13 @@ async def test_upstreams_jobs_are_imported_once(bench, model):
         "done": False,
     }
     assert await is_waiting_for(bench, "daily", "2026-03-02T07:00")
+
+
+async def test_an_import_and_its_dry_run_stop_at_the_most_jobs(claw, monkeypatch):
+    monkeypatch.setattr(store, "MAX_JOBS", 1)
+    jobs = [{"id": id, "schedule": MINUTELY, "payload": {"message": "Tea"}} for id in "ab"]
+
+    planned = await import_jobs(claw.paths, jobs, dry_run=True)
+
+    assert [each.status for each in planned] == ["added", "refused"]
+    assert await import_jobs(claw.paths, jobs) == planned

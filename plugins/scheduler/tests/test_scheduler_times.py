@@ -10,8 +10,8 @@ from pydantic import ValidationError
 
 from openclaw import ClawError
 from openclaw_scheduler.durations import parse_duration, show_duration
+from openclaw_scheduler.job_input import JobInput
 from openclaw_scheduler.schedules import Cron, Every, next_due
-from openclaw_scheduler.wishes import Wishes
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -82,7 +82,7 @@ def test_what_is_no_duration(text):
 
 
 @pytest.mark.parametrize(
-    ("wish", "expected"),
+    ("given", "expected"),
     [
         ({"at": "in 2 minutes"}, "2026-03-28T12:02:00+01:00"),
         ({"at": "24h"}, "2026-03-29T13:00:00+02:00"),
@@ -93,12 +93,12 @@ def test_what_is_no_duration(text):
         ({"at": "2026-07-01T09:00Z", "tz": "Asia/Tokyo"}, "2026-07-01T09:00:00+00:00"),
     ],
 )
-def test_ways_to_name_a_moment(wish, expected):
-    assert Wishes(**wish).fields(ms("2026-03-28T12:00+01"), BERLIN)["schedule"]["at"] == expected
+def test_ways_to_name_a_moment(given, expected):
+    assert JobInput(**given).fields(ms("2026-03-28T12:00+01"), BERLIN)["schedule"]["at"] == expected
 
 
 @pytest.mark.parametrize(
-    "wish",
+    "given",
     [
         {"at": "soon"},
         {"at": "9" * 30 + "d"},
@@ -107,6 +107,6 @@ def test_ways_to_name_a_moment(wish, expected):
         {"every": "1d", "tz": "Mars"},
     ],
 )
-def test_an_unclear_wish_is_refused(wish):
+def test_an_unclear_wish_is_refused(given):
     with pytest.raises(ClawError):
-        Wishes(**wish).fields(ms("2026-03-28T12:00+01"), BERLIN)
+        JobInput(**given).fields(ms("2026-03-28T12:00+01"), BERLIN)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
-from openclaw import Command, hookimpl
+import openclaw
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from typing import Any
-
+with lazy_imports():
     from openclaw import (
         Check,
         Extension,
@@ -23,87 +23,84 @@ if TYPE_CHECKING:
         Tool,
         Topic,
     )
-
-STORE = "scheduler.sqlite"
+    from openclaw_commons.versions import version_check
+    from openclaw_scheduler import events, service, settings, tool
+    from openclaw_scheduler.cli import cron
+    from openclaw_scheduler.heartbeat import check_heartbeats, report_heartbeat
+    from openclaw_scheduler.methods import (
+        cron_add,
+        cron_get,
+        cron_list,
+        cron_remove,
+        cron_run,
+        cron_runs,
+        cron_status,
+        cron_update,
+    )
+    from openclaw_scheduler.store import MIGRATIONS
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
-    return [Command("cron", "Schedule reminders and recurring jobs.", f"{__name__}.cli:cron")]
+def register_commands() -> list[Command]:
+    return [Command("cron", "Schedule reminders and recurring jobs.", cron)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_scheduler.settings import SchedulerSettings
-
-    return SchedulerSettings
+    return settings.SchedulerSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw_scheduler.service import SERVICES
-
-    return SERVICES
+async def register_services() -> Sequence[Service[Any]]:
+    return service.SERVICES
 
 
 @hookimpl
-async def register_tools() -> Iterable[Tool]:
-    from openclaw_scheduler.tool import CRON
-
-    return [CRON]
+async def register_tools() -> list[Tool]:
+    return [tool.CRON]
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import CONVERSATIONS, Method
-
-    scopes = dict.fromkeys(("status", "list", "get", "runs"), "operator.read")
-    scopes |= dict.fromkeys(("add", "update", "remove", "run"), "operator.admin")
+async def register_methods() -> list[Method[Any]]:
+    needs = openclaw.CONVERSATIONS
     return [
-        Method(f"cron.{name}", f"{__name__}.methods:cron_{name}", scope=scope, needs=CONVERSATIONS)
-        for name, scope in scopes.items()
+        Method("cron.status", cron_status, scope="operator.read", needs=needs),
+        Method("cron.list", cron_list, scope="operator.read", needs=needs),
+        Method("cron.get", cron_get, scope="operator.read", needs=needs),
+        Method("cron.runs", cron_runs, scope="operator.read", needs=needs),
+        Method("cron.add", cron_add, needs=needs),
+        Method("cron.update", cron_update, needs=needs),
+        Method("cron.remove", cron_remove, needs=needs),
+        Method("cron.run", cron_run, needs=needs),
     ]
 
 
 @hookimpl
-async def register_events() -> Iterable[Topic[Any]]:
-    from openclaw_scheduler.service import CRON_EVENTS
-
-    return [CRON_EVENTS]
+async def register_events() -> list[Topic[Any]]:
+    return [events.CRON_EVENTS]
 
 
 @hookimpl
-async def register_extensions() -> Iterable[Extension]:
-    from pathlib import Path
-
-    from openclaw_webchat.api import Panel
-
-    return [
-        Panel(
-            "jobs", {"en": "Jobs", "zh": "定时任务"}, Path(__file__).parent / "panel", icon="clock"
-        )
-    ]
+async def register_extensions() -> list[Extension]:
+    try:
+        from openclaw_webchat.api import Panel
+    except ModuleNotFoundError:  # The web page is an extra.
+        return []
+    folder = Path(__file__).parent / "panel"
+    return [Panel("jobs", {"en": "Jobs", "zh": "定时任务"}, folder, icon="clock")]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.versions import version_check
-    from openclaw_scheduler.heartbeat import check
-
-    return [Check("heartbeat", check), version_check(STORE, "openclaw_scheduler.store:MIGRATIONS")]
+async def register_checks() -> list[Check]:
+    return [Check("heartbeat", check_heartbeats), version_check(settings.STORE_FILE, MIGRATIONS)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    from openclaw_scheduler.service import SCHEDULER
-
-    host.services[SCHEDULER].wake()
+    host.services[service.SCHEDULER].wake()
 
 
 @hookimpl
 async def agent_end(host: Host, run: Run, outcome: Outcome, messages: Sequence[Message]) -> None:
     if run.is_unattended:
-        from openclaw_scheduler.heartbeat import report
-
-        await report(host, run, outcome, messages)
+        report_heartbeat(host, run, outcome, messages)

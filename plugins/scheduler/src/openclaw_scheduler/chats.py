@@ -1,4 +1,4 @@
-"""Which chat hears of work that nobody is waiting for."""
+"""Finds the owner's chat, which gets the results of unattended work."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ async def owner_chat(
         sessions, _ = await host.services[CONVERSATIONS].sessions(
             OWNER, SessionQuery(agent_id=agent_id)
         )
-        for session in filter(_is_an_owners_talk, sessions):
+        for session in filter(_is_owner_direct_session, sessions):
             there = [each for each in chats if each.channel == session.source_channel]
             theirs = [each for each in there if session.user_id == f"{each.channel}:{each.to}"]
             if theirs or len(there) == 1:
@@ -30,7 +30,9 @@ async def owner_chat(
     return next(iter(chats), None)
 
 
-def _is_an_owners_talk(session: SessionInfo) -> bool:
-    """A job's session and a sub-agent's carry their maker's name too."""
-    is_a_jobs = session.key.startswith(f"agent:{session.agent_id}:cron:")
-    return session.kind == "direct" and not (session.is_guest or is_a_jobs or session.spawned_by)
+def _is_owner_direct_session(session: SessionInfo) -> bool:
+    """Leave out the sessions of jobs and sub-agents, which carry their creator's name too."""
+    is_job_session = session.key.startswith(f"agent:{session.agent_id}:cron:")
+    return session.kind == "direct" and not (
+        session.is_guest or is_job_session or session.spawned_by
+    )

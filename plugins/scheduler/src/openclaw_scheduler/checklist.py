@@ -1,4 +1,4 @@
-"""HEARTBEAT.md, and whether it asks for anything."""
+"""Reads HEARTBEAT.md, and decides whether it has any task."""
 
 from __future__ import annotations
 

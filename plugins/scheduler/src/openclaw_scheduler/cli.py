@@ -6,6 +6,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime, tzinfo
+from functools import partial, wraps
 from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -16,9 +17,9 @@ from openclaw_commons.console import agent_option, echo, echo_json, echo_table, 
 from openclaw_commons.text import one_line
 from openclaw_gateway.api import GatewayClient, connect
 from openclaw_scheduler.durations import show_duration
+from openclaw_scheduler.job_input import JobInput, without_none
 from openclaw_scheduler.jobs import Job, RunEntry
 from openclaw_scheduler.schedules import show_moment
-from openclaw_scheduler.wishes import Wishes, given
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,15 +40,17 @@ _JOB_OPTIONS = (
 )
 
 
-class _Desk:
-    def __init__(self, client: GatewayClient) -> None:
-        self.call = client.call
+class _CronClient:
+    """The gateway's `cron.*` methods, with times in an agent's zone."""
+
+    def __init__(self, gateway: GatewayClient) -> None:
+        self.call = gateway.call
         self.is_on = True
         self.zone: tzinfo = UTC
 
-    async def work_for(self, agent_id: str | None) -> None:
+    async def use_zone_of(self, agent_id: str | None) -> None:
         """From now on, read and show times in this agent's zone."""
-        status = await self.call("cron.status", given(agentId=agent_id))
+        status = await self.call("cron.status", without_none(agentId=agent_id))
         self.is_on = status["enabled"]
         try:
             self.zone = ZoneInfo(status["timezone"])
@@ -76,13 +79,13 @@ class _Desk:
     def fields(self, message: str | None, options: dict[str, Any]) -> dict[str, Any]:
         tools, session, deliver = options["tools"], options["session"], options["deliver"]
         names = None if tools is None else tools.replace(",", " ").split()
-        wishes = Wishes.model_validate(options | {"message": message, "tools": names})
-        fields = wishes.fields(int(time.time() * 1000), self.zone)
+        job_input = JobInput.model_validate(options | {"message": message, "tools": names})
+        fields = job_input.fields(int(time.time() * 1000), self.zone)
         mode = {True: "announce", False: "none", None: "announce" if options["to"] else None}
-        delivery = given(mode=mode[deliver], to=options["to"], channel=options["channel"])
+        delivery = without_none(mode=mode[deliver], to=options["to"], channel=options["channel"])
         is_named = session not in (None, "main", "isolated")
-        return fields | given(
-            payload=fields.get("payload", {}) | given(model=options["model"]) or None,
+        return fields | without_none(
+            payload=fields.get("payload", {}) | without_none(model=options["model"]) or None,
             delivery=delivery or None,
             sessionTarget=f"session:{session}" if is_named else session,
             agentId=options["agent"],
@@ -102,14 +105,19 @@ class _Desk:
             echo("No job runs by itself while cron.enabled is false in the config.", err=True)
 
 
-def _run(work: Callable[[_Desk], Awaitable[None]], agent_id: str | None = None) -> None:
+def _run(command: Callable[..., Awaitable[None]], agent_id: str | None, **params: Any) -> None:
     async def run() -> None:
-        async with connect() as client:
-            desk = _Desk(client)
-            await desk.work_for(agent_id)
-            await work(desk)
+        async with connect() as gateway:
+            client = _CronClient(gateway)
+            await client.use_zone_of(agent_id)
+            await command(client, **params)
 
     asyncio.run(run())
+
+
+def _with_client(command: Callable[..., Awaitable[None]]) -> Callable[..., None]:
+    """Make a click callback of an async function whose first argument is a connected client."""
+    return wraps(command)(partial(_run, command, None))
 
 
 def _job_options(command: F) -> F:
@@ -133,8 +141,8 @@ def add(message: str, as_json: bool, **options: Any) -> None:
     if not message.strip():
         raise click.UsageError("MESSAGE is empty. Say what the agent is to do.")
 
-    async def work(desk: _Desk) -> None:
-        await desk.change("cron.add", desk.fields(message, options), as_json=as_json)
+    async def work(client: _CronClient) -> None:
+        await client.change("cron.add", client.fields(message, options), as_json=as_json)
 
     _run(work, options["agent"])
 
@@ -143,115 +151,100 @@ def add(message: str, as_json: bool, **options: Any) -> None:
 @click.argument("job")
 @click.option("--message", help="What the agent is told.")
 @_job_options
-def edit(job: str, message: str | None, as_json: bool, **options: Any) -> None:
+@_with_client
+async def edit(
+    client: _CronClient, job: str, message: str | None, as_json: bool, **options: Any
+) -> None:
     """Change a job."""
-
-    async def work(desk: _Desk) -> None:
-        found = await desk.find(job)
-        await desk.work_for(options["agent"] or found.agent_id)
-        if not (patch := desk.fields(message, options)):
-            raise click.UsageError("Say what to change.")
-        await desk.change("cron.update", {"id": found.id, "patch": patch}, as_json=as_json)
-
-    _run(work)
+    found = await client.find(job)
+    await client.use_zone_of(options["agent"] or found.agent_id)
+    if not (patch := client.fields(message, options)):
+        raise click.UsageError("Say what to change.")
+    await client.change("cron.update", {"id": found.id, "patch": patch}, as_json=as_json)
 
 
 @cron.command()
 @click.argument("job")
-def enable(job: str) -> None:
+@_with_client
+async def enable(client: _CronClient, job: str) -> None:
     """Switch a job on, from its next time."""
-    _switch(job, is_on=True)
+    found = await client.find(job)
+    await client.change("cron.update", {"id": found.id, "patch": {"enabled": True}})
 
 
 @cron.command()
 @click.argument("job")
-def disable(job: str) -> None:
+@_with_client
+async def disable(client: _CronClient, job: str) -> None:
     """Switch a job off, and keep it."""
-    _switch(job, is_on=False)
-
-
-def _switch(job: str, *, is_on: bool) -> None:
-    async def work(desk: _Desk) -> None:
-        patch = {"enabled": is_on}
-        await desk.change("cron.update", {"id": (await desk.find(job)).id, "patch": patch})
-
-    _run(work)
+    found = await client.find(job)
+    await client.change("cron.update", {"id": found.id, "patch": {"enabled": False}})
 
 
 @cron.command("list")
 @json_option
-def list_(as_json: bool) -> None:
+@_with_client
+async def list_(client: _CronClient, as_json: bool) -> None:
     """Show every job, the next one first."""
 
-    def row(desk: _Desk, job: Job) -> tuple[str, ...]:
+    def row(job: Job) -> tuple[str, ...]:
         state = job.state
         last = ": ".join(filter(None, (state.last_run_status, state.last_error))) or "-"
-        due = "running" if state.running_id else desk.when(state.next_run_at_ms)
+        due = "running" if state.running_id else client.when(state.next_run_at_ms)
         return job.id, one_line(job.name, 40), str(job.schedule), due, one_line(last, 100)
 
-    async def work(desk: _Desk) -> None:
-        jobs = await desk.jobs()
-        if as_json:
-            echo_json({"jobs": [job.to_json() for job in jobs]})
-        elif jobs:
-            head = ("ID", "NAME", "SCHEDULE", "NEXT", "LAST RUN")
-            echo_table([head, *(row(desk, job) for job in jobs)])
-        else:
-            echo('There are no jobs. Try: claw cron add --at 20m "Remind me to stretch"')
-        desk.warn_if_off()
-
-    _run(work)
+    jobs = await client.jobs()
+    if as_json:
+        echo_json({"jobs": [job.to_json() for job in jobs]})
+    elif jobs:
+        head = ("ID", "NAME", "SCHEDULE", "NEXT", "LAST RUN")
+        echo_table([head, *map(row, jobs)])
+    else:
+        echo('There are no jobs. Try: claw cron add --at 20m "Remind me to stretch"')
+    client.warn_if_off()
 
 
 @cron.command()
 @click.argument("job")
-def rm(job: str) -> None:
+@_with_client
+async def rm(client: _CronClient, job: str) -> None:
     """Remove a job."""
-
-    async def work(desk: _Desk) -> None:
-        found = await desk.find(job)
-        await desk.call("cron.remove", {"id": found.id})
-        echo(f"Removed {found.id} ({found.name}).")
-
-    _run(work)
+    found = await client.find(job)
+    await client.call("cron.remove", {"id": found.id})
+    echo(f"Removed {found.id} ({found.name}).")
 
 
 @cron.command()
 @click.argument("job")
-def run(job: str) -> None:
+@_with_client
+async def run(client: _CronClient, job: str) -> None:
     """Run a job now, and leave its schedule as it is."""
-
-    async def work(desk: _Desk) -> None:
-        started = await desk.call("cron.run", {"id": (await desk.find(job)).id})
-        if not started.get("enqueued"):
-            raise ClawError("that job is running already")
-        echo(f"Started {started['runId']}. `claw cron runs` will show how it went.")
-
-    _run(work)
+    started = await client.call("cron.run", {"id": (await client.find(job)).id})
+    if not started.get("enqueued"):
+        raise ClawError("that job is running already")
+    echo(f"Started {started['runId']}. `claw cron runs` will show how it went.")
 
 
 @cron.command()
 @click.argument("job", required=False)
 @click.option("--limit", type=click.IntRange(1, 1000), default=20, help="20 by default.")
 @json_option
-def runs(job: str | None, limit: int, as_json: bool) -> None:
+@_with_client
+async def runs(client: _CronClient, job: str | None, limit: int, as_json: bool) -> None:
     """Show the latest runs, of one job or of all."""
 
-    def row(desk: _Desk, entry: RunEntry) -> tuple[str, ...]:
+    def row(entry: RunEntry) -> tuple[str, ...]:
         result = one_line(entry.error or entry.summary or "(silent)", 100)
-        when, took = desk.when(entry.run_at_ms), show_duration(entry.duration_ms)
+        when, took = client.when(entry.run_at_ms), show_duration(entry.duration_ms)
         return when, one_line(entry.job_name, 30), entry.status, took, entry.run_id, result
 
-    async def work(desk: _Desk) -> None:
-        page = await desk.call("cron.runs", given(id=job, limit=limit))
-        if job and not page["entries"]:  # The id of a job that has gone still finds its runs.
-            page = await desk.call("cron.runs", {"id": (await desk.find(job)).id, "limit": limit})
-        if as_json:
-            echo_json({"entries": page["entries"]})
-        elif entries := [RunEntry.model_validate(each) for each in page["entries"]]:
-            head = ("WHEN", "JOB", "STATUS", "TOOK", "RUN", "RESULT")
-            echo_table([head, *(row(desk, entry) for entry in entries)])
-        else:
-            echo("Nothing has run yet.")
-
-    _run(work)
+    page = await client.call("cron.runs", without_none(id=job, limit=limit))
+    if job and not page["entries"]:  # The id of a job that has gone still finds its runs.
+        page = await client.call("cron.runs", {"id": (await client.find(job)).id, "limit": limit})
+    if as_json:
+        echo_json({"entries": page["entries"]})
+    elif entries := [RunEntry.model_validate(each) for each in page["entries"]]:
+        head = ("WHEN", "JOB", "STATUS", "TOOK", "RUN", "RESULT")
+        echo_table([head, *map(row, entries)])
+    else:
+        echo("Nothing has run yet.")

@@ -1,4 +1,4 @@
-"""Lengths of time, as people write them."""
+"""Parses and formats lengths of time, such as `1h30m`."""
 
 from __future__ import annotations
 

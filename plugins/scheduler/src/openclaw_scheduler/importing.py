@@ -1,22 +1,21 @@
-"""Taking over jobs that were made by upstream."""
+"""Imports jobs that upstream made."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Iterable, Mapping
-from sqlite3 import Connection
 from typing import Any, Literal
 
 from openclaw import ClawError, Paths, Value
-from openclaw_scheduler import store
 from openclaw_scheduler.chats import OWNER
-from openclaw_scheduler.jobs import Job, checked
+from openclaw_scheduler.jobs import Job, validated
 from openclaw_scheduler.schedules import Every
-
-_KNOWN = "SELECT id FROM imported UNION SELECT id FROM jobs"
+from openclaw_scheduler.store import check_room, open_store, path_of
 
 
 class Imported(Value):
+    """What became of one job in `import_jobs`."""
+
     id: str
     name: str
     status: Literal["added", "exists", "refused"]
@@ -34,43 +33,37 @@ async def import_jobs(
     Pass a job's `state` if there is one, so that a one-off that has run does not run again.
     With `dry_run` the answer is the same, and nothing is written.
     """
-    given = list(jobs)
-    if dry_run and not await asyncio.to_thread(store.path_of(paths).exists):
-        return _take(given, set(), None)
+    given, results = list(jobs), []
 
-    def work(connection: Connection) -> list[Imported]:
-        known = {row[0] for row in connection.execute(_KNOWN)}
-        return _take(given, known, None if dry_run else connection)
+    def choose(used_ids: set[str], job_count: int) -> list[Job]:
+        new: list[Job] = []
+        for data in given:
+            id = str(data.get("id") or data.get("jobId") or "")
+            result = Imported(id=id, name=str(data.get("name") or id), status="exists")
+            try:
+                if id not in used_ids:
+                    job = _job(id, data)
+                    check_room(job_count + len(new))
+                    new.append(job)
+                    used_ids.add(id)
+                    result = result.replace(status="added")
+            except ClawError as error:
+                result = result.replace(status="refused", reason=str(error))
+            results.append(result)
+        return [] if dry_run else new
 
-    await asyncio.to_thread(paths.create)
-    async with store.open_database(paths) as database:
-        return await database.write(work)
-
-
-def _take(
-    given: list[Mapping[str, Any]], known: set[str], connection: Connection | None
-) -> list[Imported]:
-    results = []
-    for data in given:
-        id = str(data.get("id") or data.get("jobId") or "")
-        result = Imported(id=id, name=str(data.get("name") or id), status="exists")
-        try:
-            if id not in known:
-                job = _job(id, data)
-                if connection:
-                    store.insert(connection, job)
-                    connection.execute("INSERT INTO imported VALUES (?)", (id,))
-                known.add(id)
-                result = result.replace(status="added")
-        except ClawError as error:
-            result = result.replace(status="refused", reason=str(error))
-        results.append(result)
+    if dry_run and not await asyncio.to_thread(path_of(paths).exists):
+        choose(set(), 0)
+    else:
+        await asyncio.to_thread(paths.create)
+        async with open_store(paths) as store:
+            await store.add_imported(choose)
     return results
 
 
 def _job(id: str, data: Mapping[str, Any]) -> Job:
     fields = {key: value for key, value in data.items() if value is not None}
-    job = checked(Job, fields | {"id": id, "caller": OWNER, "origin": None, "state": {}})
+    job = validated(Job, fields | {"id": id, "caller": OWNER, "origin": None, "state": {}})
     state = data["state"] if isinstance(data.get("state"), Mapping) else {}
     if job.is_one_off and "ok" in (state.get("lastRunStatus"), state.get("lastStatus")):
         job = job.replace(enabled=False)

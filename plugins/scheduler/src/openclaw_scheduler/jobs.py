@@ -15,7 +15,9 @@ from openclaw_scheduler.schedules import At, Moment, Schedule
 
 M = TypeVar("M", bound=Value)
 
-Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)]
+PromptText = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=50_000)
+]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, max_length=512)]
 RunStatus = Literal["ok", "error", "skipped"]
 
@@ -24,20 +26,22 @@ class Payload(Value):
     """What the agent is told: `message` for an `agentTurn`, `text` for a `systemEvent`."""
 
     kind: Literal["agentTurn", "systemEvent"] = "agentTurn"
-    message: Words | None = None
-    text: Words | None = None
+    message: PromptText | None = None
+    text: PromptText | None = None
     model: Label | None = None
     thinking: ThinkingLevel | None = None
     timeout_seconds: float | None = Field(default=None, ge=0, le=1e7)
     tools_allow: tuple[Label, ...] | None = Field(default=None, max_length=500)
 
     @property
-    def words(self) -> str:
+    def prompt(self) -> str:
         first, second = self.message, self.text
         return (first or second if self.kind == "agentTurn" else second or first) or ""
 
 
 class JobDelivery(Value):
+    """Where a job's reply is sent."""
+
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     mode: Literal["announce", "none"] = "announce"
@@ -59,11 +63,13 @@ class JobDelivery(Value):
 
 
 class FailureAlert(Value):
+    """After how many failures in a row somebody is told."""
+
     after: int = Field(default=1, ge=1)
 
 
 class JobSpec(Value):
-    """What its maker chooses."""
+    """The fields of a job that its creator chooses."""
 
     name: Label = ""
     description: str | None = Field(default=None, max_length=5000)
@@ -85,8 +91,8 @@ class JobSpec(Value):
 
     @field_validator("payload")
     @classmethod
-    def _says_something(cls, payload: Payload) -> Payload:
-        if not payload.words:
+    def _has_prompt(cls, payload: Payload) -> Payload:
+        if not payload.prompt:
             raise ValueError("give the message that the agent is to act on")
         return payload
 
@@ -96,15 +102,17 @@ class JobSpec(Value):
 
     @property
     def title(self) -> str:
-        return self.name or one_line(self.payload.words, 40)
+        return self.name or one_line(self.payload.prompt, 40)
 
     def session_name(self, id: str) -> str | None:
-        """The key of the session that it runs in. None is the agent's main one."""
+        """Return the key of the session that it runs in. None is the agent's main one."""
         usual = {"main": None, "isolated": f"cron:{id}", "current": self.session_key}
         return usual.get(self.session_target, self.session_target.removeprefix("session:"))
 
 
 class JobState(Value):
+    """A job's next run, its current one and its last one."""
+
     next_run_at_ms: int | None = None
     planned_at_ms: int | None = None
     """When the next run was worked out. None while that is still to do."""
@@ -112,7 +120,7 @@ class JobState(Value):
     running_at_ms: int | None = None
     running_id: str | None = None
     running_due_at_ms: int | None = None
-    """None for a run that somebody asked for out of turn."""
+    """None for an extra run that somebody asked for."""
     last_run_at_ms: int | None = None
     last_run_status: RunStatus | None = None
     last_status: RunStatus | None = None
@@ -124,6 +132,8 @@ class JobState(Value):
 
 
 class Job(JobSpec):
+    """A stored job."""
+
     id: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.:-]{0,127}$")
     created_at_ms: Moment = 0
     updated_at_ms: Moment = 0
@@ -139,8 +149,8 @@ class Job(JobSpec):
     def is_due(self, now: int) -> bool:
         return self.state.next_run_at_ms is not None and self.state.next_run_at_ms <= now
 
-    def begun(self, now: int) -> Job:
-        """The id comes from the due time, so the inbox runs it once, however often it is asked."""
+    def started(self, now: int) -> Job:
+        """Mark a run as started. Its id comes from the due time, so the inbox runs it once."""
         due = self.state.next_run_at_ms if self.is_due(now) else None
         name = f"now-{uuid4().hex[:8]}" if due is None else due
         return self.with_state(
@@ -149,6 +159,8 @@ class Job(JobSpec):
 
 
 class RunEntry(Value):
+    """A finished run, in a job's history."""
+
     ts: int
     action: Literal["finished"] = "finished"
     job_id: str
@@ -166,7 +178,7 @@ class RunEntry(Value):
     usage: dict[str, int] | None = None
 
 
-def checked(model: type[M], data: Mapping[str, Any]) -> M:
+def validated(model: type[M], data: Mapping[str, Any]) -> M:
     try:
         return model.model_validate(data)
     except ValidationError as error:
@@ -174,7 +186,7 @@ def checked(model: type[M], data: Mapping[str, Any]) -> M:
 
 
 def patched(spec: JobSpec, patch: Mapping[str, Any]) -> JobSpec:
-    """A payload and a delivery are changed key by key. Null puts a key back to its default."""
+    """Apply a patch. `payload` and `delivery` change key by key, and null resets a key."""
     data = spec.to_json()
     for key, value in patch.items():
         if key in ("payload", "delivery") and isinstance(value, Mapping):
@@ -186,4 +198,4 @@ def patched(spec: JobSpec, patch: Mapping[str, Any]) -> JobSpec:
             data[key] = {"tz": data[key].get("tz"), **value}  # A new time stays in the old zone.
         else:
             data[key] = value
-    return checked(JobSpec, {key: value for key, value in data.items() if value is not None})
+    return validated(JobSpec, {key: value for key, value in data.items() if value is not None})

@@ -10,10 +10,10 @@ from pydantic import AliasChoices, Field, SerializerFunctionWrapHandler, model_s
 
 from openclaw import MethodCall, Value
 from openclaw_commons.roster import AgentId
-from openclaw_scheduler import store
 from openclaw_scheduler.jobs import Job, JobSpec, RunEntry, RunStatus
-from openclaw_scheduler.planner import Planner
+from openclaw_scheduler.manager import JobManager, NotStarted
 from openclaw_scheduler.service import SCHEDULER
+from openclaw_scheduler.store import path_of
 
 T = TypeVar("T")
 
@@ -109,26 +109,26 @@ class CronRuns(_Page):
 
 
 async def cron_status(call: MethodCall, params: CronStatusParams) -> CronStatus:
-    planner = await _planner(call)
-    jobs = await planner.jobs()
+    manager = await _manager(call)
+    jobs = await manager.store.jobs()
     dues = filter(None, (job.state.next_run_at_ms for job in jobs))
     return CronStatus(
-        enabled=planner.is_on,
-        store_path=str(store.path_of(call.host.paths)),
+        enabled=manager.is_on,
+        store_path=str(path_of(call.host.paths)),
         jobs=len(jobs),
-        next_wake_at_ms=min(dues, default=None) if planner.is_on else None,
-        timezone=str(planner.zone(params.agent_id)),
+        next_wake_at_ms=min(dues, default=None) if manager.is_on else None,
+        timezone=str(manager.zone(params.agent_id)),
     )
 
 
 async def cron_list(call: MethodCall, params: CronListParams) -> CronList:
-    planner = await _planner(call)
+    manager = await _manager(call)
     wanted = params.enabled or ("all" if params.include_disabled else "enabled")
     jobs = [
         job
-        for job in await planner.jobs()
+        for job in await manager.store.jobs()
         if wanted in ("all", "enabled" if job.enabled else "disabled")
-        and params.agent_id in (None, planner.agent_of(job))
+        and params.agent_id in (None, manager.agent_of(job))
         and _mentions(params.query, job.id, job.name, job.description)
     ]
     jobs.sort(key=_ORDERS[params.sort_by], reverse=params.sort_dir == "desc")
@@ -138,34 +138,35 @@ async def cron_list(call: MethodCall, params: CronListParams) -> CronList:
 
 
 async def cron_get(call: MethodCall, params: CronJobParams) -> Job:
-    return await (await _planner(call)).get(params.id)
+    return await (await _manager(call)).store.get(params.id)
 
 
 async def cron_add(call: MethodCall, params: JobSpec) -> Job:
-    return await (await _planner(call)).add(params, call.caller)
+    return await (await _manager(call)).add(params, call.caller)
 
 
 async def cron_update(call: MethodCall, params: CronUpdateParams) -> Job:
-    return await (await _planner(call)).update(params.id, params.patch)
+    return await (await _manager(call)).update(params.id, params.patch)
 
 
 async def cron_remove(call: MethodCall, params: CronJobParams) -> CronRemoved:
-    await (await _planner(call)).remove(params.id)
+    await (await _manager(call)).remove(params.id)
     return CronRemoved()
 
 
 async def cron_run(call: MethodCall, params: CronRunParams) -> CronStarted:
-    begun = await (await _planner(call)).run(params.id, only_if_due=params.mode == "due")
-    if isinstance(begun, str):
-        return CronStarted(ran=False, reason=begun)
-    return CronStarted(enqueued=True, run_id=begun.state.running_id)
+    try:
+        job = await (await _manager(call)).run(params.id, only_if_due=params.mode == "due")
+    except NotStarted as reason:
+        return CronStarted(ran=False, reason=str(reason))
+    return CronStarted(enqueued=True, run_id=job.state.running_id)
 
 
 async def cron_runs(call: MethodCall, params: CronRunsParams) -> CronRuns:
     statuses = params.statuses or (params.status,)
     entries = [
         entry
-        for entry in await (await _planner(call)).runs(params.id)
+        for entry in await (await _manager(call)).store.runs(params.id)
         if ("all" in statuses or entry.status in statuses)
         and params.run_id in (None, entry.run_id)
         and _mentions(params.query, entry.job_name, entry.summary, entry.error)
@@ -174,8 +175,8 @@ async def cron_runs(call: MethodCall, params: CronRunsParams) -> CronRuns:
     return CronRuns(entries=shown, **page)
 
 
-async def _planner(call: MethodCall) -> Planner:
-    return await call.host.services[SCHEDULER].planner()
+async def _manager(call: MethodCall) -> JobManager:
+    return await call.host.services[SCHEDULER].manager()
 
 
 def _mentions(query: str, *texts: str | None) -> bool:

@@ -26,6 +26,8 @@ _NICKNAMES = {
 
 
 class At(Value):
+    """A schedule that is due once."""
+
     kind: Literal["at"] = "at"
     at: str = Field(max_length=64)
     """ISO 8601. Without an offset it is in the user's zone."""
@@ -49,7 +51,7 @@ class At(Value):
 
 
 class Every(Value):
-    """Elapsed time, which takes no notice of daylight saving."""
+    """A schedule by elapsed time, which takes no notice of daylight saving."""
 
     kind: Literal["every"] = "every"
     every_ms: int = Field(ge=SECOND, le=3660 * DAY)
@@ -65,6 +67,8 @@ class Every(Value):
 
 
 class Cron(Value):
+    """A schedule by the calendar."""
+
     kind: Literal["cron"] = "cron"
     expr: str = Field(max_length=500)
     tz: ZoneName | None = None
@@ -90,7 +94,7 @@ Schedule = Annotated[At | Every | Cron, Field(discriminator="kind")]
 
 
 def next_due(schedule: Schedule, after: int, zone: tzinfo) -> int | None:
-    """A one-off's time is returned even if it has passed."""
+    """Return the first due time after `after`. A one-off's is returned even if it has passed."""
     if isinstance(schedule, At):
         return schedule.moment(zone)
     return schedule.after(after) if isinstance(schedule, Every) else schedule.after(after, zone)

@@ -1,4 +1,4 @@
-"""The config keys that this plugin reads."""
+"""The config keys that this plugin reads, and the name of its database."""
 
 from typing import Annotated
 
@@ -6,9 +6,11 @@ from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, Posit
 
 from openclaw import Host, Settings
 from openclaw_commons.names import Names, channels
-from openclaw_commons.roster import AgentId
-from openclaw_commons.zones import ZoneName, known_zone
+from openclaw_commons.per_agent import PerAgent, UserZone
+from openclaw_commons.zones import known_zone
 from openclaw_scheduler.durations import parse_duration
+
+STORE_FILE = "scheduler.sqlite"
 
 
 def _interval(text: str) -> str:
@@ -37,6 +39,8 @@ _ToolName = Annotated[
 
 
 class ActiveHours(Settings):
+    """The part of the day in which the heartbeat runs."""
+
     start: TimeOfDay = "00:00"
     end: TimeOfDay = "24:00"
     timezone: Annotated[
@@ -45,6 +49,8 @@ class ActiveHours(Settings):
 
 
 class HeartbeatOptions(Settings):
+    """An agent's `heartbeat` section."""
+
     every: Annotated[str, AfterValidator(_interval)] = "30m"
     target: Annotated[str, Names("channel", channels, ("last", "owner", "none"))] = "last"
     """`last` for the owner's chat, `none`, or a channel."""
@@ -58,41 +64,33 @@ class HeartbeatOptions(Settings):
     ack_max_chars: NonNegativeInt = 300
 
 
-class _Options(Settings):
-    user_timezone: ZoneName | None = None
+class _AgentOptions(UserZone):
     heartbeat: HeartbeatOptions | None = None
 
 
-class _Entry(_Options):
-    id: AgentId
-
-
-class _Agents(Settings):
-    defaults: _Options = Field(default_factory=_Options)
-    list: tuple[_Entry, ...] = ()
-
-
 class CronOptions(Settings):
+    """The `cron` section."""
+
     enabled: bool = True
     max_concurrent_runs: PositiveInt = 2
 
 
 class SchedulerSettings(Settings):
-    cron: CronOptions = Field(default_factory=CronOptions)
-    agents: _Agents = Field(default_factory=_Agents)
+    """The scheduler's part of the config."""
 
-    def zone_of(self, agent_id: str) -> str | None:
-        own = (each.user_timezone for each in self.agents.list if each.id == agent_id)
-        return next(own, None) or self.agents.defaults.user_timezone
+    cron: CronOptions = Field(default_factory=CronOptions)
+    agents: PerAgent[_AgentOptions, _AgentOptions] = Field(
+        default_factory=PerAgent[_AgentOptions, _AgentOptions]
+    )
 
     def heartbeats(self, default_agent: str) -> dict[str, HeartbeatOptions]:
-        """Those of the agents that have a `heartbeat` of their own, else the default agent's."""
+        """Return the options of each agent with its own `heartbeat`, else the default agent's."""
         usual = self.agents.defaults.heartbeat or HeartbeatOptions()
-        own = {
-            each.id: usual.model_copy(
+        own = {  # Not `agents.of`: an agent's `activeHours` replaces the default one as a whole.
+            id: usual.model_copy(
                 update={name: getattr(options, name) for name in options.model_fields_set}
             )
-            for each in self.agents.list
-            if (options := each.heartbeat)
+            for id, entry in self.agents.entries.items()
+            if (options := entry.heartbeat)
         }
         return own or {default_agent: usual}

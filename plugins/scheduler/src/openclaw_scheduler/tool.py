@@ -1,17 +1,20 @@
-"""The `cron` tool, as the model sees it. What it does is in `requests`."""
+"""The `cron` tool, as the model sees it. What it does is in `tool_actions`."""
 
 from __future__ import annotations
 
 import asyncio
 from functools import cached_property
-from importlib import import_module
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from openclaw import Tool, ToolContext
+from openclaw import Tool, ToolContext, lazy_imports, resolve_lazy
 
-_UPSTREAMS = ("job", "patch")
+with lazy_imports():
+    from openclaw_scheduler.job_input import JobInput
+    from openclaw_scheduler.tool_actions import run_action
+
+_HIDDEN_ARGUMENTS = ("job", "patch")
 
 
 async def cron(
@@ -33,19 +36,20 @@ async def cron(
 ) -> str:
     """Schedule reminders and recurring jobs. To add one, give message and one of at, every, cron.
     Your reply when it is due goes to this chat."""
-    requests = await asyncio.to_thread(import_module, "openclaw_scheduler.requests")
-    wishes = requests.Wishes(
-        message=message, at=at, every=every, cron=cron, tz=tz, name=name, tools=tools or None
-    ).replace(enabled=enabled)
-    return str(await requests.answer(context, action, jobId, wishes, job or patch or {}))
+    await asyncio.to_thread(resolve_lazy, run_action)
+    job_input = JobInput(message=message, at=at, every=every, cron=cron, tz=tz, name=name)
+    job_input = job_input.replace(tools=tools or None, enabled=enabled)
+    return await run_action(context, action, jobId, job_input, job or patch or {})
 
 
 class _CronTool(Tool):
     @cached_property
     def parameters(self) -> dict[str, Any]:
-        """Upstream's nested arguments work, for skills that use them, but cost no tokens."""
+        """Hide upstream's nested arguments: they work, for skills that use them, at no tokens."""
         schema = super().parameters
-        shown = {key: each for key, each in schema["properties"].items() if key not in _UPSTREAMS}
+        shown = {
+            key: each for key, each in schema["properties"].items() if key not in _HIDDEN_ARGUMENTS
+        }
         return schema | {"properties": shown}
 
 

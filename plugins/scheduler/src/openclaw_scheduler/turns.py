@@ -11,7 +11,7 @@ from openclaw_router.api import submit
 from openclaw_scheduler.chats import owner_chat
 from openclaw_scheduler.durations import DAY, MINUTE
 from openclaw_scheduler.jobs import Job
-from openclaw_scheduler.planner import Planner
+from openclaw_scheduler.manager import JobManager
 from openclaw_scheduler.schedules import next_due, show_moment
 
 log = logging.getLogger(__name__)
@@ -20,17 +20,17 @@ TIMEOUT_SECONDS = 3600
 LATE_MS = 5 * MINUTE
 
 
-async def take_turn(planner: Planner, job: Job) -> Outcome:
-    conversations, run_id = planner.host.services[CONVERSATIONS], job.state.running_id
+async def run_turn(manager: JobManager, job: Job) -> Outcome:
+    conversations, run_id = manager.host.services[CONVERSATIONS], job.state.running_id
     assert run_id
     try:
         while not (outcome := await conversations.wait(job.caller, run_id)):
-            message = await _message(planner, job, run_id)
+            message = await _message(manager, job, run_id)
             # A one-off keeps its session, so that a second attempt sees what the first one did.
             if job.session_target == "isolated" and not job.is_one_off:
                 assert message.session_key
                 await conversations.delete(job.caller, message.session_key, transcript=True)
-            await submit(planner.host, message)
+            await submit(manager.host, message)
     except StorageError:
         raise
     except ClawError as error:
@@ -38,25 +38,25 @@ async def take_turn(planner: Planner, job: Job) -> Outcome:
     return outcome
 
 
-async def tell_of_trouble(planner: Planner, job: Job, outcome: Outcome) -> None:
-    """Speak up once in a streak of failures. A one-off's words go along: it may be a reminder."""
-    state, alert, host = job.state, job.failure_alert, planner.host
-    wanted = alert.after if alert else 2 if job.is_one_off else 1
+async def send_failure_alert(manager: JobManager, job: Job, outcome: Outcome) -> None:
+    """Alert once in a streak of failures. A one-off's prompt is quoted: it may be a reminder."""
+    state, alert, host = job.state, job.failure_alert, manager.host
+    threshold = alert.after if alert else 2 if job.is_one_off else 1
     if outcome.is_refused:  # Whatever refused it has told the owner why.
-        was_told = state.consecutive_skipped or state.consecutive_errors >= wanted
-        is_news = job.is_one_off and not was_told
+        was_alerted = state.consecutive_skipped or state.consecutive_errors >= threshold
+        should_alert = job.is_one_off and not was_alerted
     else:
-        is_news = outcome.status == "error" and state.consecutive_errors + 1 == wanted
-    if alert is False or not is_news:
+        should_alert = outcome.status == "error" and state.consecutive_errors + 1 == threshold
+    if alert is False or not should_alert:
         return
     try:
-        is_for_maker = _was_asked_in_chat(job) and await _maker_keeps_rights(planner, job)
-        is_for_guest = is_for_maker and job.caller.is_guest
+        is_for_creator = _was_asked_in_chat(job) and await _creator_keeps_rights(manager, job)
+        is_for_guest = is_for_creator and job.caller.is_guest
         cause = "the reason is in the owner's log" if is_for_guest else outcome.error
         text = f'The scheduled job "{job.name}" could not run: {cause}'
         if job.is_one_off:
-            text += f"\n\nIt will be tried again. It says: {abridge(job.payload.words, 1000)}"
-        to = job.origin if is_for_maker else await owner_chat(host, planner.agent_of(job))
+            text += f"\n\nIt will be tried again. It says: {abridge(job.payload.prompt, 1000)}"
+        to = job.origin if is_for_creator else await owner_chat(host, manager.agent_of(job))
         if to:
             day = (state.running_at_ms or 0) // DAY
             await host.services[MESSAGING].send(to, text, key=f"cron-failed:{job.id}:{day}")
@@ -64,17 +64,17 @@ async def tell_of_trouble(planner: Planner, job: Job, outcome: Outcome) -> None:
         log.warning("nobody could be told that job %s failed: %s", job.id, error)
 
 
-async def _message(planner: Planner, job: Job, run_id: str) -> Inbound:
-    if not await _maker_keeps_rights(planner, job):
+async def _message(manager: JobManager, job: Job, run_id: str) -> Inbound:
+    if not await _creator_keeps_rights(manager, job):
         raise ClawError(f"{job.caller.user_id} no longer has the rights with which it was made")
-    conversations, payload = planner.host.services[CONVERSATIONS], job.payload
+    conversations, payload = manager.host.services[CONVERSATIONS], job.payload
     return Inbound(
         id=run_id,
         caller=job.caller,
-        text=payload.words,
-        context=_context(planner, job),
+        text=payload.prompt,
+        context=_context(manager, job),
         session_key=conversations.full_key(job.session_name(job.id), job.agent_id),
-        reply_to=await planner.destination(job, job.origin),
+        reply_to=await manager.destination(job, job.origin),
         from_system=True,
         is_unattended=True,
         tools=payload.tools_allow,
@@ -84,8 +84,8 @@ async def _message(planner: Planner, job: Job, run_id: str) -> Inbound:
     )
 
 
-def _context(planner: Planner, job: Job) -> str:
-    zone, now = planner.zone(job.agent_id), planner.host.clock.now_ms()
+def _context(manager: JobManager, job: Job) -> str:
+    zone, now = manager.zone(job.agent_id), manager.host.clock.now_ms()
     lines = [
         f'This is the scheduled job "{job.name}" (id {job.id}), which is due now. Do what it says, '
         "or if it is a reminder, give it. Your reply goes to the user; NO_REPLY sends nothing."
@@ -99,12 +99,12 @@ def _context(planner: Planner, job: Job) -> str:
 
 
 def _was_asked_in_chat(job: Job) -> bool:
-    """A client's run may have been delivering to somebody else's chat."""
+    """Whether `origin` is the creator's own chat: a client's run may deliver to any chat."""
     return job.origin is not None and job.origin.channel == job.caller.source_channel
 
 
-async def _maker_keeps_rights(planner: Planner, job: Job) -> bool:
+async def _creator_keeps_rights(manager: JobManager, job: Job) -> bool:
     if not (job.origin and _was_asked_in_chat(job)):
         return True
-    messaging = planner.host.services[MESSAGING]
-    return await messaging.keeps_rights(job.caller, job.origin, planner.agent_of(job))
+    messaging = manager.host.services[MESSAGING]
+    return await messaging.keeps_rights(job.caller, job.origin, manager.agent_of(job))

@@ -1,6 +1,6 @@
 import { html, Loaded, Notice, Time, translator, useCall, useState } from "openclaw";
 
-const WORDS = {
+const STRINGS = {
   en: {
     none: "There are no jobs. Ask for one in a chat, such as “Remind me in two minutes”.",
     next: "Next",
@@ -40,7 +40,7 @@ const WORDS = {
 };
 const TONES = { ok: "ok", error: "error", skipped: "warning" };
 
-function pace(schedule, t) {
+function describeSchedule(schedule, t) {
   if (schedule.kind === "cron") return [schedule.expr, schedule.tz].filter(Boolean).join(" ");
   return schedule.kind === "at"
     ? t("once")
@@ -58,7 +58,7 @@ function Job({ job, act, t }) {
     </div>
     <div>${job.payload.message ?? job.payload.text}</div>
     <div class="muted">
-      ${pace(job.schedule, t)}
+      ${describeSchedule(job.schedule, t)}
       ${state.nextRunAtMs && html` · ${t("next")}: <${Time} at=${state.nextRunAtMs} />`}
     </div>
     ${state.lastError && html`<${Notice} kind="warning">${state.lastError}<//>`}
@@ -71,7 +71,7 @@ function Job({ job, act, t }) {
 }
 
 export default function Jobs({ client, lang }) {
-  const t = translator(WORDS, lang);
+  const t = translator(STRINGS, lang);
   const jobs = useCall(client, "cron.list", { includeDisabled: true, limit: 1000 }, ["cron"]);
   const runs = useCall(client, "cron.runs", { limit: 20 }, ["cron"]);
   const [failure, setFailure] = useState(null);

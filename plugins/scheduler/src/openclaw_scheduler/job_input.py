@@ -1,4 +1,4 @@
-"""A job as a person or a model puts it, turned into the fields of a `JobSpec`."""
+"""Turns the options of `claw cron` and of the `cron` tool into the fields of a `JobSpec`."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ from openclaw_scheduler.durations import SECOND, parse_duration
 _TIME_OF_DAY = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
 
 
-class Wishes(Value):
+class JobInput(Value):
+    """A job as a person or a model describes it: `at 17:30`, `every 2h`."""
+
     message: str | None = None
     at: str | None = None
     every: str | None = None
@@ -30,8 +32,8 @@ class Wishes(Value):
             schedule = self._schedule(now, ZoneInfo(known_zone(self.tz)) if self.tz else zone)
         except (ValueError, OverflowError) as error:
             raise ClawError(str(error)) from None
-        payload = given(message=self.message or None, toolsAllow=self.tools)
-        return given(
+        payload = without_none(message=self.message or None, toolsAllow=self.tools)
+        return without_none(
             name=self.name or None, enabled=self.enabled, schedule=schedule, payload=payload or None
         )
 
@@ -46,10 +48,10 @@ class Wishes(Value):
             return {"kind": "every", "everyMs": length}
         if self.tz and not self.cron:
             raise ValueError("a time zone goes with at or cron, so give that too")
-        return given(kind="cron", expr=self.cron, tz=self.tz or None) if self.cron else None
+        return without_none(kind="cron", expr=self.cron, tz=self.tz or None) if self.cron else None
 
 
-def given(**fields: object) -> dict[str, Any]:
+def without_none(**fields: object) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 

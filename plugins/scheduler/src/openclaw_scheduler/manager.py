@@ -1,36 +1,39 @@
-"""Making, changing and finding jobs. The database is the only copy of them."""
+"""Adds, changes and removes jobs, for the `cron` tool and the gateway's methods."""
 
 from __future__ import annotations
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Awaitable, Iterable, Mapping
 from datetime import datetime, tzinfo
-from sqlite3 import Connection
-from typing import Any, Literal, TypeVar
-from zoneinfo import ZoneInfo
+from typing import Any, TypeVar
 
 from openclaw import CONVERSATIONS, MESSAGING, Address, Caller, ClawError, Host, did_you_mean
 from openclaw_commons.cron import WallClockTimer
-from openclaw_commons.database import Database
+from openclaw_commons.per_agent import user_zone
 from openclaw_commons.roster import Roster
 from openclaw_models.api import MODELS
-from openclaw_scheduler import store
 from openclaw_scheduler.chats import owner_chat
 from openclaw_scheduler.durations import MINUTE
-from openclaw_scheduler.jobs import Job, JobSpec, Payload, RunEntry, patched
+from openclaw_scheduler.events import CRON_EVENTS, CronEvent
+from openclaw_scheduler.jobs import Job, JobSpec, Payload, patched
 from openclaw_scheduler.schedules import At, Every, next_due, show_moment
-from openclaw_scheduler.service import CRON_EVENTS, CronEvent
 from openclaw_scheduler.settings import SchedulerSettings
+from openclaw_scheduler.store import JobStore
 
 T = TypeVar("T")
-Refusal = Literal["already-running", "not-due"]
 
 
-class Planner:
-    def __init__(self, host: Host, database: Database, machine_zone: tzinfo) -> None:
-        self.host, self.database = host, database
+class NotStarted(ClawError):
+    """Why a job cannot be run now: `already-running` or `not-due`."""
+
+
+class JobManager:
+    """Validates and stores changes to jobs, and works out when and where each one runs."""
+
+    def __init__(self, host: Host, store: JobStore, machine_zone: tzinfo) -> None:
+        self.host, self.store = host, store
         self.timer = WallClockTimer(host.clock)
-        """Rung whenever a job has changed."""
+        """The runner's timer, woken whenever a job has changed."""
         self._machine_zone = machine_zone
 
     @property
@@ -45,10 +48,10 @@ class Planner:
         return job.agent_id or self.default_agent
 
     def zone(self, agent_id: str | None = None) -> tzinfo:
-        name = self.host.config.get(SchedulerSettings).zone_of(agent_id or self.default_agent)
-        return ZoneInfo(name) if name else self._machine_zone
+        return user_zone(self.host.config, agent_id or self.default_agent) or self._machine_zone
 
     def planned(self, job: Job, after: int) -> Job:
+        """Return the job with its next run set to its first due time after `after`."""
         zone = self.zone(job.agent_id)
         return job.with_state(
             next_run_at_ms=next_due(job.schedule, after, zone) if job.enabled else None,
@@ -71,80 +74,70 @@ class Planner:
             raise ClawError(f"no owner has a chat on {channel}; name the chat to deliver to")
         return chat
 
-    async def jobs(self) -> list[Job]:
-        return await self.database.read(store.jobs)
-
-    async def runs(self, job_id: str | None) -> list[RunEntry]:
-        return await self.database.read(lambda connection: store.runs(connection, job_id))
-
-    async def get(self, id: str) -> Job:
-        return await self.database.read(lambda connection: _found(connection, id))
-
     async def add(self, spec: JobSpec, caller: Caller, origin: Address | None = None) -> Job:
         await self._check(spec, origin, before=None)
         now = self.host.clock.now_ms()
-        spec = self._settled(spec, now, is_new_time=True)
+        spec = self._resolved(spec, now, is_new_time=True)
         made = {"created_at_ms": now, "updated_at_ms": now, "caller": caller, "origin": origin}
         job = self.planned(
             Job.model_validate({"id": secrets.token_hex(5), **vars(spec), **made}), now
         )
-        await self._write(lambda connection: store.insert(connection, job))
-        self.announce(job, "added")
+        await self._waking(self.store.add(job))
+        self.publish(job, "added")
         return job
 
     async def update(self, id: str, patch: Mapping[str, Any]) -> Job:
         """Whoever edits a job, it keeps the rights of its maker."""
-        before = await self.get(id)
+        before = await self.store.get(id)
         spec, now = patched(before, patch), self.host.clock.now_ms()
         is_new_time = spec.schedule != before.schedule or (spec.enabled and not before.enabled)
         if patch.keys() != {"enabled"} or spec.enabled:  # Even a broken job can be switched off.
             await self._check(spec, before.origin, before.payload)
-            spec = self._settled(spec, now, is_new_time=is_new_time)
+            spec = self._resolved(spec, now, is_new_time=is_new_time)
         changes = {key: value for key, value in vars(spec).items() if value != getattr(before, key)}
 
-        def change(connection: Connection) -> Job:
-            job = _found(connection, id).replace(**changes, updated_at_ms=now)
+        def change(job: Job) -> Job:
+            job = job.replace(**changes, updated_at_ms=now)
             if is_new_time or not job.enabled:
                 job = self.planned(job, now).with_state(consecutive_errors=0, consecutive_skipped=0)
-            return store.save(connection, job)
+            return job
 
-        job = await self._write(change)
-        self.announce(job, "updated")
+        job = await self._waking(self.store.update(id, change))
+        self.publish(job, "updated")
         return job
 
     async def remove(self, id: str) -> None:
         """A run that is under way goes on, since it may be the one that asks."""
-        job = await self.get(id)
-        await self._write(lambda connection: store.delete(connection, id))
-        self.announce(job, "removed")
+        job = await self.store.get(id)
+        await self._waking(self.store.remove(id))
+        self.publish(job, "removed")
 
-    async def run(self, id: str, *, only_if_due: bool = False) -> Job | Refusal:
-        """Begin a run now. One out of turn leaves the schedule as it is."""
+    async def run(self, id: str, *, only_if_due: bool = False) -> Job:
+        """Start a run now, or raise `NotStarted`. An extra run leaves the schedule as it is."""
         now = self.host.clock.now_ms()
 
-        def begin(connection: Connection) -> Job | Refusal:
-            job = _found(connection, id)
+        def start(job: Job) -> Job:
             if job.state.running_id:
-                return "already-running"
+                raise NotStarted("already-running")
             if only_if_due and not job.is_due(now):
-                return "not-due"
-            return store.save(connection, job.begun(now))
+                raise NotStarted("not-due")
+            return job.started(now)
 
-        return await self._write(begin)
+        return await self._waking(self.store.update(id, start))
 
-    def announce(self, job: Job, action: Any, status: str | None = None) -> None:
+    def publish(self, job: Job, action: Any, status: str | None = None) -> None:
         due = job.state.next_run_at_ms
         event = CronEvent(job_id=job.id, action=action, status=status, next_run_at_ms=due)
         self.host.events.publish(CRON_EVENTS, event)
 
-    async def _write(self, work: Callable[[Connection], T]) -> T:
+    async def _waking(self, write: Awaitable[T]) -> T:
         try:
-            return await self.database.write(work)
+            return await write
         finally:  # The write goes through even if its caller is cancelled.
             self.timer.wake()
 
     async def _check(self, spec: JobSpec, origin: Address | None, before: Payload | None) -> None:
-        """Refuse now what would fail later, with nobody there to see it."""
+        """Refuse a job that would fail later, when nobody is there to see it."""
         host, payload = self.host, spec.payload
         host.config.get(Roster).home(host.paths, spec.agent_id)
         host.services[CONVERSATIONS].full_key(spec.session_name("new"), spec.agent_id)
@@ -154,8 +147,8 @@ class Planner:
         if payload.tools_allow and payload.tools_allow != (before and before.tools_allow):
             await _check_tools(host, payload.tools_allow)
 
-    def _settled(self, spec: JobSpec, now: int, *, is_new_time: bool) -> JobSpec:
-        """Pin down what was given relative to now."""
+    def _resolved(self, spec: JobSpec, now: int, *, is_new_time: bool) -> JobSpec:
+        """Resolve what was given relative to now: the anchor, the zone and the name."""
         zone, schedule = self.zone(spec.agent_id), spec.schedule
         if isinstance(schedule, Every) and schedule.anchor_ms is None:
             schedule = schedule.replace(anchor_ms=now)
@@ -177,9 +170,3 @@ async def _check_tools(host: Host, patterns: Iterable[str]) -> None:
     for name in patterns:
         if name.isidentifier() and name.lower() not in known:
             raise ClawError(f"there is no tool {name!r}.{did_you_mean(name, known)}")
-
-
-def _found(connection: Connection, id: str) -> Job:
-    if job := store.job(connection, id):
-        return job
-    raise ClawError(f"cron job not found: {id[:128]}")  # Upstream's clients look for these words.

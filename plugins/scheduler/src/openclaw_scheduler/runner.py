@@ -13,18 +13,17 @@ from contextlib import asynccontextmanager
 from datetime import UTC, datetime, tzinfo
 from functools import partial
 from math import inf
-from sqlite3 import Connection
 
 from tzlocal import get_localzone
 
 from openclaw import Host, Outcome, Usage
 from openclaw_commons.text import one_line
-from openclaw_scheduler import store
 from openclaw_scheduler.durations import HOUR, MINUTE, SECOND
 from openclaw_scheduler.jobs import Job, RunEntry, RunStatus
-from openclaw_scheduler.planner import Planner
+from openclaw_scheduler.manager import JobManager
 from openclaw_scheduler.settings import SchedulerSettings
-from openclaw_scheduler.turns import take_turn, tell_of_trouble
+from openclaw_scheduler.store import open_store
+from openclaw_scheduler.turns import run_turn, send_failure_alert
 
 log = logging.getLogger(__name__)
 
@@ -33,40 +32,44 @@ CORRECTION_MS = 3 * HOUR
 """A clock set back by more was wrong before. After a smaller step, jobs wait for it to catch up."""
 
 
-class Engine:
-    def __init__(self, planner: Planner) -> None:
+class JobRunner:
+    """Starts each job that is due, and records how its run ended."""
+
+    def __init__(self, manager: JobManager) -> None:
         self.runs: dict[str, asyncio.Task[None]] = {}
-        self._planner, self._host = planner, planner.host
+        self._manager, self._host = manager, manager.host
 
     async def run(self) -> None:
-        planner = self._planner
         await self._host.ready.wait()
         while self._host.ready.is_set():
-            # A run that ends during the look may still be marked in what the look returns.
-            known, now = set(self.runs), self._host.clock.now_ms()
-            jobs = await planner.database.write(partial(self._begin_due, now))
-            for job in jobs:
-                if (run_id := job.state.running_id) and run_id not in known:
-                    self.runs[run_id] = self._host.tasks.supervise(run_id, partial(self._run, job))
-                    planner.announce(job, "started")
-            # One that is due and has not begun waits for a run to end, which rings the timer.
-            dues = (job.state.next_run_at_ms or 0 for job in jobs)
-            await planner.timer.sleep_until(min((due for due in dues if due > now), default=inf))
+            await self._manager.timer.sleep_until(await self._start_due())
 
-    def _begin_due(self, now: int, connection: Connection) -> list[Job]:
+    async def _start_due(self) -> float:
+        """Start the runs that are due or were interrupted, and return when the next is due."""
+        # A run that ends during the query may still be marked in the jobs that it returns.
+        known, now = set(self.runs), self._host.clock.now_ms()
+        jobs = await self._manager.store.update_all(partial(self._mark_due, now))
+        for job in jobs:
+            if (run_id := job.state.running_id) and run_id not in known:
+                self.runs[run_id] = self._host.tasks.supervise(run_id, partial(self._run, job))
+                self._manager.publish(job, "started")
+        # A job that is due and has not started waits for a run to end, which wakes the timer.
+        dues = (job.state.next_run_at_ms or 0 for job in jobs)
+        return min((due for due in dues if due > now), default=inf)
+
+    def _mark_due(self, now: int, jobs: list[Job]) -> list[Job]:
         options = self._host.config.get(SchedulerSettings).cron
-        jobs = store.jobs(connection)
         room = options.max_concurrent_runs
         room -= sum(1 for job in jobs if job.state.running_id and not job.is_one_off)
-        looked = []
+        result = []
         for job in sorted(jobs, key=lambda job: job.state.next_run_at_ms or 0):
-            changed = self._planner.planned(job, now) if self._needs_plan(job, now) else job
-            may_begin = options.enabled and not job.state.running_id and changed.is_due(now)
-            if may_begin and (job.is_one_off or room > 0):  # No reminder waits for a long job.
-                changed = changed.begun(now)
+            changed = self._manager.planned(job, now) if self._needs_plan(job, now) else job
+            may_start = options.enabled and not job.state.running_id and changed.is_due(now)
+            if may_start and (job.is_one_off or room > 0):  # No reminder waits for a long job.
+                changed = changed.started(now)
                 room -= not job.is_one_off
-            looked.append(job if changed is job else store.save(connection, changed))
-        return looked
+            result.append(changed)
+        return result
 
     def _needs_plan(self, job: Job, now: int) -> bool:
         state = job.state
@@ -74,27 +77,23 @@ class Engine:
             return True
         if job.is_one_off or state.running_id or job.is_due(now):
             return False
-        has_moved = state.planned_in_zone != str(self._planner.zone(job.agent_id))
+        has_moved = state.planned_in_zone != str(self._manager.zone(job.agent_id))
         return has_moved or state.planned_at_ms - now > CORRECTION_MS
 
     async def _run(self, job: Job) -> None:
-        planner = self._planner
-        outcome = await take_turn(planner, job)
+        manager = self._manager
+        outcome = await run_turn(manager, job)
         entry = _entry(job, outcome, self._host.clock.now_ms())
         if outcome.error:
             log.warning("job %s (%s) did not run: %s", job.id, job.name, outcome.error)
-        await tell_of_trouble(planner, job, outcome)
-        after = await planner.database.write(partial(self._record, job.id, entry, outcome))
+        await send_failure_alert(manager, job, outcome)
+        after = await manager.store.finish_run(entry, partial(self._after_run, entry, outcome))
         del self.runs[entry.run_id]
-        planner.timer.wake()
-        planner.announce(after or job.with_state(next_run_at_ms=None), "finished", entry.status)
+        manager.timer.wake()
+        manager.publish(after or job.with_state(next_run_at_ms=None), "finished", entry.status)
 
-    def _record(
-        self, id: str, entry: RunEntry, outcome: Outcome, connection: Connection
-    ) -> Job | None:
-        store.add_run(connection, entry)
-        if not (job := store.job(connection, id)):
-            return None
+    def _after_run(self, entry: RunEntry, outcome: Outcome, job: Job) -> Job | None:
+        """Return the job as a run leaves it, or None if it is done and is to be removed."""
         state, due = job.state, job.state.running_due_at_ms
         job = job.with_state(
             running_id=None,
@@ -110,15 +109,14 @@ class Engine:
             ),
             consecutive_skipped=state.consecutive_skipped + 1 if outcome.is_refused else 0,
         )
-        if due is None or due != state.next_run_at_ms:  # Out of turn, or rescheduled meanwhile.
-            return store.save(connection, job)
+        if due is None or due != state.next_run_at_ms:  # An extra run, or rescheduled meanwhile.
+            return job
         if job.is_one_off and entry.status == "ok" and job.delete_after_run is not False:
-            store.delete(connection, id)
             return None
-        return store.save(connection, self._moved_on(job, outcome, max(entry.ts, due)))
+        return self._rescheduled(job, outcome, max(entry.ts, due))
 
-    def _moved_on(self, job: Job, outcome: Outcome, now: int) -> Job:
-        """Times that passed during the run, or before it, are not made up one by one."""
+    def _rescheduled(self, job: Job, outcome: Outcome, now: int) -> Job:
+        """Set the next run, or a retry. Due times that have passed meanwhile are skipped."""
         if job.is_one_off and outcome.status == "aborted" and outcome.usage is None:
             # It was waiting its turn, so the stop was meant for what ran ahead of it.
             return job.with_state(next_run_at_ms=now + BACK_OFF_MS[0])
@@ -126,7 +124,7 @@ class Engine:
         failures = errors + job.state.consecutive_skipped if outcome.error else 0
         pause = BACK_OFF_MS[min(failures, len(BACK_OFF_MS)) - 1] if failures else 0
         if not job.is_one_off:
-            return self._planner.planned(job, now + pause)
+            return self._manager.planned(job, now + pause)
         if pause and errors <= len(BACK_OFF_MS):
             return job.with_state(next_run_at_ms=now + pause)
         return job.replace(enabled=False).with_state(next_run_at_ms=None)
@@ -168,14 +166,15 @@ def _machine_zone() -> tzinfo:
 
 
 @asynccontextmanager
-async def running(host: Host) -> AsyncIterator[Planner]:
+async def running_jobs(host: Host) -> AsyncIterator[JobManager]:
+    """Open the store, and run its jobs until the block ends."""
     machine_zone = await asyncio.to_thread(_machine_zone)
-    async with store.open_database(host.paths) as database:
-        planner = Planner(host, database, machine_zone)
-        engine = Engine(planner)
-        task = host.tasks.supervise("scheduler", engine.run)
+    async with open_store(host.paths) as store:
+        manager = JobManager(host, store, machine_zone)
+        runner = JobRunner(manager)
+        task = host.tasks.supervise("scheduler", runner.run)
         try:
-            yield planner
+            yield manager
         finally:
-            for each in (task, *engine.runs.values()):
+            for each in (task, *runner.runs.values()):
                 each.cancel()
