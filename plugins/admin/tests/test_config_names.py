@@ -67,7 +67,7 @@ async def test_set_and_the_gateways_log_name_it_too(claw, caplog):
 async def test_the_doctor_also_looks_up_models_providers_hooks_skills_and_accounts(claw, model):
     host = await claw.start(model.config)
     await (await claw.connect()).ask("hi")
-    await host.services[LEDGER].journal.flush()
+    await host.services[LEDGER].writer.flush()
     await host.stop()
     defaults = {"heartbeat": {"model": "nowhere/x"}, "subagents": {"model": "nothing"}}
     claw.configure(

@@ -10,7 +10,7 @@ from openclaw import TRACES, RpcError, Trace
 from openclaw_testkit import Answer, Failure, eventually
 
 
-def tell(host, id, stage, sentence="A step.", **data):
+def publish_trace(host, id, stage, sentence="A step.", **data):
     host.events.publish(TRACES, Trace(message_id=id, stage=stage, text=sentence, data=data))
 
 
@@ -89,7 +89,9 @@ async def test_no_secret_is_kept(claw, model):
     await client.ask("use sk-pasted0123456789abcdefgh and " + "x " * 45 + "correct horse battery")
     with pytest.raises(RpcError):
         await client.ask("again")
-    tell(host, "x", "note", "it is scripted-key", detail="scripted-key", nested={"a": "private"})
+    publish_trace(
+        host, "x", "note", "it is scripted-key", detail="scripted-key", nested={"a": "private"}
+    )
     await host.stop()
 
     stored = on_disk(claw)
@@ -118,7 +120,7 @@ async def test_a_flood_of_strangers_pushes_out_only_strangers(claw, model):
     client = await claw.connect()
     await client.ask("mine")
     for number in range(1000):
-        tell(host, f"spam{number}", "admission", action="refuse", text="buy " * 10_000)
+        publish_trace(host, f"spam{number}", "admission", action="refuse", text="buy " * 10_000)
 
     messages = (await client.call("ledger.recent", limit=200))["messages"]
 
@@ -129,7 +131,7 @@ async def test_a_flood_of_strangers_pushes_out_only_strangers(claw, model):
 async def test_an_endless_run_keeps_its_beginning_and_its_end(claw, model):
     host = await claw.start(model.config)
     for number in range(1000):
-        tell(host, "long", "tool", f"{number} " + "x" * 100_000)
+        publish_trace(host, "long", "tool", f"{number} " + "x" * 100_000)
 
     steps = (await (await claw.connect()).call("ledger.why", id="long"))["steps"]
 
@@ -145,14 +147,14 @@ async def test_old_stories_go_and_their_spend_stays(claw, model, clock):
     host = await claw.start(model.config, {"ledger": {"maxMessages": 100}}, clock=clock)
     client = await claw.connect()
     for number in range(500):
-        tell(host, str(number), "accepted")
+        publish_trace(host, str(number), "accepted")
     await client.ask("old")
     await host.stop()
     assert count(claw, "stories") <= 101
 
     await clock.advance(31 * 86_400)
     host = await claw.start(clock=clock)
-    tell(host, "new", "accepted")
+    publish_trace(host, "new", "accepted")
     await host.stop()
     assert [count(claw, table) for table in ("stories", "steps", "spend")] == [1, 1, 1]
 
@@ -173,7 +175,9 @@ async def test_a_turn_does_not_wait_for_a_ledger_that_is_locked(claw, model):
 async def test_a_strangers_text_cannot_steer_the_terminal(claw, model):
     host = await claw.start(model.config)
     text = "\x1b[2J\ud83d hello\nAnswered."
-    tell(host, "odd\x1b", "admission", action="refuse", sender="\x07", channel="x", text=text)
+    publish_trace(
+        host, "odd\x1b", "admission", action="refuse", sender="\x07", channel="x", text=text
+    )
     await host.stop()
 
     for arguments in ([], ["--list"]):

@@ -1,110 +1,75 @@
-"""Each message's story, what it cost, and budgets."""
+"""What became of each message, what it cost, and budgets."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from openclaw import (
-        Block,
-        Check,
-        Extension,
-        Host,
-        Method,
-        ModelUse,
-        Service,
-        Settings,
-        Topic,
-    )
+with lazy_imports():
+    from openclaw import Block, Check, Extension, Host, Method, ModelUse, Service, Settings, Topic
+    from openclaw_ledger import service, settings
+    from openclaw_ledger.checks import check_budgets
+    from openclaw_ledger.cli import usage, why
+    from openclaw_ledger.methods import ledger_recent, ledger_usage, ledger_why
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
+def register_commands() -> list[Command]:
     return [
-        Command("why", "Tell what became of a message, and why.", "openclaw_ledger.cli:why"),
-        Command("usage", "Show tokens, cost and budgets.", "openclaw_ledger.cli:usage"),
+        Command("why", "Tell what became of a message, and why.", why),
+        Command("usage", "Show tokens, cost and budgets.", usage),
     ]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_ledger.settings import LedgerSettings
-
-    return LedgerSettings
+    return settings.LedgerSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw import Service
-    from openclaw_ledger.service import LEDGER, open_ledger
-
-    return [Service(LEDGER, open_ledger)]
+async def register_services() -> list[Service[Any]]:
+    return [Service(service.LEDGER, service.open_ledger)]
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import Method
-    from openclaw_ledger.service import LEDGER
-
+async def register_methods() -> list[Method[Any]]:
+    access: dict[str, Any] = {"scope": "operator.read", "for_accounts": True}
     return [
-        Method(
-            f"ledger.{name}",
-            f"openclaw_ledger.methods:{name}",
-            scope="operator.read",
-            needs=LEDGER,
-            for_accounts=True,
-        )
-        for name in ("why", "recent", "usage")
+        Method("ledger.why", ledger_why, needs=service.LEDGER, **access),
+        Method("ledger.recent", ledger_recent, needs=service.LEDGER, **access),
+        Method("ledger.usage", ledger_usage, needs=service.LEDGER, **access),
     ]
 
 
 @hookimpl
-async def register_events() -> Iterable[Topic[Any]]:
-    from openclaw_ledger.service import BUDGET_SPENT
-
-    return [BUDGET_SPENT]
+async def register_events() -> list[Topic[Any]]:
+    return [service.BUDGET_SPENT]
 
 
 @hookimpl
-async def register_extensions() -> Iterable[Extension]:
-    from pathlib import Path
-
-    from openclaw_webchat.api import Panel
-
+async def register_extensions() -> list[Extension]:
+    try:
+        from openclaw_webchat.api import Panel
+    except ModuleNotFoundError:  # The web page is an extra.
+        return []
     folder = Path(__file__).parent / "panels"
     return [
-        Panel(
-            "why",
-            {"en": "Messages", "zh": "消息记录"},
-            folder / "why",
-            for_accounts=True,
-            icon="info",
-        ),
-        Panel(
-            "usage",
-            {"en": "Usage", "zh": "用量"},
-            folder / "usage",
-            for_accounts=True,
-            icon="chart",
-        ),
+        Panel(name, title, folder / name, for_accounts=True, icon=icon)
+        for name, title, icon in (
+            ("why", {"en": "Messages", "zh": "消息记录"}, "info"),
+            ("usage", {"en": "Usage", "zh": "用量"}, "chart"),
+        )
     ]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-
-    return [Check("budgets", deferred(f"{__name__}.checks:check"))]
+async def register_checks() -> list[Check]:
+    return [Check("budgets", check_budgets)]
 
 
 @hookimpl
 async def before_model_call(host: Host, use: ModelUse) -> Block | None:
-    from openclaw_ledger.service import LEDGER
-
-    ledger = host.services.optional(LEDGER, "ledger")
-    return await ledger.judge(use) if ledger else None
+    ledger = host.services.optional(service.LEDGER, "ledger")
+    return await ledger.check_budgets(use) if ledger else None

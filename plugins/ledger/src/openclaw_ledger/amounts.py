@@ -1,4 +1,4 @@
-"""What a model call is counted as."""
+"""Counts the tokens and the cost of a model call."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ from math import isfinite
 
 from openclaw import AssistantMessage, Message, ModelCall, Usage
 from openclaw_commons.text import estimate_tokens
-from openclaw_ledger.notes import Amount
+from openclaw_ledger.records import Amount
 
 # A node reports its own figures, which must neither pay a budget back nor overflow a sum.
 LARGEST = 10**10
 
 
-def of_usage(usage: Usage) -> Amount:
+def amount_of_usage(usage: Usage) -> Amount:
     counts = (usage.input, usage.output, usage.cache_read, usage.cache_write)
     amount = Amount(1, *(min(max(each, 0), LARGEST) for each in counts))
     if usage.cost is not None and isfinite(usage.cost) and usage.cost >= 0:
@@ -23,11 +23,11 @@ def of_usage(usage: Usage) -> Amount:
     return amount
 
 
-def of_call(call: ModelCall) -> tuple[Amount | None, bool]:
-    """Return what it spent, and whether that is an estimate. One that was turned down is free."""
+def amount_of_call(call: ModelCall) -> tuple[Amount | None, bool]:
+    """Return what a call spent, and whether that is an estimate. A rejected call is free."""
     reply = call.reply
     if reply and reply.usage and reply.usage.total:
-        return of_usage(reply.usage), False
+        return amount_of_usage(reply.usage), False
     if not (reply or call.draft or call.error == "cancelled"):
         return None, False
     # Some servers report no usage, and none does for a call that ends early. Neither was free.
@@ -36,7 +36,7 @@ def of_call(call: ModelCall) -> tuple[Amount | None, bool]:
     read = estimate_tokens(request.system + tools) + sum(map(_tokens, request.messages))
     written, prices = _tokens(reply) if reply else estimate_tokens(call.draft), call.model.prices
     cost = (read * prices.input + written * prices.output) / 1e6 if prices else None
-    return of_usage(Usage(input=read, output=written, cost=cost)), True
+    return amount_of_usage(Usage(input=read, output=written, cost=cost)), True
 
 
 def known_cost(cost: float, tokens: int, unpriced: int) -> float | None:

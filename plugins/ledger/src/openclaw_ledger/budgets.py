@@ -1,4 +1,4 @@
-"""How each budget stands, and what is said when one is spent."""
+"""Compares today's spend with the budgets, and words the refusals."""
 
 from __future__ import annotations
 
@@ -6,15 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from openclaw import Value
-from openclaw_ledger import words
+from openclaw_ledger.daily_spend import BudgetScope
 from openclaw_ledger.days import Calendar
-from openclaw_ledger.notes import OWNER, Amount
+from openclaw_ledger.formatting import format_dollars, format_duration
+from openclaw_ledger.records import OWNER, Amount
 from openclaw_ledger.settings import Budget, Budgets
-from openclaw_ledger.tally import Scope
 
 
 class Standing(Value):
-    """One limit, today."""
+    """How much of one budget's limit is used today."""
 
     setting: str
     scope: str
@@ -40,13 +40,13 @@ class Standing(Value):
     def figures(self) -> str:
         if self.unit == "tokens":
             return f"{self.used:,.0f} of {self.limit:,.0f} tokens"
-        text = f"{words.dollars(self.used)} of {words.dollars(self.limit)}"
+        text = f"{format_dollars(self.used)} of {format_dollars(self.limit)}"
         if self.unpriced_tokens:
             text += f", with a stand-in price for {self.unpriced_tokens:,} tokens of unknown cost"
         return text
 
 
-def limits(budgets: Budgets, scope: Scope) -> tuple[str, Budget] | None:
+def _budget_of(budgets: Budgets, scope: BudgetScope) -> tuple[str, Budget] | None:
     """Return the scope's budget and its key, if it has a limit."""
     if scope.kind in ("unattended", "gateway"):
         key, budget = str(scope.kind), getattr(budgets, scope.kind)
@@ -59,11 +59,11 @@ def limits(budgets: Budgets, scope: Scope) -> tuple[str, Budget] | None:
     return (f"budgets.{key}", budget) if has_limit else None
 
 
-def standings(
-    budgets: Budgets, scopes: Iterable[Scope], today: Mapping[Scope, Amount]
+def budget_standings(
+    budgets: Budgets, scopes: Iterable[BudgetScope], today: Mapping[BudgetScope, Amount]
 ) -> Iterator[Standing]:
     for scope in scopes:
-        if not (found := limits(budgets, scope)):
+        if not (found := _budget_of(budgets, scope)):
             continue
         (key, budget), amount = found, today.get(scope) or Amount()
         money = amount.cost + amount.unpriced / budgets.unpriced_tokens_per_usd
@@ -82,12 +82,12 @@ def standings(
                 )
 
 
-def until(calendar: Calendar, now: float, end: float) -> str:
-    wait = words.duration(max(end - now, 120) * 1000)
+def describe_reset(calendar: Calendar, now: float, end: float) -> str:
+    wait = format_duration(max(end - now, 120) * 1000)
     return f"It starts afresh at {calendar.local(end):%H:%M %Z on %a %d %b}, in {wait}."
 
 
-def explain(spent: Standing, when: str) -> str:
+def describe_spent(spent: Standing, when: str) -> str:
     return (
         f"Today's budget for {spent.title} is spent: {spent.figures}. {when} "
         f"The setting is `{spent.setting}`."

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import asyncio
-import sqlite3
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TypeVar
 
 import click
 
 from openclaw import ClawError, Config, ConfigError, Paths, Value
 from openclaw_commons.console import echo, echo_json, echo_table, json_option
+from openclaw_commons.per_agent import user_zone
 from openclaw_commons.text import one_line
-from openclaw_ledger import spending, store, stories, words
+from openclaw_gateway import api as gateway
 from openclaw_ledger.days import Calendar
-from openclaw_ledger.notes import OWNER
+from openclaw_ledger.formatting import format_cost
+from openclaw_ledger.lookup import NOT_FOUND, find_recent, find_story
 from openclaw_ledger.protocol import (
     Line,
     Recent,
@@ -25,7 +26,10 @@ from openclaw_ledger.protocol import (
     UsageParams,
     WhyParams,
 )
-from openclaw_ledger.settings import LedgerSettings
+from openclaw_ledger.records import OWNER
+from openclaw_ledger.settings import Budgets, LedgerSettings
+from openclaw_ledger.store import LedgerStore, has_store, open_store
+from openclaw_ledger.usage_report import usage_report
 
 M = TypeVar("M", bound=Value)
 
@@ -46,18 +50,18 @@ def why(message: tuple[str, ...], as_list: bool, limit: int, as_json: bool) -> N
     """
     if len(search := " ".join(message)) > 256:
         raise click.UsageError("Give an id or a few words, 256 characters at most.")
-    calendar = Calendar(_settings())
+    _, calendar = _read_config()
     found: Recent | Story
     if as_list:
         many = RecentParams(search=search, limit=limit)
-        found = _ask("ledger.recent", many, Recent, lambda db: stories.recent(db, OWNER, many))
+        found = _ask("ledger.recent", many, Recent, lambda store: find_recent(store, OWNER, many))
     else:
         one = WhyParams(search=search)
-        found = _ask("ledger.why", one, Story, lambda db: stories.why(db, OWNER, one))
+        found = _ask("ledger.why", one, Story, lambda store: find_story(store, OWNER, one))
     if as_json:
         echo_json(found.model_dump(mode="json"))
     elif isinstance(found, Story):
-        _tell(found, calendar)
+        _print_story(found, calendar)
     elif found.messages:
         echo_table(
             (
@@ -69,7 +73,7 @@ def why(message: tuple[str, ...], as_list: bool, limit: int, as_json: bool) -> N
             for each in reversed(found.messages)
         )
     else:
-        echo(f"No message on record matches. {stories.NOT_FOUND}")
+        echo(f"No message on record matches. {NOT_FOUND}")
 
 
 @click.command()
@@ -78,12 +82,12 @@ def why(message: tuple[str, ...], as_list: bool, limit: int, as_json: bool) -> N
 @json_option
 def usage(days: int, groups: tuple[str, ...], as_json: bool) -> None:
     """Show the tokens and money spent, and how today's budgets stand."""
-    settings = _settings()
+    budgets, calendar = _read_config()
     report = _ask(
         "ledger.usage",
         UsageParams(days=days),
         Report,
-        lambda db: spending.report(db, OWNER, days, settings, time.time()),
+        lambda store: usage_report(store, OWNER, days, budgets, calendar, time.time()),
     )
     if as_json:
         echo_json(report.model_dump(mode="json"))
@@ -105,7 +109,7 @@ def usage(days: int, groups: tuple[str, ...], as_json: bool) -> None:
         echo_table(rows, indent="  ")
 
 
-def _tell(story: Story, calendar: Calendar) -> None:
+def _print_story(story: Story, calendar: Calendar) -> None:
     fate = story.fate.replace("-", " ").capitalize()
     echo(f"{story.cause}\n" if story.cause.startswith(fate) else f"{fate}. {story.cause}\n")
     about = {
@@ -116,7 +120,7 @@ def _tell(story: Story, calendar: Calendar) -> None:
         "Came": f"{calendar.local(story.at / 1000):%a %Y-%m-%d %H:%M:%S %Z}",
     }
     if story.tokens:
-        cost = words.price(story.cost, story.unpriced_tokens)
+        cost = format_cost(story.cost, story.unpriced_tokens)
         about["Spent"] = f"{story.tokens:,} tokens, cost {cost}"
     echo_table(((name, value) for name, value in about.items() if value), indent="  ")
     echo("")
@@ -143,36 +147,38 @@ def _rows(report: Report, asked: Iterable[str]) -> list[list[str]]:
 
 def _row(name: str, line: Line) -> list[str]:
     counts = (line.calls, line.tokens - line.output, line.cache_read, line.output)
-    return [name, *(f"{each:,}" for each in counts), words.price(line.cost, line.unpriced_tokens)]
+    return [name, *(f"{each:,}" for each in counts), format_cost(line.cost, line.unpriced_tokens)]
 
 
-def _settings() -> LedgerSettings:
+def _read_config() -> tuple[Budgets, Calendar]:
     try:
-        return Config.read(LedgerSettings).get(LedgerSettings)
+        config = Config.read(LedgerSettings)
+        return config.get(LedgerSettings).budgets, Calendar(user_zone(config))
     except ConfigError as error:  # It may be the very reason why the gateway is down.
         echo(
             f"The config cannot be read, so its time zone and budgets are left out: {error}",
             err=True,
         )
-        return LedgerSettings()
+        return Budgets(), Calendar(None)
 
 
-def _ask(method: str, params: Value, result: type[M], read: Callable[[sqlite3.Connection], M]) -> M:
-    from openclaw_gateway.api import Disconnected, NoGateway, connect
+def _ask(
+    method: str, params: Value, result: type[M], read: Callable[[LedgerStore], Awaitable[M]]
+) -> M:
+    """Call the gateway's method, or `read` the store if the gateway does not answer."""
 
     async def ask() -> M:
         try:
-            async with asyncio.timeout(ASK_SECONDS), connect() as client:
+            async with asyncio.timeout(ASK_SECONDS), gateway.connect() as client:
                 return result.model_validate(await client.call(method, params.to_json()))
-        except NoGateway:
+        except gateway.NoGateway:
             trouble = "No gateway is running"
-        except (Disconnected, ConfigError, TimeoutError) as error:
+        except (gateway.Disconnected, ConfigError, TimeoutError) as error:
             trouble = f"The gateway could not be asked ({str(error) or 'it does not answer'})"
-        database = store.database(Paths())
-        if not await asyncio.to_thread(database.path.exists):
+        if not await has_store(paths := Paths()):
             raise ClawError(f"{trouble}, and nothing is on record yet. Start one: claw up")
         echo(f"{trouble}. This is from the record on disk.", err=True)
-        async with database:
-            return await database.read(read)
+        async with open_store(paths) as store:
+            return await read(store)
 
     return asyncio.run(ask())

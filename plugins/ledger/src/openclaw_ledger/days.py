@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
-from datetime import date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
-
-from openclaw_ledger.settings import LedgerSettings
 
 
 class Calendar:
-    def __init__(self, settings: LedgerSettings) -> None:
-        self.zone_name = settings.agents.defaults.user_timezone
-        self._zone = ZoneInfo(self.zone_name) if self.zone_name else None
+    """Converts epoch seconds to the user's days. No zone means the machine's."""
+
+    def __init__(self, zone: ZoneInfo | None) -> None:
+        self.zone = zone
 
     def local(self, epoch: float) -> datetime:
-        return datetime.fromtimestamp(epoch, self._zone).astimezone(self._zone)
+        return datetime.fromtimestamp(epoch, self.zone).astimezone(self.zone)
 
     def day(self, epoch: float) -> date:
-        return datetime.fromtimestamp(epoch, self._zone).date()
+        return datetime.fromtimestamp(epoch, self.zone).date()
 
     def next_midnight(self, epoch: float) -> float:
         tomorrow = self.day(epoch) + timedelta(days=1)
-        return datetime.combine(tomorrow, time(), self._zone).timestamp()
+        return datetime.combine(tomorrow, time(), self.zone).timestamp()
+
+
+def utc_day_before(now: float, days: int) -> str:
+    return (datetime.fromtimestamp(now, UTC).date() - timedelta(days=days)).isoformat()
+
+
+def earliest_current_day(now: float) -> str:
+    """Return a day before which none can still be under way, in any time zone."""
+    return utc_day_before(now, 2)

@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 from openclaw import MethodCall
-from openclaw_ledger import spending, stories
+from openclaw_commons.per_agent import user_zone
+from openclaw_ledger.days import Calendar
+from openclaw_ledger.lookup import find_recent, find_story
 from openclaw_ledger.protocol import Recent, RecentParams, Report, Story, UsageParams, WhyParams
 from openclaw_ledger.service import LEDGER
+from openclaw_ledger.store import LedgerStore
+from openclaw_ledger.usage_report import usage_report
 
 
-async def why(call: MethodCall, params: WhyParams) -> Story:
-    database = await call.host.services[LEDGER].journal.flush()
-    return await database.read(lambda each: stories.why(each, call.caller.account, params))
+async def ledger_why(call: MethodCall, params: WhyParams) -> Story:
+    return await find_story(await _store(call), call.caller.account, params)
 
 
-async def recent(call: MethodCall, params: RecentParams) -> Recent:
-    database = await call.host.services[LEDGER].journal.flush()
-    return await database.read(lambda each: stories.recent(each, call.caller.account, params))
+async def ledger_recent(call: MethodCall, params: RecentParams) -> Recent:
+    return await find_recent(await _store(call), call.caller.account, params)
 
 
-async def usage(call: MethodCall, params: UsageParams) -> Report:
-    ledger = call.host.services[LEDGER]
-    database = await ledger.journal.flush()
-    asked = (call.caller.account, params.days, ledger.settings, call.host.clock.now())
-    return await database.read(lambda each: spending.report(each, *asked))
+async def ledger_usage(call: MethodCall, params: UsageParams) -> Report:
+    store, host = await _store(call), call.host
+    return await usage_report(
+        store,
+        call.caller.account,
+        params.days,
+        host.services[LEDGER].budgets,
+        Calendar(user_zone(host.config)),
+        host.clock.now(),
+    )
+
+
+async def _store(call: MethodCall) -> LedgerStore:
+    return await call.host.services[LEDGER].writer.flush()

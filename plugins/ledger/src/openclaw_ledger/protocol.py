@@ -1,4 +1,4 @@
-"""What the methods take and give."""
+"""The params and results of the `ledger.*` methods. Their names are part of the protocol."""
 
 from __future__ import annotations
 
@@ -42,6 +42,8 @@ class UsageParams(Value):
 
 
 class Step(Value):
+    """One thing that happened to a message."""
+
     at: int
     stage: str
     text: str
@@ -49,6 +51,8 @@ class Step(Value):
 
 
 class Summary(Value):
+    """A message, with its fate and its cost."""
+
     id: str
     at: int
     channel: str | None = None
@@ -66,14 +70,20 @@ class Summary(Value):
 
 
 class Story(Summary):
+    """A message with all of its steps."""
+
     steps: list[Step]
 
 
 class Recent(Value):
+    """The latest messages that match, newest first."""
+
     messages: list[Summary]
 
 
 class Line(Value):
+    """The spend of one day, agent, channel, model, account or node."""
+
     name: str
     calls: int
     tokens: int
@@ -87,10 +97,14 @@ class Line(Value):
 
 
 class Day(Line):
+    """One day's spend, also by model."""
+
     models: dict[str, Line]
 
 
 class Report(Value):
+    """The spend of some days, and today's budgets."""
+
     time_zone: str
     total: Line
     unattended: Line

@@ -3,11 +3,11 @@
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from openclaw import Settings
-from openclaw_commons.zones import ZoneName
+from openclaw_commons.per_agent import PerAgent, UserZone
 
 
 class Budget(Settings):
-    """For one day. Whichever of the two is reached first stops model calls."""
+    """A limit for one day. Whichever of the two is reached first stops model calls."""
 
     tokens: NonNegativeInt | None = None
     usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
@@ -26,10 +26,14 @@ class Budget(Settings):
 
 
 class UnattendedBudget(Budget):
+    """The budget of work that nobody waits for, which has a limit by default."""
+
     tokens: NonNegativeInt | None = 2_000_000
 
 
 class Budgets(Settings):
+    """The `budgets` section."""
+
     unattended: UnattendedBudget = Field(default_factory=UnattendedBudget)
     gateway: Budget = Field(default_factory=Budget)
     agents: dict[str, Budget] = Field(default_factory=dict)
@@ -44,21 +48,17 @@ class Budgets(Settings):
         return {name.lower(): budget for name, budget in budgets.items()}
 
 
-class Keeping(Settings):
+class Retention(Settings):
+    """The `ledger` section: how long, and how much of, each message is kept."""
+
     keep_days: int = Field(default=30, ge=1, le=3650)
     max_messages: int = Field(default=10_000, ge=10, le=100_000)
     keep_text: bool = True
 
 
-class _Defaults(Settings):
-    user_timezone: ZoneName | None = None
-
-
-class _Agents(Settings):
-    defaults: _Defaults = Field(default_factory=_Defaults)
-
-
 class LedgerSettings(Settings):
+    """The ledger's part of the config."""
+
     budgets: Budgets = Field(default_factory=Budgets)
-    ledger: Keeping = Field(default_factory=Keeping)
-    agents: _Agents = Field(default_factory=_Agents)
+    ledger: Retention = Field(default_factory=Retention)
+    agents: PerAgent[UserZone, UserZone] = Field(default_factory=PerAgent[UserZone, UserZone])

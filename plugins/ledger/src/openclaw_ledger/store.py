@@ -1,37 +1,31 @@
-"""The tables of `ledger.sqlite`, and writing to them. All of it runs in the database's thread."""
+"""`ledger.sqlite`: each message's steps, each day's spend, and the notices that were sent."""
 
 from __future__ import annotations
 
-import re
-import sqlite3
-from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from functools import cache
-from itertools import islice
-from math import isfinite
-from typing import Any
+import asyncio
+import json
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager
+from sqlite3 import Connection, Row
 
 from pydantic_core import to_json
 
 from openclaw import Paths
 from openclaw_commons.database import Database
-from openclaw_commons.text import one_line
-from openclaw_ledger.notes import OWNER, Amount, Heading, Item, Note
-from openclaw_ledger.settings import Keeping
+from openclaw_commons.text import well_formed
+from openclaw_ledger.days import earliest_current_day, utc_day_before
+from openclaw_ledger.records import OWNER, Amount, MessageInfo, SpendKey, StoredMessage, StoredStep
+from openclaw_ledger.settings import Retention
 
-EXCERPT_CHARS = 120
-STEP_CHARS = 600
-FIELD_CHARS = 300
-MAX_FIELDS = 16
 MAX_STEPS = 200
 """The trigger `without_its_middle` holds this limit."""
-STEPS_A_MESSAGE = 12
-"""On average. Past that, the oldest stories go before there are `maxMessages` of them."""
-MAX_ITEMS_A_DAY = 500
+STEPS_PER_MESSAGE = 12
+"""On average. Past that, the oldest messages go before there are `maxMessages` of them."""
+MAX_SPEND_KEYS_PER_DAY = 500
 SPEND_DAYS = 400
 OTHER = "(other)"
+
+_FILE = "ledger.sqlite"
 
 MIGRATIONS = (
     """
@@ -84,7 +78,7 @@ MIGRATIONS = (
 
 _UPSERT_STORY = f"""
     INSERT INTO stories VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO UPDATE SET
-    {", ".join(f"{name} = coalesce({name}, excluded.{name})" for name in Heading._fields)},
+    {", ".join(f"{name} = coalesce({name}, excluded.{name})" for name in MessageInfo._fields)},
     is_taken = is_taken OR excluded.is_taken, steps = steps + excluded.steps,
     tokens = tokens + excluded.tokens, cost = cost + excluded.cost,
     unpriced = unpriced + excluded.unpriced
@@ -97,140 +91,153 @@ _UPSERT_SPEND = f"""
     at = max(at, excluded.at),
     {", ".join(f"{name} = {name} + excluded.{name}" for name in vars(Amount()))}
 """
-_TAKEN = ("accepted", "started")
-_LONG_WORD = re.compile(r"[!-~]{20,}")
-
-Redact = Callable[[str], str]
-
-
-@dataclass
-class Batch:
-    notes: list[Note] = field(default_factory=list)
-    spend: defaultdict[Item, Amount] = field(default_factory=lambda: defaultdict(Amount))
-    notices: set[tuple[str, str]] = field(default_factory=set)
-    deleted: dict[str, int] = field(default_factory=dict)
-    """When each session was deleted, by its key."""
-
-    def __bool__(self) -> bool:
-        return any(vars(self).values())
-
-    def followed_by(self, later: Batch, max_notes: int) -> Batch:
-        for item, amount in later.spend.items():
-            self.spend[item].add(amount)
-        notes = (self.notes + later.notes)[-max_notes:]
-        return Batch(notes, self.spend, self.notices | later.notices, self.deleted | later.deleted)
+_MATCHES = """
+    account = :account AND (:search = '' OR :search IN (id, sender, session)
+    OR substr(id, -length(:search) - 1) = ':' || :search OR instr(id, :search) = 1
+    OR substr(id, -length(:search) - 1) = '-' || :search
+    OR substr(sender, -length(:search) - 1) = ':' || :search
+    OR instr(folded(text), folded(:search)))
+"""
 
 
-def database(paths: Paths) -> Database:
-    return Database(paths.data / "ledger.sqlite", MIGRATIONS)
+async def has_store(paths: Paths) -> bool:
+    """Whether anything has ever been recorded here. It creates nothing."""
+    return await asyncio.to_thread((paths.data / _FILE).exists)
 
 
-def encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+@asynccontextmanager
+async def open_store(paths: Paths) -> AsyncIterator[LedgerStore]:
+    async with Database(paths.data / _FILE, MIGRATIONS) as database:
+        yield LedgerStore(database)
 
 
-def write(connection: sqlite3.Connection, batch: Batch, keeping: Keeping, redact: Redact) -> None:
-    _write_notes(connection, batch.notes, keeping, redact)
-    for item, amount in batch.spend.items():
-        if item.node:  # It names its own models, and could name a new one each time.
-            count = "SELECT count(*) FROM spend WHERE day = ? AND account = ?"
-            if connection.execute(count, item[:2]).fetchone()[0] >= MAX_ITEMS_A_DAY:
-                item = item._replace(model=OTHER, node=OTHER)
-        fields = (encodable(each) if isinstance(each, str) else each for each in item)
-        connection.execute(_UPSERT_SPEND, (*fields, *vars(amount).values()))
-    connection.executemany("INSERT OR IGNORE INTO notices VALUES (?,?)", batch.notices)
-    forget = "UPDATE stories SET text = '' WHERE account = ? AND session = ? AND at < ?"
-    for key, at in batch.deleted.items():
-        connection.execute(forget, (OWNER, encodable(key), at))
+class LedgerStore:
+    """The ledger's storage. Each method is one transaction, and may raise `StorageError`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def write(
+        self,
+        messages: Sequence[StoredMessage],
+        spend: Mapping[SpendKey, Amount],
+        notices: Collection[tuple[str, str]],
+        deleted_sessions: Mapping[str, int],
+        *,
+        prune_to: Retention | None,
+        now_ms: int,
+    ) -> None:
+        """Add steps, totals and notices to those stored, and then prune if asked to.
+
+        `deleted_sessions` has times by session key: the owner's earlier messages lose their text.
+        """
+
+        def write(connection: Connection) -> None:
+            _add_messages(connection, messages)
+            for key, amount in spend.items():
+                _add_spend(connection, key, amount)
+            connection.executemany("INSERT OR IGNORE INTO notices VALUES (?,?)", notices)
+            forget = "UPDATE stories SET text = '' WHERE account = ? AND session = ? AND at < ?"
+            for session, at in deleted_sessions.items():
+                connection.execute(forget, (OWNER, well_formed(session), at))
+            if prune_to:
+                _prune(connection, prune_to, now_ms)
+
+        await self._database.write(write)
+
+    async def messages(self, account: str, ids: Collection[str]) -> dict[str, StoredMessage]:
+        """Return those of an account's messages that exist, by id."""
+
+        def read(connection: Connection) -> dict[str, StoredMessage]:
+            sql = "SELECT * FROM stories WHERE account = ? AND id = ?"
+            return {
+                id: _message(connection, row)
+                for id in ids
+                if (row := connection.execute(sql, (account, well_formed(id))).fetchone())
+            }
+
+        return await self._database.read(read)
+
+    async def search(
+        self, account: str, search: str, limit: int, *, people_first: bool = False
+    ) -> list[StoredMessage]:
+        """Return an account's newest messages that match by id, sender, session or text.
+
+        An id also matches by its start, and an id or a sender by its last part. Text matches in
+        any case. With `people_first`, the system's own messages come after all others.
+        """
+        order = "coalesce(from_system, 0), seq DESC" if people_first else "seq DESC"
+        sql = f"SELECT * FROM stories WHERE {_MATCHES} ORDER BY {order} LIMIT :limit"
+        search = well_formed(" ".join(search.split()))
+
+        def read(connection: Connection) -> list[StoredMessage]:
+            connection.create_function("folded", 1, lambda text: (text or "").casefold())
+            rows = connection.execute(sql, {"account": account, "search": search, "limit": limit})
+            return [_message(connection, row) for row in rows.fetchall()]
+
+        return await self._database.read(read)
+
+    async def spend_since(self, day: str) -> list[tuple[SpendKey, Amount]]:
+        def read(connection: Connection) -> list[tuple[SpendKey, Amount]]:
+            rows = connection.execute("SELECT * FROM spend WHERE day >= ?", (day,))
+            return [(SpendKey(*row[:9]), Amount(*row[9:])) for row in rows]
+
+        return await self._database.read(read)
+
+    async def payers(self) -> set[str]:
+        """Return the accounts that have spent anything."""
+        return {row[0] for row in await self._database.query("SELECT DISTINCT account FROM spend")}
+
+    async def notices(self) -> list[tuple[str, str]]:
+        """Return the day and the subject of each recent notice to the owner."""
+        return [(day, about) for day, about in await self._database.query("SELECT * FROM notices")]
 
 
-def prune(connection: sqlite3.Connection, keeping: Keeping, now: int) -> None:
-    """Messages that were turned away have a quota of their own, so a flood pushes out no other."""
-    connection.execute("DELETE FROM stories WHERE at < ?", (now - keeping.keep_days * 86_400_000,))
-    for is_taken, most in ((True, keeping.max_messages), (False, keeping.max_messages // 5)):
+def _message(connection: Connection, row: Row) -> StoredMessage:
+    sql = "SELECT number, at, stage, text, data FROM steps WHERE story = ? ORDER BY number"
+    steps = [
+        StoredStep(number, at, stage, text, json.loads(data))
+        for number, at, stage, text, data in connection.execute(sql, (row["seq"],))
+    ]
+    info = MessageInfo._make(row[name] for name in MessageInfo._fields)
+    totals = row["tokens"], row["cost"], row["unpriced"]
+    return StoredMessage(row["account"], row["id"], row["at"], info, *totals, steps)
+
+
+def _add_messages(connection: Connection, messages: Sequence[StoredMessage]) -> None:
+    """Use few statements, since each takes the interpreter from the event loop for a moment."""
+    story_rows, step_rows = [], []
+    for account, id, at, info, tokens, cost, unpriced, steps in messages:
+        is_taken = any(step.stage in ("accepted", "started") for step in steps)
+        story_rows.append((account, id, at, *info, is_taken, len(steps), tokens, cost, unpriced))
+        step_rows += [
+            (len(steps) - number, *fields, to_json(data).decode(), account, id)
+            for number, *fields, data in steps
+        ]
+    connection.executemany(_UPSERT_STORY, story_rows)
+    connection.executemany(_INSERT_STEP, step_rows)
+
+
+def _add_spend(connection: Connection, key: SpendKey, amount: Amount) -> None:
+    if key.node:  # A node names its own models, and could name a new one each time.
+        count = "SELECT count(*) FROM spend WHERE day = ? AND account = ?"
+        if connection.execute(count, key[:2]).fetchone()[0] >= MAX_SPEND_KEYS_PER_DAY:
+            key = key._replace(model=OTHER, node=OTHER)
+    fields = (well_formed(each) if isinstance(each, str) else each for each in key)
+    connection.execute(_UPSERT_SPEND, (*fields, *vars(amount).values()))
+
+
+def _prune(connection: Connection, retention: Retention, now_ms: int) -> None:
+    """Drop what is old. Refused messages have their own quota, so a flood displaces no others."""
+    oldest, limit = now_ms - retention.keep_days * 86_400_000, retention.max_messages
+    connection.execute("DELETE FROM stories WHERE at < ?", (oldest,))
+    for is_taken, most in ((True, limit), (False, limit // 5)):
         connection.execute(
             "DELETE FROM stories WHERE seq IN (SELECT seq FROM (SELECT seq, count(*) OVER newer"
             " AS place, sum(min(steps, ?)) OVER newer AS steps FROM stories WHERE is_taken = ?"
             " WINDOW newer AS (ORDER BY seq DESC)) WHERE place > ? OR steps > ?)",
-            (MAX_STEPS, is_taken, most, max(most * STEPS_A_MESSAGE, MAX_STEPS)),
+            (MAX_STEPS, is_taken, most, max(most * STEPS_PER_MESSAGE, MAX_STEPS)),
         )
-    connection.execute("DELETE FROM spend WHERE day < ?", (_day_before(now, SPEND_DAYS),))
-    connection.execute("DELETE FROM notices WHERE day < ?", (_day_before(now, 2),))
-
-
-def spend_since(connection: sqlite3.Connection, day: str) -> list[tuple[Item, Amount]]:
-    rows = connection.execute("SELECT * FROM spend WHERE day >= ?", (day,))
-    return [(Item(*row[:9]), Amount(*row[9:])) for row in rows]
-
-
-def latest_spend(
-    connection: sqlite3.Connection, now: int
-) -> tuple[list[tuple[Item, Amount]], list[tuple[str, str]]]:
-    """Return the spend and the notices of whatever day it is in any time zone."""
-    notices = connection.execute("SELECT * FROM notices")
-    return spend_since(connection, _day_before(now, 2)), [(day, about) for day, about in notices]
-
-
-def _day_before(now: int, days: int) -> str:
-    return (datetime.fromtimestamp(now / 1000, UTC).date() - timedelta(days=days)).isoformat()
-
-
-def _write_notes(
-    connection: sqlite3.Connection, notes: list[Note], keeping: Keeping, redact: Redact
-) -> None:
-    """In few statements, since each takes the interpreter from the event loop for a moment."""
-
-    @cache  # Most names and sentences recur.
-    def clean(text: str, limit: int = FIELD_CHARS) -> str:
-        return encodable(one_line(redact(text), limit))
-
-    by_message: defaultdict[tuple[str, str], list[Note]] = defaultdict(list)
-    for note in notes:
-        by_message[encodable(note.account), encodable(note.message_id[:256])].append(note)
-    stories, steps = [], []
-    for key, its in by_message.items():
-        *names, text, from_system = _heading(its)
-        excerpt = None
-        if text is not None and keeping.keep_text:
-            excerpt = clean(_LONG_WORD.sub(_hide_if_like_a_key, redact(text)), EXCERPT_CHARS)
-        about = (*(each and clean(each) for each in names), excerpt, from_system)
-        is_taken = any(each.stage in _TAKEN for each in its)
-        amounts = [(a.tokens, a.cost, a.unpriced) for each in its if (a := each.amount)]
-        totals = map(sum, zip((0, 0, 0), *amounts, strict=True))
-        stories.append((*key, its[0].at, *about, is_taken, len(its), *totals))
-        steps += [(len(its) - n, *_step(each, clean), *key) for n, each in enumerate(its, 1)]
-    connection.executemany(_UPSERT_STORY, stories)
-    connection.executemany(_INSERT_STEP, steps)
-
-
-def _heading(notes: list[Note]) -> list[Any]:
-    """Each field as it was first known."""
-    known: list[Any] = list(Heading())
-    for heading in (each.heading for each in notes if each.heading):
-        known = [new if old is None else old for old, new in zip(known, heading, strict=True)]
-    return known
-
-
-def _step(note: Note, clean: Callable[..., str]) -> tuple[int, str, str, str]:
-    fields = {**note.data, **(_figures(note.amount) if note.amount else {})}
-    data = {
-        clean(name, 40): clean(value) if isinstance(value, str) else value
-        for name, value in islice(fields.items(), MAX_FIELDS)
-        if isinstance(value, str | int) or (isinstance(value, float) and isfinite(value))
-    }
-    return note.at, clean(note.stage, 40), clean(note.text, STEP_CHARS), to_json(data).decode()
-
-
-def _figures(amount: Amount) -> dict[str, float | None]:
-    return {
-        "input": amount.input,
-        "output": amount.output,
-        "cacheRead": amount.cache_read,
-        "cacheWrite": amount.cache_write,
-        "cost": None if amount.unpriced else amount.cost,
-    }
-
-
-def _hide_if_like_a_key(word: re.Match[str]) -> str:
-    """People paste keys that the config does not know."""
-    return "[hidden]" if any(each.isdigit() for each in word[0]) else word[0]
+    now = now_ms / 1000
+    connection.execute("DELETE FROM spend WHERE day < ?", (utc_day_before(now, SPEND_DAYS),))
+    connection.execute("DELETE FROM notices WHERE day < ?", (earliest_current_day(now),))

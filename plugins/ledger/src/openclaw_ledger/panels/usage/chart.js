@@ -1,5 +1,5 @@
 import { html, useState } from "openclaw";
-import { dollars, priceOf } from "./words.js";
+import { dollars, priceOf } from "./strings.js";
 
 const COLOURS = 5;
 const DAY_LABELS = 5;

@@ -1,15 +1,15 @@
 import { html, Loaded, Notice, translator, useCall, useState } from "openclaw";
 import { Chart } from "./chart.js";
-import { dollars, priceOf, WORDS } from "./words.js";
+import { dollars, priceOf, STRINGS } from "./strings.js";
 
 const SPANS = [7, 30, 90];
 
 export default function Usage({ client, lang }) {
-  const t = translator(WORDS, lang);
+  const t = translator(STRINGS, lang);
   const [days, setDays] = useState(30);
   const [measure, setMeasure] = useState("tokens");
   const usage = useCall(client, "ledger.usage", { days }, ["ledger.budget"]);
-  const words = { lang, t };
+  const locale = { lang, t };
 
   const choice = (name) => html`
     <button class=${name === measure ? "" : "quiet"} aria-pressed=${name === measure}
@@ -17,7 +17,7 @@ export default function Usage({ client, lang }) {
   const spent = (report) => html`
     <section class="card stack">
       <div class="row"><h2 class="grow">${t("chart")}</h2>${["tokens", "cost"].map(choice)}</div>
-      <${Chart} report=${report} measure=${measure} ...${words} />
+      <${Chart} report=${report} measure=${measure} ...${locale} />
       <small class="muted">${t("zone", { zone: report.timeZone })}</small>
     </section>
     ${
@@ -26,17 +26,17 @@ export default function Usage({ client, lang }) {
     }`;
   const shown = (report) => html`
     <div class="usage-tiles">
-      <${Tile} title=${t("today")} line=${report.days.at(-1)} ...${words} />
-      <${Tile} title=${t("lastDays", { days: report.days.length })} line=${report.total} ...${words} />
-      <${Tile} title=${t("unattended")} line=${report.unattended} ...${words} />
+      <${Tile} title=${t("today")} line=${report.days.at(-1)} ...${locale} />
+      <${Tile} title=${t("lastDays", { days: report.days.length })} line=${report.total} ...${locale} />
+      <${Tile} title=${t("unattended")} line=${report.unattended} ...${locale} />
     </div>
     ${report.total.calls ? spent(report) : html`<p class="card muted">${t("nothing")}</p>`}
-    ${report.budgets.length > 0 && html`<${Budgets} report=${report} ...${words} />`}
+    ${report.budgets.length > 0 && html`<${Budgets} report=${report} ...${locale} />`}
     ${["models", "agents", "channels", "accounts", "nodes"]
       .filter((group) => report[group].length > (group === "accounts" ? 1 : 0))
       .map(
         (group) =>
-          html`<${Table} key=${group} title=${t(group)} lines=${report[group]} ...${words} />`,
+          html`<${Table} key=${group} title=${t(group)} lines=${report[group]} ...${locale} />`,
       )}`;
   return html`
     <div class="stack usage">

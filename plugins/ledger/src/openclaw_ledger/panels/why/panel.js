@@ -1,5 +1,5 @@
 import { html, Loaded, Time, translator, useCall, useEffect, useState } from "openclaw";
-import { causeOf, dollars, gistOf, stageOf, textOf, WORDS } from "./words.js";
+import { causeOf, dollars, summaryOf, stageOf, textOf, STRINGS } from "./strings.js";
 
 const TONES = {
   answered: "ok",
@@ -10,11 +10,11 @@ const TONES = {
   undelivered: "error",
 };
 const UNSETTLED = ["waiting", "running", "sending"];
-const LOOK_AGAIN_MS = 2000;
+const POLL_MS = 2000;
 const TYPING_MS = 250;
 
 export default function Why({ client, lang, params, open }) {
-  const shared = { client, lang, open, t: translator(WORDS, lang) };
+  const shared = { client, lang, open, t: translator(STRINGS, lang) };
   return params?.runId
     ? html`<${Story} key=${params.runId} id=${params.runId} ...${shared} />`
     : html`<${Messages} ...${shared} />`;
@@ -28,7 +28,7 @@ function Messages({ client, lang, t, open }) {
     return () => clearTimeout(timer);
   }, [typed]);
   const recent = useCall(client, "ledger.recent", { search, limit: 50 });
-  useLookingAgain(recent, recent.data?.messages ?? []);
+  usePolling(recent, recent.data?.messages ?? []);
 
   const row = (each) => html`
     <li key=${each.id}>
@@ -37,7 +37,7 @@ function Messages({ client, lang, t, open }) {
         <span class="why-text">${each.text || t("noText")}</span>
         <span class="why-when muted"><${Time} at=${each.at} /></span>
         <span class="why-cause muted">
-          ${[each.sender, gistOf(each, lang) || each.cause].filter(Boolean).join(" · ")}
+          ${[each.sender, summaryOf(each, lang) || each.cause].filter(Boolean).join(" · ")}
         </span>
       </button>
     </li>`;
@@ -59,7 +59,7 @@ function Messages({ client, lang, t, open }) {
 
 function Story({ client, id, lang, t, open }) {
   const story = useCall(client, "ledger.why", { id });
-  useLookingAgain(story, story.data ? [story.data] : []);
+  usePolling(story, story.data ? [story.data] : []);
 
   const step = (each) => html`
     <li class=${each.data.failed || each.stage === "failure" ? "why-bad" : ""}>
@@ -69,7 +69,7 @@ function Story({ client, id, lang, t, open }) {
     </li>`;
   const told = (data) => html`
     <section class="card stack">
-      <div class="row"><${Fate} of=${data} t=${t} /><b>${gistOf(data, lang)}</b></div>
+      <div class="row"><${Fate} of=${data} t=${t} /><b>${summaryOf(data, lang)}</b></div>
       <p class="why-verdict">${causeOf(data, lang)}</p>
       ${data.text && html`<blockquote>${data.text}</blockquote>`}
       <dl>
@@ -102,11 +102,11 @@ function facts(story, lang, t) {
 }
 
 /** Delivery and admission raise no event for clients, so a story that goes on is asked for again. */
-function useLookingAgain(call, stories) {
-  const goesOn = stories.some((each) => UNSETTLED.includes(each.fate));
+function usePolling(call, stories) {
+  const isUnsettled = stories.some((each) => UNSETTLED.includes(each.fate));
   useEffect(() => {
-    if (!goesOn) return undefined;
-    const timer = setInterval(() => document.hidden || call.reload(), LOOK_AGAIN_MS);
+    if (!isUnsettled) return undefined;
+    const timer = setInterval(() => document.hidden || call.reload(), POLL_MS);
     return () => clearInterval(timer);
-  }, [goesOn, call.reload]);
+  }, [isUnsettled, call.reload]);
 }

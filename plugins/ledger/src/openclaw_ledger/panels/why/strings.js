@@ -1,4 +1,4 @@
-export const WORDS = {
+export const STRINGS = {
   en: {
     search: "Search by words, sender or id",
     none: "No message is on record yet.",
@@ -82,7 +82,7 @@ const STAGES = {
   gap: "省略",
 };
 
-const GISTS = {
+const FATE_SUMMARIES = {
   answered: "这条消息已得到回复。",
   refused: "这条消息未被接收。",
   overheard: "群消息没有提到机器人，因此只旁听、不回复。",
@@ -98,13 +98,13 @@ const GISTS = {
 };
 
 const count = (number) => number.toLocaleString("zh");
-const lasted = (ms) => (ms < 1000 ? `${ms} 毫秒` : `${(ms / 1000).toFixed(1)} 秒`);
+const formatDuration = (ms) => (ms < 1000 ? `${ms} 毫秒` : `${(ms / 1000).toFixed(1)} 秒`);
 export const dollars = (cost) =>
   cost < 0.0001 ? "<$0.0001" : `$${cost.toFixed(cost >= 1 ? 2 : 4)}`;
 
 const ADMISSIONS = { run: "已准入", overhear: "仅旁听", pair: "已拒绝", refuse: "已拒绝" };
 const DECISIONS = { "allow-once": "已获单次批准", "allow-always": "已获永久批准", deny: "被拒绝" };
-const LETTERS = { reply: "回复", block: "部分回复", pairing: "配对码", approval: "审批通知" };
+const DELIVERY_KINDS = { reply: "回复", block: "部分回复", pairing: "配对码", approval: "审批通知" };
 const DELIVERIES = {
   sent: "已送达",
   waiting: "正等待发往",
@@ -125,17 +125,17 @@ const SENTENCES = {
   delivery: ({ kind, state, to, reason }) =>
     state === "empty"
       ? "没有更多内容需要发送。"
-      : `${LETTERS[kind] ?? "消息"}${DELIVERIES[state]} ${to}${reason ? `：${reason}` : "。"}`,
+      : `${DELIVERY_KINDS[kind] ?? "消息"}${DELIVERIES[state]} ${to}${reason ? `：${reason}` : "。"}`,
   accepted: () => "已接收，并存入收件箱。",
-  started: ({ waitMs }) => (waitMs == null ? "已开始。" : `等待 ${lasted(waitMs)}后开始。`),
-  tool: ({ name, failed, ms }) => `${name} ${failed ? "出错" : "完成"}，用时 ${lasted(ms)}。`,
+  started: ({ waitMs }) => (waitMs == null ? "已开始。" : `等待 ${formatDuration(waitMs)}后开始。`),
+  tool: ({ name, failed, ms }) => `${name} ${failed ? "出错" : "完成"}，用时 ${formatDuration(ms)}。`,
   model: (call) =>
     call.input != null &&
     `${call.model}${call.node ? "（在节点上）" : ""}：${call.estimated ? "估计" : ""}` +
       `输入 ${count(call.input + call.cacheRead + call.cacheWrite)} 个 token` +
       `（缓存命中 ${count(call.cacheRead)}），输出 ${count(call.output)} 个，` +
       `${call.cost == null ? "价格未知" : dollars(call.cost)}` +
-      `${call.ms == null ? "" : `，用时 ${lasted(call.ms)}`}。`,
+      `${call.ms == null ? "" : `，用时 ${formatDuration(call.ms)}`}。`,
   ended: ({ status, replied, mergedInto }) =>
     mergedInto
       ? `已并入运行 ${mergedInto}，共用其回复。`
@@ -149,6 +149,6 @@ export function causeOf({ steps, cause }, lang) {
   const step = steps.findLast((each) => each.text === cause);
   return step ? textOf(step, lang) : cause;
 }
-export const gistOf = (story, lang) => lang === "zh" && GISTS[story.fate];
+export const summaryOf = (story, lang) => lang === "zh" && FATE_SUMMARIES[story.fate];
 export const textOf = (step, lang) =>
   (lang === "zh" && own(SENTENCES, step.stage)?.(step.data)) || step.text;

@@ -1,4 +1,4 @@
-export const WORDS = {
+export const STRINGS = {
   en: {
     span: "Period",
     lastDays: "Last {days} days",

@@ -1,7 +1,8 @@
-"""What is written down. These are made on the event loop, so they are plain and cheap."""
+"""The values that the ledger stores. Most are made on the event loop, so they are plain tuples."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,17 +12,17 @@ OWNER = "owner"
 
 
 def reader_of(caller: Caller) -> str:
-    """Whose record a message is in. What the owner's own agents take, the owner may see."""
+    """Return the account that may read a message's record: the owner, unless it is an account's."""
     return caller.user_id if caller.has_account else OWNER
 
 
 def payer_of(caller: Caller | None) -> str:
-    """A chat's guests are on the owner's bill. On a node, another account has its own."""
+    """Return the account that is charged: the owner for a chat's guests, else the caller's own."""
     return caller.user_id if caller and (caller.has_account or caller.is_remote_session) else OWNER
 
 
-class Heading(NamedTuple):
-    """What a step knows of its message. None leaves a field as it is."""
+class MessageInfo(NamedTuple):
+    """What is known about a message. Each field keeps the first value that is not None."""
 
     channel: str | None = None
     sender: str | None = None
@@ -31,8 +32,8 @@ class Heading(NamedTuple):
     from_system: bool | None = None
 
 
-class Item(NamedTuple):
-    """One line of the bill."""
+class SpendKey(NamedTuple):
+    """What spend is summed by."""
 
     day: str
     account: str
@@ -42,14 +43,16 @@ class Item(NamedTuple):
     node: str
     """Empty for a call that this host made."""
     unattended: bool
-    until: int = 0
+    until: int
     """When `day` was to end, in epoch seconds, by the time zone of the moment. 0 is not known."""
-    at: int = 0
+    at: int
     """The quarter of an hour of the latest call, which lies within one day in every zone."""
 
 
 @dataclass
 class Amount:
+    """Calls, tokens and money spent."""
+
     calls: int = 0
     input: int = 0
     output: int = 0
@@ -68,9 +71,16 @@ class Amount:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
 
+    @classmethod
+    def sum(cls, amounts: Iterable[Amount]) -> Amount:
+        total = cls()
+        for amount in amounts:
+            total.add(amount)
+        return total
 
-class Note(NamedTuple):
-    """One step of a story."""
+
+class RawStep(NamedTuple):
+    """One thing that happened to a message, before it is redacted."""
 
     account: str
     message_id: str
@@ -78,5 +88,29 @@ class Note(NamedTuple):
     stage: str
     text: str
     data: dict[str, Any]
-    heading: Heading | None = None
+    info: MessageInfo | None = None
     amount: Amount | None = None
+
+
+class StoredStep(NamedTuple):
+    """A redacted step."""
+
+    number: int
+    """From 1. The middle of a long run of steps is dropped, which leaves a gap."""
+    at: int
+    stage: str
+    text: str
+    data: dict[str, Any]
+
+
+class StoredMessage(NamedTuple):
+    """A message with its totals and steps, or what one batch adds to it."""
+
+    account: str
+    id: str
+    at: int
+    info: MessageInfo
+    tokens: int
+    cost: float
+    unpriced: int
+    steps: list[StoredStep]
