@@ -2,59 +2,47 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
+with lazy_imports():
     from openclaw import Check, Host, Method, Service, Settings
+    from openclaw_accounts import settings
+    from openclaw_accounts.checks import check_accounts
+    from openclaw_accounts.cli import accounts
+    from openclaw_accounts.service import open_accounts, reload
+    from openclaw_accounts.store import MIGRATIONS
+    from openclaw_commons.versions import version_check
+    from openclaw_gateway import api as gateway
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
-    return [Command("accounts", "Give other people access.", f"{__name__}.cli:accounts")]
+def register_commands() -> list[Command]:
+    return [Command("accounts", "Give other people access.", accounts)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_accounts.settings import AccountSettings
-
-    return AccountSettings
+    return settings.AccountSettings
 
 
-# Of two claims to a name the later is disabled, and this one decides who gets in.
+# First, since of two plugins that offer a service the later is disabled, and this one guards entry.
 @hookimpl(priority=100)
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw import Service
-    from openclaw_accounts.service import open_accounts
-    from openclaw_gateway.api import ACCOUNTS
-
-    return [Service(ACCOUNTS, open_accounts)]
+async def register_services() -> list[Service[Any]]:
+    return [Service(gateway.ACCOUNTS, open_accounts)]
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import Method
-
-    return [Method("accounts.reload", f"{__name__}.service:reload")]
+async def register_methods() -> list[Method[Any]]:
+    return [Method("accounts.reload", reload)]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-    from openclaw_commons.versions import version_check
-
-    return [
-        Check("accounts", deferred(f"{__name__}.checks:check_accounts")),
-        version_check("accounts.sqlite", "openclaw_accounts.book:MIGRATIONS"),
-    ]
+async def register_checks() -> list[Check]:
+    return [Check("accounts", check_accounts), version_check("accounts.sqlite", MIGRATIONS)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    from openclaw_gateway.api import ACCOUNTS_CHANGED
-
-    host.events.publish(ACCOUNTS_CHANGED, None)
+    host.events.publish(gateway.ACCOUNTS_CHANGED, None)

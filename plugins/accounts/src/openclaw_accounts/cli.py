@@ -12,10 +12,12 @@ from typing import TypeVar
 import click
 
 from openclaw import ClawError, Config, Paths
-from openclaw_accounts.book import FOR_GOOD, Account, Book, Token, open_book
 from openclaw_accounts.names import is_digested, outside_name
+from openclaw_accounts.records import FOR_GOOD, Account, Token
 from openclaw_accounts.settings import AccountSettings
+from openclaw_accounts.store import Book, open_book
 from openclaw_commons.console import echo, echo_json, echo_table, json_option
+from openclaw_gateway import api as gateway
 
 T = TypeVar("T")
 
@@ -37,7 +39,7 @@ def accounts(context: click.Context, as_json: bool) -> None:
 @click.option("--org", help="Its members share their enterprise nodes.")
 def add(user: str, org: str | None) -> None:
     """Make an account, or readmit an outside issuer's user who was removed."""
-    if outsider := _outsider(user):
+    if outsider := _outside_user(user):
         if org or not _with_book(lambda book: book.readmit(outsider)):
             raise ClawError(f"{outsider} needs no adding: the issuer's token says who that is")
         echo(f"{outsider} may sign in again, with a new token.")
@@ -83,7 +85,7 @@ def token(user: str, expires: str) -> None:
     if not 0 < seconds <= _LONGEST_DAYS * _SECONDS["d"]:
         message = f"give a span from 1s to {_LONGEST_DAYS}d, such as 12h"
         raise click.BadParameter(message, param_hint="--expires")
-    if outsider := _outsider(user):
+    if outsider := _outside_user(user):
         raise ClawError(f"{outsider} gets tokens from the issuer")
     echo(_with_book(lambda book: book.issue(user, seconds)))
 
@@ -93,13 +95,13 @@ def token(user: str, expires: str) -> None:
 @click.option("--token", "token_id", metavar="ID", help="Only this one, as `list` names it.")
 def revoke(user: str, token_id: str | None) -> None:
     """Revoke a user's tokens, and close the connections of their clients and nodes."""
-    if outsider := _outsider(user):
+    if outsider := _outside_user(user):
         if token_id is not None:
             raise ClawError("an outside issuer's tokens can only be revoked all together")
-        _withdraw(lambda book: book.cut_off(outsider))
+        _revoke_and_notify(lambda book: book.cut_off(outsider))
         echo(f"Revoked the tokens that {outsider} has had so far.")
         return
-    count = _withdraw(lambda book: book.revoke(user, token_id))
+    count = _revoke_and_notify(lambda book: book.revoke(user, token_id))
     echo(f"Revoked {count} token{'' if count == 1 else 's'} of {user}.")
 
 
@@ -107,12 +109,14 @@ def revoke(user: str, token_id: str | None) -> None:
 @click.argument("user")
 def remove(user: str) -> None:
     """End an account, with its tokens and connections. Its conversations stay on disk."""
-    outsider = _outsider(user)
-    _withdraw(lambda book: book.cut_off(outsider, for_good=True) if outsider else book.remove(user))
+    outsider = _outside_user(user)
+    _revoke_and_notify(
+        lambda book: book.cut_off(outsider, for_good=True) if outsider else book.remove(user)
+    )
     echo(f"Removed {outsider or user}.")
 
 
-def _outsider(user: str) -> str | None:
+def _outside_user(user: str) -> str | None:
     """Return the id of `ID@ISSUER`, which may also be given as `CLAIM@ISSUER`."""
     claim, at, issuer = user.strip().rpartition("@")
     if not at:
@@ -134,18 +138,17 @@ def _with_book(work: Callable[[Book], Awaitable[T]]) -> T:
     return asyncio.run(run())
 
 
-def _withdraw(work: Callable[[Book], Awaitable[T]]) -> T:
-    """Each handshake reads the book. For those who are in already, the gateway must be told."""
-    from openclaw_gateway.api import NoGateway, connect
+def _revoke_and_notify(work: Callable[[Book], Awaitable[T]]) -> T:
+    """Do `work`, and tell the gateway, so that it closes connections that are already open."""
 
-    async def tell() -> None:
-        async with connect(own=True) as gateway:
-            await gateway.call("accounts.reload")
+    async def notify() -> None:
+        async with gateway.connect(own=True) as client:
+            await client.call("accounts.reload")
 
     result = _with_book(work)
     try:
-        asyncio.run(tell())
-    except NoGateway:
+        asyncio.run(notify())
+    except gateway.NoGateway:
         pass
     except ClawError as error:
         echo(f"The gateway could not be told, and will notice within 30 s: {error}", err=True)

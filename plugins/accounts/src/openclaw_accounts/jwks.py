@@ -20,13 +20,15 @@ log = logging.getLogger(__name__)
 FRESH_SECONDS = 600
 STALE_SECONDS = 3600
 # Anybody can send a token with an unknown key, which must not become a request each time.
-PAUSE_SECONDS = 10
+REFETCH_SECONDS = 10
 FETCH_SECONDS = 5
 MAX_BYTES = 256 * 1024
 MAX_CANDIDATES = 8
 
 
 class KeySet:
+    """The cached keys of one JWKS address."""
+
     def __init__(self, host: Host, uri: str) -> None:
         self._host = host
         self._uri = uri
@@ -40,7 +42,7 @@ class KeySet:
         if now() - self._fetched_at < FRESH_SECONDS and (keys := self._matching(key_id, algorithm)):
             return keys
         async with self._fetching:
-            if now() - self._tried_at >= PAUSE_SECONDS:
+            if now() - self._tried_at >= REFETCH_SECONDS:
                 self._tried_at = now()
                 try:
                     self._keys, self._fetched_at = await self._fetch(), now()
@@ -55,7 +57,7 @@ class KeySet:
         keys = self._matching(key_id, algorithm) if now() - self._fetched_at < STALE_SECONDS else []
         if not keys and self._fetched_at < self._tried_at:
             message = "the gateway cannot fetch the keys of this token's issuer; see its log"
-            raise RpcError(message, code="UNAVAILABLE", retry_after_ms=PAUSE_SECONDS * 1000)
+            raise RpcError(message, code="UNAVAILABLE", retry_after_ms=REFETCH_SECONDS * 1000)
         return keys
 
     def _matching(self, key_id: str | None, algorithm: str) -> list[jwt.PyJWK]:

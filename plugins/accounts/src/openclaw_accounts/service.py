@@ -5,27 +5,25 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from importlib import import_module
-from typing import TYPE_CHECKING
 
-from openclaw import Host, MethodCall, NoParams
+from openclaw import Host, MethodCall, NoParams, lazy_imports, resolve_lazy
 from openclaw_accounts.settings import AccountSettings
 from openclaw_gateway.api import ACCOUNTS, ACCOUNTS_CHANGED, SignIn
 
-if TYPE_CHECKING:
-    from openclaw_accounts.book import Book
-    from openclaw_accounts.verifier import Verifier
+with lazy_imports():
+    from openclaw_accounts.store import Book, open_book
+    from openclaw_accounts.verifier import TokenVerifier
 
 
-class Doorkeeper:
-    """It loads and opens nothing until an account first knocks."""
+class AccountService:
+    """Implements `ACCOUNTS`. It loads and opens nothing until an account first connects."""
 
     def __init__(self, host: Host, cleanups: AsyncExitStack) -> None:
         self._host = host
         self._cleanups = cleanups
         self._opening = asyncio.Lock()
         self._book: Book | None = None
-        self._verifier: Verifier | None = None
+        self._verifier: TokenVerifier | None = None
 
     @property
     def owner_org(self) -> str | None:
@@ -40,27 +38,26 @@ class Doorkeeper:
     def stands(self, sign_in: SignIn) -> bool:
         return bool(self._verifier and self._verifier.stands(sign_in))
 
-    async def _current(self) -> Verifier:
+    async def _current(self) -> TokenVerifier:
         async with self._opening:
             if not self._book or not self._verifier:
-                await asyncio.to_thread(import_module, "openclaw_accounts.verifier")
-                from openclaw_accounts.book import open_book
-                from openclaw_accounts.verifier import Verifier
-
+                await asyncio.to_thread(
+                    lambda: (resolve_lazy(open_book), resolve_lazy(TokenVerifier))
+                )
                 self._book = await self._cleanups.enter_async_context(open_book(self._host.paths))
-                self._verifier = Verifier(self._host, await self._book.standing())
+                self._verifier = TokenVerifier(self._host, await self._book.standing())
         verifier = self._verifier
-        fresh = await self._book.standing(verifier.standing)
-        if fresh.version != verifier.standing.version:
-            verifier.standing = fresh
+        fresh = await self._book.standing(verifier.snapshot)
+        if fresh.version != verifier.snapshot.version:
+            verifier.snapshot = fresh
             self._host.events.publish(ACCOUNTS_CHANGED, None)
         return verifier
 
 
 @asynccontextmanager
-async def open_accounts(host: Host) -> AsyncIterator[Doorkeeper]:
+async def open_accounts(host: Host) -> AsyncIterator[AccountService]:
     async with AsyncExitStack() as cleanups:
-        yield Doorkeeper(host, cleanups)
+        yield AccountService(host, cleanups)
 
 
 async def reload(call: MethodCall, _: NoParams) -> dict[str, bool]:

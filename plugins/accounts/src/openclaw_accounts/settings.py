@@ -24,11 +24,15 @@ def _jwks_uri(text: str) -> str:
 
 
 class Claims(Settings):
+    """Which claims of a token name its user and its organisation."""
+
     user: str = "sub"
     org: str | None = None
 
 
 class Issuer(Settings):
+    """An outside issuer whose tokens are accepted."""
+
     issuer: str = Field(min_length=1)
     audience: str = Field(min_length=1)
     jwks_uri: Annotated[str, AfterValidator(_jwks_uri)]
@@ -41,6 +45,8 @@ class Issuer(Settings):
 
 
 class AccountSettings(Settings):
+    """The `accounts` section."""
+
     at = "accounts"
 
     owner_org: Name | None = None

@@ -1,4 +1,4 @@
-"""Whether a token is genuine, and whose it is."""
+"""Checks whether a token is genuine, and whose it is."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from typing import Any
 import jwt
 
 from openclaw import Host, RpcError
-from openclaw_accounts.book import ALGORITHM, Standing
 from openclaw_accounts.jwks import KeySet
 from openclaw_accounts.names import outside_name
+from openclaw_accounts.records import ALGORITHM, AccountsSnapshot
 from openclaw_accounts.settings import OWN_ISSUER, AccountSettings, Issuer
 from openclaw_gateway.api import SignIn
 
@@ -18,11 +18,13 @@ SKEW_SECONDS = 120
 _LATEST_SECOND = 2**40
 
 
-class Verifier:
-    def __init__(self, host: Host, standing: Standing) -> None:
+class TokenVerifier:
+    """Verifies the gateway's own tokens, and those of outside issuers."""
+
+    def __init__(self, host: Host, snapshot: AccountsSnapshot) -> None:
         self._host = host
         self._key_sets: dict[str, KeySet] = {}
-        self.standing = standing
+        self.snapshot = snapshot
 
     async def verify(self, token: str) -> SignIn:
         try:
@@ -58,24 +60,24 @@ class Verifier:
             raise _invalid("it is not a JWT")
         unchecked = jwt.decode_complete(token, options={"verify_signature": False})
         # The issuer only chooses the keys and the algorithms. Its signature then vouches for it.
-        if unchecked["payload"].get("iss") == OWN_ISSUER and self.standing.key:
-            return _checked(token, self.standing.key, ALGORITHM, None), ("jti",)
+        if unchecked["payload"].get("iss") == OWN_ISSUER and self.snapshot.key:
+            return _decode_with_key(token, self.snapshot.key, ALGORITHM, None), ("jti",)
         _, issuer = self._issuer(unchecked["payload"])
         if (algorithm := unchecked["header"].get("alg")) not in issuer.algorithms:
             raise _invalid(f"its algorithm must be one of {', '.join(issuer.algorithms)}")
         keys = await self._key_set(issuer).find(unchecked["header"].get("kid"), algorithm)
         for key in keys:
             try:
-                claims = _checked(token, key, algorithm, issuer.audience)
+                claims = _decode_with_key(token, key, algorithm, issuer.audience)
             except jwt.InvalidSignatureError:
                 continue
             return claims, ("aud", issuer.claims.user, issuer.claims.org)
         raise _invalid("none of its issuer's keys signed it")
 
     def _holder(self, claims: dict[str, Any]) -> tuple[str, str | None] | None:
-        """Return the user and organisation as things stand now, or None if it is revoked."""
+        """Return the user and organisation by the current data, or None if it is revoked."""
         if claims["iss"] == OWN_ISSUER:
-            return self.standing.holders.get(claims.get("jti", ""))
+            return self.snapshot.holders.get(claims.get("jti", ""))
         name, issuer = self._issuer(claims)
         audiences = claims["aud"] if isinstance(claims["aud"], list) else [claims["aud"]]
         subject, group = claims.get(issuer.claims.user), claims.get(issuer.claims.org or "")
@@ -83,7 +85,7 @@ class Verifier:
             raise _invalid("its claims for user and organisation must each be one text")
         user = outside_name(subject, name)
         if (
-            claims["iat"] // 1 <= self.standing.cutoffs.get(user, -1)
+            claims["iat"] // 1 <= self.snapshot.cutoffs.get(user, -1)
             or issuer.audience not in audiences
         ):
             return None
@@ -101,7 +103,7 @@ class Verifier:
         return self._key_sets[issuer.jwks_uri]
 
 
-def _checked(
+def _decode_with_key(
     token: str, key: bytes | jwt.PyJWK, algorithm: str, audience: str | None
 ) -> dict[str, Any]:
     return jwt.decode(

@@ -1,24 +1,28 @@
-"""The accounts on disk. Commands write them, and a running gateway only reads."""
+"""`accounts.sqlite`. Commands write it, and a running gateway only reads."""
 
 from __future__ import annotations
 
+import asyncio
 import secrets
 import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
-from typing import NamedTuple
 
-from openclaw import ClawError, Clock, Paths, Value, did_you_mean
+from openclaw import ClawError, Clock, Paths, did_you_mean
 from openclaw_accounts.names import local_name
-from openclaw_accounts.settings import OWN_ISSUER
+from openclaw_accounts.records import (
+    FOR_GOOD,
+    USUAL_SECONDS,
+    Account,
+    AccountsSnapshot,
+    Token,
+    sign_token,
+)
 from openclaw_commons.database import Database
 
-ALGORITHM = "HS256"
-USUAL_SECONDS = 30 * 86_400
-FOR_GOOD = 2**62
+_FILE = "accounts.sqlite"
 
-# A token stands while its row does. Expired ones stay, since nodes that joined with them do.
+# Revoking a token deletes its row. Expired ones stay, for the nodes that joined with them.
 MIGRATIONS = (
     """
     CREATE TABLE accounts (user TEXT PRIMARY KEY, org TEXT, added_at INTEGER NOT NULL);
@@ -33,41 +37,21 @@ MIGRATIONS = (
 )
 
 
-class Token(Value):
-    id: str
-    issued_at_ms: int
-    expires_at_ms: int
-
-
-class Account(Value):
-    user_id: str
-    org_id: str | None
-    added_at_ms: int
-    tokens: tuple[Token, ...]
-
-
-class Standing(NamedTuple):
-    """All that it takes to judge a token."""
-
-    version: int
-    key: bytes | None
-    holders: dict[str, tuple[str, str | None]]
-    """The user and organisation of each token's id."""
-    cutoffs: dict[str, int]
-    """For users of outside issuers: tokens issued up to this second are revoked."""
-
-
-def file_in(paths: Paths) -> Path:
-    return paths.data / "accounts.sqlite"
+async def has_book(paths: Paths) -> bool:
+    """Whether accounts have ever been used here. It creates nothing."""
+    return await asyncio.to_thread((paths.data / _FILE).exists)
 
 
 @asynccontextmanager
 async def open_book(paths: Paths, clock: Clock | None = None) -> AsyncIterator[Book]:
-    async with Database(file_in(paths), MIGRATIONS) as database:
+    """Open the store of a state directory's accounts."""
+    async with Database(paths.data / _FILE, MIGRATIONS) as database:
         yield Book(database, clock or Clock())
 
 
 class Book:
+    """The store of accounts, tokens and revocations. Get one from `open_book`."""
+
     def __init__(self, database: Database, clock: Clock) -> None:
         self._database = database
         self._clock = clock
@@ -98,11 +82,10 @@ class Book:
         return await self._database.read(read)
 
     async def issue(self, user: str, seconds: int = USUAL_SECONDS) -> str:
-        import jwt
-
+        """Return a new token for an account."""
         id, now = secrets.token_hex(6), self._now()
 
-        def write(connection: sqlite3.Connection) -> str:
+        def write(connection: sqlite3.Connection) -> tuple[str, str | None, bytes]:
             name, org = _account(connection, user)
             connection.execute(
                 "INSERT INTO tokens VALUES (?, ?, ?, ?)", (id, name, now, now + seconds)
@@ -111,10 +94,10 @@ class Book:
                 "INSERT OR IGNORE INTO signing_key VALUES (1, ?)", [secrets.token_bytes(32)]
             )
             (key,) = connection.execute("SELECT key FROM signing_key").fetchone()
-            claims = {"iss": OWN_ISSUER, "sub": name, "jti": id, "iat": now, "exp": now + seconds}
-            return jwt.encode(claims | ({"org": org} if org else {}), key, ALGORITHM)
+            return name, org, key
 
-        return await self._database.write(write)
+        name, org, key = await self._database.write(write)
+        return await asyncio.to_thread(sign_token, key, id, name, org, now, seconds)
 
     async def revoke(self, user: str, token_id: str | None = None) -> int:
         """Revoke one of a user's tokens, or all, and return how many that was."""
@@ -147,14 +130,14 @@ class Book:
         )
 
     async def readmit(self, user: str) -> bool:
-        """Return whether this outside user had been cut off for good. Only new tokens will do."""
+        """Accept new tokens of a removed outside user. Return whether they had been removed."""
         sql = "UPDATE cutoffs SET issued_until = ? WHERE user = ? AND issued_until = ?"
         return bool(await self._database.execute(sql, self._now(), user, FOR_GOOD))
 
-    async def standing(self, known: Standing | None = None) -> Standing:
-        """Return `known` itself if nobody else has written since."""
+    async def standing(self, known: AccountsSnapshot | None = None) -> AccountsSnapshot:
+        """Return the data that verifies tokens: `known` itself if nobody else has written since."""
 
-        def read(connection: sqlite3.Connection) -> Standing:
+        def read(connection: sqlite3.Connection) -> AccountsSnapshot:
             (version,) = connection.execute("PRAGMA data_version").fetchone()
             if known and known.version == version:
                 return known
@@ -164,7 +147,7 @@ class Book:
             )
             holders = {id: (user, org) for id, user, org in tokens}
             cutoffs = dict(connection.execute("SELECT user, issued_until FROM cutoffs").fetchall())
-            return Standing(version, key[0] if key else None, holders, cutoffs)
+            return AccountsSnapshot(version, key[0] if key else None, holders, cutoffs)
 
         return await self._database.read(read)
 
