@@ -57,6 +57,7 @@ async def test_only_what_may_be_answered_is_offered(claw, chat, model):
     await answer(terminal, "a", "asked about every time")
 
     assert not (claw.workspace / "made").exists()
+    await answer(terminal, "d", "Denied.")  # A gateway's stop would wait for the run.
 
 
 async def test_a_line_begun_before_the_question_does_not_answer_it(client, chat, model):
@@ -72,6 +73,7 @@ async def test_a_line_begun_before_the_question_does_not_answer_it(client, chat,
 
     await terminal.shows("'yes' was typed ahead")
     assert len(await client.call("exec.approval.list")) == 1
+    await client.call("chat.abort", sessionKey="main")
 
 
 async def test_one_that_was_waiting_is_asked_and_goes_when_answered_elsewhere(client, chat, model):
@@ -89,6 +91,7 @@ async def test_one_that_was_waiting_is_asked_and_goes_when_answered_elsewhere(cl
 
     assert "Denied." in terminal.text and "Allow this?" not in terminal.text
     assert approval["id"] in terminal.text and other["id"] not in terminal.text
+    await client.call("chat.abort", sessionKey="other")
 
 
 async def test_a_sub_agent_asks_here_and_its_report_is_shown(client, claw, chat, model):

@@ -2,37 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
+with lazy_imports():
     from openclaw import Method
+    from openclaw_terminal.approvals import approvals as approvals_command
+    from openclaw_terminal.chat_commands import agent, chat
+    from openclaw_terminal.methods import list_commands
+    from openclaw_terminal.sessions import sessions as sessions_command
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
+def register_commands() -> list[Command]:
     return [
-        Command("chat", "Chat with an agent.", "openclaw_terminal.talk:chat"),
-        Command("agent", "Send one message and print the reply.", "openclaw_terminal.talk:agent"),
-        Command(
-            "sessions",
-            "List, read, reset and delete conversations.",
-            "openclaw_terminal.sessions:sessions",
-        ),
-        Command(
-            "approvals",
-            "Allow or deny what an agent asks to do.",
-            "openclaw_terminal.approvals:approvals",
-        ),
+        Command("chat", "Chat with an agent.", chat),
+        Command("agent", "Send one message and print the reply.", agent),
+        Command("sessions", "List, read, reset and delete conversations.", sessions_command),
+        Command("approvals", "Allow or deny what an agent asks to do.", approvals_command),
     ]
 
 
 @hookimpl
-def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import Method
-
-    return [Method("commands.list", f"{__name__}.methods:list_commands", scope="operator.read")]
+def register_methods() -> list[Method[Any]]:
+    return [Method("commands.list", list_commands, scope="operator.read")]

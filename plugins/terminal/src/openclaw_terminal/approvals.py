@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from openclaw_commons.console import barred, echo, echo_json, json_option
-from openclaw_terminal.console import call, local_time
-from openclaw_terminal.questions import Question
+from openclaw_commons.console import barred, json_option
+from openclaw_terminal.console import call, echo_result, local_time
+from openclaw_terminal.pending import WaitingApproval
 
 
 @click.group(invoke_without_command=True)
@@ -24,11 +24,8 @@ def approvals(context: click.Context, as_json: bool) -> None:
 def list_(as_json: bool) -> None:
     """Show the calls that wait for an answer."""
     waiting = call("exec.approval.list")
-    if as_json:
-        echo_json(waiting)
-    else:
-        questions = map(Question.model_validate, waiting)
-        echo("\n\n".join(each.in_words() for each in questions) or "Nothing waits for approval.")
+    texts = (WaitingApproval.model_validate(each).describe() for each in waiting)
+    echo_result(waiting, "\n\n".join(texts) or "Nothing waits for approval.", as_json)
 
 
 @approvals.command()
@@ -40,7 +37,7 @@ def allow(id: str, always: bool, as_json: bool) -> None:
     result = call(
         "exec.approval.resolve", id=id, decision=f"allow-{'always' if always else 'once'}"
     )
-    _report(result, f"Allowed {id} {'always' if always else 'once'}.", as_json)
+    echo_result(result, f"Allowed {id} {'always' if always else 'once'}.", as_json)
 
 
 @approvals.command()
@@ -48,20 +45,20 @@ def allow(id: str, always: bool, as_json: bool) -> None:
 @json_option
 def deny(id: str, as_json: bool) -> None:
     """Refuse a waiting call."""
-    _report(call("exec.approval.resolve", id=id, decision="deny"), f"Denied {id}.", as_json)
+    echo_result(call("exec.approval.resolve", id=id, decision="deny"), f"Denied {id}.", as_json)
 
 
 @approvals.command()
 @json_option
 def grants(as_json: bool) -> None:
     """Show what is always allowed."""
-    standing = call("exec.approval.grants")
+    granted = call("exec.approval.grants")
     entries = (
         f"{each['id']}  agent {each['agentId']}, since {local_time(each['grantedAt'])}\n"
         + barred(each["command"])
-        for each in standing
+        for each in granted
     )
-    _report(standing, "\n\n".join(entries) or "Nothing is always allowed.", as_json)
+    echo_result(granted, "\n\n".join(entries) or "Nothing is always allowed.", as_json)
 
 
 @approvals.command()
@@ -69,11 +66,4 @@ def grants(as_json: bool) -> None:
 @json_option
 def revoke(id: str, as_json: bool) -> None:
     """Be asked again about a call that is always allowed."""
-    _report(call("exec.approval.revoke", id=id), f"Revoked {id}.", as_json)
-
-
-def _report(result: object, words: str, as_json: bool) -> None:
-    if as_json:
-        echo_json(result)
-    else:
-        echo(words)
+    echo_result(call("exec.approval.revoke", id=id), f"Revoked {id}.", as_json)

@@ -22,13 +22,15 @@ INLINE_MIB = 12
 UPLOAD_SECONDS = 540
 
 
-class File(NamedTuple):
+class LocalFile(NamedTuple):
+    """A file that has been read, to be attached."""
+
     name: str
     mime_type: str
     data: bytes
 
 
-def read(paths: Sequence[Path]) -> list[File]:
+def read(paths: Sequence[Path]) -> list[LocalFile]:
     files, room = [], MAX_MIB << 20
     for path in paths:
         try:
@@ -39,11 +41,11 @@ def read(paths: Sequence[Path]) -> list[File]:
         if (room := room - len(data)) < 0:
             raise ClawError(f"the files may come to {MAX_MIB} MiB at most")
         kind = mimetypes.guess_type(path.name)[0] or "application/octet-stream"
-        files.append(File(click.format_filename(path.name), kind, data))
+        files.append(LocalFile(click.format_filename(path.name), kind, data))
     return files
 
 
-async def attach(client: GatewayClient, files: Sequence[File]) -> list[WireAttachment]:
+async def attach(client: GatewayClient, files: Sequence[LocalFile]) -> list[WireAttachment]:
     """Files that do not fit in the message are uploaded before it."""
     if sum(len(file.data) for file in files) <= INLINE_MIB << 20:
         return [
@@ -56,7 +58,7 @@ async def attach(client: GatewayClient, files: Sequence[File]) -> list[WireAttac
     return [await _upload(client, file) for file in files]
 
 
-async def _upload(client: GatewayClient, file: File) -> WireAttachment:
+async def _upload(client: GatewayClient, file: LocalFile) -> WireAttachment:
     params = {"fileName": file.name, "mimeType": file.mime_type, "size": len(file.data)}
     slot, gateway = await client.call("attachments.upload", params), client.options
     url = urljoin("http" + gateway.url.removeprefix("ws"), slot["url"])

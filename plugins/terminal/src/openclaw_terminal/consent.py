@@ -1,4 +1,4 @@
-"""Words about messages that would go to another account's node, whose owner can read them."""
+"""Asks for consent before a message goes to another account's node, whose owner can read it."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from typing import Any, Self
 
 from openclaw import ClawError, RpcError
 from openclaw_gateway.api import GatewayClient
+from openclaw_terminal.console import inert_line
 from openclaw_terminal.destination import GATEWAY, MAX_LISTED, name_of
-from openclaw_terminal.text import inert_line
 
 THERE, ALWAYS, MINE = "/there", "/always", "/mine"
 
 
 @dataclass(frozen=True)
-class Offer:
+class ConsentChoices:
     """The choices after a `NODE_NEEDS_CONSENT`."""
 
     node: dict[str, Any]
@@ -28,12 +28,12 @@ class Offer:
         return None
 
     def for_chat(self) -> str:
-        return self._in_words(THERE, ALWAYS, MINE)
+        return self._describe(THERE, ALWAYS, MINE)
 
     def for_scripts(self, option: str) -> str:
-        """`option` is how a node is named: `--node` or `/node`."""
+        """Word the choices with `option`, which names a node: `--node` or `/node`."""
         there, mine = (each["nodeId"][:12] for each in (self.node, self.mine or self.node))
-        return self._in_words(f"{option} {there}", f"claw nodes allow {there}", f"{option} {mine}")
+        return self._describe(f"{option} {there}", f"claw nodes allow {there}", f"{option} {mine}")
 
     async def target(self, client: GatewayClient, answer: str) -> str:
         """Carry out one of the chat's answers, and return the node to send to."""
@@ -43,7 +43,7 @@ class Offer:
             await client.call("node.consent.grant", {"nodeId": chosen["nodeId"]})
         return str(chosen["nodeId"])
 
-    def _in_words(self, there: str, always: str, mine: str) -> str:
+    def _describe(self, there: str, always: str, mine: str) -> str:
         owner = inert_line(self.node["userId"], 80)
         home = "the gateway" if self.mine and self.mine["nodeId"] == GATEWAY else None
         return "\n".join(
@@ -58,8 +58,8 @@ class Offer:
         )
 
 
-async def forewarning(client: GatewayClient, session: str) -> str:
-    """Tell someone with nothing of their own whose machines a new conversation may go to."""
+async def foreign_node_warning(client: GatewayClient, session: str) -> str:
+    """Return a warning if a new conversation would run on another account's node."""
     if "node.consent.list" not in client.hello.features.methods:
         return ""
     try:

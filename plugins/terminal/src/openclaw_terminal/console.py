@@ -1,4 +1,4 @@
-"""What the commands share."""
+"""What the commands share: the connection to the gateway, and safe output."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from openclaw import ClawError, RpcError
-from openclaw_commons.console import inert
+from openclaw_commons.console import echo, echo_json, inert
+from openclaw_commons.text import one_line
 from openclaw_gateway.api import TOOL_EVENTS, GatewayClient, connect
 
 T = TypeVar("T")
@@ -28,6 +29,18 @@ def with_gateway(work: Callable[[GatewayClient], Awaitable[T]], *, tools: bool =
 
 def call(method: str, **params: object) -> Any:
     return with_gateway(lambda client: client.call(method, params))
+
+
+def echo_result(result: object, text: str, as_json: bool) -> None:
+    if as_json:
+        echo_json(result)
+    else:
+        echo(text)
+
+
+def inert_line(text: str, limit: int) -> str:
+    """Return untrusted text as one short line that cannot steer a terminal."""
+    return one_line(inert(one_line(text, limit)), limit)  # Escapes make it longer.
 
 
 def local_time(milliseconds: int) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from openclaw_gateway.api import ChatHistory, GatewayClient
-from openclaw_terminal.text import inert_line
+from openclaw_terminal.console import inert_line
 
 Message = Mapping[str, Any]
 
@@ -34,10 +34,10 @@ def call_line(name: str, arguments: Mapping[str, Any]) -> str:
     return inert_line(" ".join([name, *values]), 76)
 
 
-def replies_of(past: Iterable[Message]) -> dict[str, tuple[str, bool]]:
-    """By run: what the agent said in it, and whether that was its last word."""
+def replies_of(history: Iterable[Message]) -> dict[str, tuple[str, bool]]:
+    """Return, by run, the agent's text and whether it is complete."""
     runs: dict[str, list[Message]] = {}
-    for message in past:
+    for message in history:
         if message["role"] == "assistant":
             runs.setdefault(message["__openclaw"].get("runId", ""), []).append(message)
     return {

@@ -11,8 +11,7 @@ from openclaw import ClawError, RpcError
 from openclaw_commons.console import agent_option, echo, echo_json, echo_table, json_option
 from openclaw_gateway.api import ChatHistory, GatewayClient, SessionList, SessionRow
 from openclaw_terminal import destination, history
-from openclaw_terminal.console import call, local_time, with_gateway
-from openclaw_terminal.text import inert_line
+from openclaw_terminal.console import call, echo_result, inert_line, local_time, with_gateway
 
 
 @click.group(invoke_without_command=True)
@@ -36,7 +35,7 @@ def list_(agent: str | None, limit: int, as_json: bool) -> None:
         found, nodes = await client.sessions(agent_id=agent, limit=limit), []
         if not as_json and any(row.target_node_id for row in found.sessions):
             with suppress(RpcError):  # Ids will do.
-                nodes = await destination.online(client)
+                nodes = await destination.online_nodes(client)
         return found, {node["nodeId"]: destination.name_of(node) for node in nodes}
 
     found, names = with_gateway(read)
@@ -86,15 +85,12 @@ def history_(session: str, agent: str | None, limit: int, as_json: bool) -> None
 def reset(session: str, agent: str | None, as_json: bool) -> None:
     """Start a conversation afresh. Its old transcript stays on disk."""
 
-    async def begin_anew(client: GatewayClient) -> dict[str, object]:
+    async def reset_session(client: GatewayClient) -> dict[str, object]:
         key = await _existing(client, session, agent)
         return dict(await client.call("sessions.reset", {"key": key}))
 
-    result = with_gateway(begin_anew)
-    if as_json:
-        echo_json(result)
-    else:
-        echo(f"Reset {result['key']}.")
+    result = with_gateway(reset_session)
+    echo_result(result, f"Reset {result['key']}.", as_json)
 
 
 @sessions.command()
@@ -106,10 +102,7 @@ def delete(session: str, agent: str | None, as_json: bool) -> None:
     result = call("sessions.delete", key=session, agentId=agent)
     if not result["deleted"]:
         raise ClawError(f"there is no session {result['key']!r}; `claw sessions` lists them")
-    if as_json:
-        echo_json(result)
-    else:
-        echo(f"Deleted {result['key']}.")
+    echo_result(result, f"Deleted {result['key']}.", as_json)
 
 
 def _origin(row: SessionRow, node_names: Mapping[str, str]) -> str:

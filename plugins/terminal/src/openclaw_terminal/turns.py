@@ -1,4 +1,4 @@
-"""One message and its reply, through any restart of the gateway."""
+"""Sends one message and waits for its reply, through any restart of the gateway."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from uuid import uuid4
 
 from openclaw import ACTIVITIES, Activity, ClawError, Routing
 from openclaw_commons.console import echo
+from openclaw_commons.tasks import in_background
 from openclaw_gateway.api import (
     DISCONNECTED,
     REFRESHED,
@@ -19,25 +20,25 @@ from openclaw_gateway.api import (
     EventStream,
     GatewayClient,
 )
-from openclaw_terminal import questions
+from openclaw_terminal import pending
 from openclaw_terminal.destination import Destination
 
 EXITS = ("/exit", "/quit")
-PATIENCE_SECONDS = 120
+RECONNECT_SECONDS = 120
 ACCEPT_SECONDS = 10
 """A message is not accepted until it has been routed, which may take a model some seconds."""
 
 
-async def see_through(
-    client: GatewayClient, message: str, run_id: str, patience: float | None, **fields: Any
+async def run_to_end(
+    client: GatewayClient, message: str, run_id: str, reconnect_seconds: float | None, **fields: Any
 ) -> AgentFinal:
-    """The same id each time, so the message runs once whether or not it had been accepted."""
+    """Send a message and await its result. A resend has the same id, so it runs only once."""
     while True:
-        with client.events(REFRESHED) as comebacks:
+        with client.events(REFRESHED) as reconnects:
             with suppress(Disconnected):
                 return await client.agent(message, idempotency_key=run_id, **fields)
             try:
-                await asyncio.wait_for(anext(comebacks), patience)
+                await asyncio.wait_for(anext(reconnects), reconnect_seconds)
             except TimeoutError:
                 raise Disconnected(
                     "the gateway has not come back. If it had accepted the message, "
@@ -48,7 +49,7 @@ async def see_through(
 async def ask(
     client: GatewayClient, session: str, destination: Destination, message: str, **fields: Any
 ) -> tuple[AgentFinal, Routing | None]:
-    """For a command that waits for the reply. Cancelling it stops the run."""
+    """Send a message and return the reply and its routing. Cancelling this stops the run."""
     run_id, accepted = str(uuid4()), asyncio.Event()
     routing: Routing | None = None
 
@@ -59,47 +60,44 @@ async def ask(
 
     fields |= {"session_key": session, "target_node_id": destination.node}
     fields["on_accepted"] = on_accepted
-    turn = asyncio.create_task(see_through(client, message, run_id, PATIENCE_SECONDS, **fields))
-    turn.add_done_callback(lambda _: accepted.set())
-    try:
-        await accepted.wait()
-        await destination.announce(routing)
-        return await asyncio.shield(turn), routing
-    except asyncio.CancelledError:
+    async with in_background(
+        run_to_end(client, message, run_id, RECONNECT_SECONDS, **fields)
+    ) as turn:
+        turn.add_done_callback(lambda _: accepted.set())
         try:
-            async with asyncio.timeout(ACCEPT_SECONDS):
-                await accepted.wait()  # An abort that overtook its message would stop nothing.
-                await client.chat_abort(session, run_id)
-        except (ClawError, TimeoutError):
-            echo("The gateway did not answer, so the run may go on.", err=True)
-        raise
-    finally:
-        turn.cancel()
+            await accepted.wait()
+            await destination.announce(routing)
+            return await asyncio.shield(turn), routing
+        except asyncio.CancelledError:
+            try:
+                async with asyncio.timeout(ACCEPT_SECONDS):
+                    await accepted.wait()  # An abort that overtook its message would stop nothing.
+                    await client.chat_abort(session, run_id)
+            except (ClawError, TimeoutError):
+                echo("The gateway did not answer, so the run may go on.", err=True)
+            raise
 
 
 @asynccontextmanager
-async def explaining_waits(client: GatewayClient, session: str) -> AsyncIterator[None]:
-    """Meanwhile, say on stderr what holds the session up."""
-    names = ("agent", ACTIVITIES.name, questions.REQUESTED, DISCONNECTED, REFRESHED)
+async def reporting_waits(client: GatewayClient, session: str) -> AsyncIterator[None]:
+    """During the block, say on stderr what the session is waiting for."""
+    names = ("agent", ACTIVITIES.name, pending.REQUESTED, DISCONNECTED, REFRESHED)
     with client.events(*names) as events:
-        watcher = asyncio.create_task(_explain(client, session, events))
-        try:
+        async with in_background(_report_waits(client, session, events)):
             yield
-        finally:
-            watcher.cancel()
 
 
-async def _explain(client: GatewayClient, session: str, events: EventStream) -> None:
-    told: set[str] = set()
+async def _report_waits(client: GatewayClient, session: str, events: EventStream) -> None:
+    reported: set[str] = set()
     last_activity = ""
-    with suppress(ClawError):  # The call that waits is told too, and reports it.
+    with suppress(ClawError):  # The call that waits gets the error too, and reports it.
         while True:
             with suppress(Disconnected):
-                waiting = await questions.waiting_in(client, session)
-                for question in waiting:
-                    if question.id not in told:
-                        echo(question.in_words(), err=True)
-                told = {question.id for question in waiting}
+                waiting = await pending.waiting_in(client, session)
+                for approval in waiting:
+                    if approval.id not in reported:
+                        echo(approval.describe(), err=True)
+                reported = {approval.id for approval in waiting}
             while (frame := await anext(events)).event in (DISCONNECTED, "agent", ACTIVITIES.name):
                 if frame.event == DISCONNECTED:
                     echo("The connection to the gateway was lost. Waiting for it.", err=True)
@@ -108,6 +106,6 @@ async def _explain(client: GatewayClient, session: str, events: EventStream) -> 
                     if activity.state == "running" and activity.text != last_activity:
                         echo(last_activity := activity.text, err=True)
                 elif frame.payload["stream"] == "approval":
-                    news = questions.news_of(frame.payload["data"])
-                    if news and frame.payload["sessionKey"] == session:
-                        echo(news, err=True)
+                    text = pending.describe_remote_approval(frame.payload["data"])
+                    if text and frame.payload["sessionKey"] == session:
+                        echo(text, err=True)

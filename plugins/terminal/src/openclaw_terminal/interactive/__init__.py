@@ -1,1 +1,1 @@
-"""`claw chat` on a terminal. Nothing else imports rich or prompt_toolkit."""
+"""`claw chat` on a terminal. It loads lazily, to keep rich and prompt_toolkit out of the rest."""

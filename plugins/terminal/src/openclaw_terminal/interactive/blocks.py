@@ -13,45 +13,49 @@ _FENCE = re.compile(r"( *)(?:(`{3,})[^`]*|(~{3,}).*)$")
 _ITEM = re.compile(r"([-*+]|\d{1,9}[.)]) ")
 
 
-class Block(NamedTuple):
+class MarkdownBlock(NamedTuple):
+    """A piece of Markdown that can be rendered by itself."""
+
     source: str
     continues: bool = False
     """It goes on from the last one, with no blank line between them."""
 
 
-class Blocks:
+class MarkdownSplitter:
+    """Takes a stream's text, and returns each block once it is complete."""
+
     def __init__(self) -> None:
         self._lines: list[str] = []
         self._partial: list[str] = []
         self._fence: re.Match[str] | None = None
         self._continues = False
 
-    def feed(self, text: str) -> list[Block]:
+    def feed(self, text: str) -> list[MarkdownBlock]:
         *ended, rest = text.split("\n")
-        done: list[Block] = []
+        done: list[MarkdownBlock] = []
         for piece in ended:
             line, self._partial = "".join([*self._partial, piece]).removesuffix("\r"), []
             done += self._add(line)
         self._partial.append(rest)
         return done
 
-    def finish(self) -> list[Block]:
+    def finish(self) -> list[MarkdownBlock]:
         done = self.feed("\n") + self._cut(continues=False)
         self._fence = None
         return done
 
-    def preview(self) -> Block:
-        """The end of what is unfinished. Its size is bounded, however long the block has grown."""
+    def preview(self) -> MarkdownBlock:
+        """Return the end of the unfinished block, of a bounded size however long it grows."""
         source = "\n".join([*self._lines, "".join(self._partial)])
         if len(source) > PREVIEW_CHARS:
             opener = f"{self._fence[0].lstrip()}\n" if self._fence else ""
             source = opener + source[-PREVIEW_CHARS:]
-        return Block(source, self._continues)
+        return MarkdownBlock(source, self._continues)
 
-    def _add(self, line: str) -> list[Block]:
+    def _add(self, line: str) -> list[MarkdownBlock]:
         if self._fence:
             return self._add_code(self._fence, line)
-        done: list[Block] = []
+        done: list[MarkdownBlock] = []
         self._fence = _FENCE.match(line)
         if self._lines and line[:1].strip():  # An indented line may belong to what came before.
             is_item, follows_gap = _ITEM.match(line), not self._lines[-1].strip()
@@ -63,9 +67,9 @@ class Blocks:
         self._lines.append(line)
         return done
 
-    def _add_code(self, fence: re.Match[str], line: str) -> list[Block]:
+    def _add_code(self, fence: re.Match[str], line: str) -> list[MarkdownBlock]:
         marker, indent = fence[2] or fence[3], len(fence[1])
-        done: list[Block] = []
+        done: list[MarkdownBlock] = []
         if re.fullmatch(rf" {{0,{indent + 3}}}{marker}{marker[0]}*\s*", line):
             self._fence = None
             self._lines.append(line)
@@ -78,7 +82,7 @@ class Blocks:
         self._lines.append(line)
         return done
 
-    def _cut(self, *, continues: bool) -> list[Block]:
-        block = Block("\n".join(self._lines), self._continues)
+    def _cut(self, *, continues: bool) -> list[MarkdownBlock]:
+        block = MarkdownBlock("\n".join(self._lines), self._continues)
         self._lines, self._continues = [], continues
         return [block] if block.source.strip() else []

@@ -1,21 +1,23 @@
-"""One run on the screen. Each event holds the whole text so far, and only the news is shown."""
+"""One run's reply on the screen."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
 
+from openclaw_terminal.console import inert_line
 from openclaw_terminal.history import call_line, text_of
-from openclaw_terminal.interactive.screen import Screen
-from openclaw_terminal.text import inert_line
+from openclaw_terminal.interactive.screen import ChatScreen
 
 BREAK = "\n\n"
 REASONING = "Reasoning:\n"
 """A finished reply repeats each streamed thought under this heading."""
 
 
-class Reply:
-    def __init__(self, screen: Screen, run_id: str, shown: str = "") -> None:
+class ReplyView:
+    """Shows a reply as it grows. Each event has all the text so far; only what is new is drawn."""
+
+    def __init__(self, screen: ChatScreen, run_id: str, shown: str = "") -> None:
         self.shown = shown
         self._screen, self._stream, self._thought_stream = screen, run_id, f"thinking {run_id}"
         self._whole = shown

@@ -15,8 +15,8 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
-from openclaw_terminal.interactive.blocks import Block, Blocks
-from openclaw_terminal.interactive.drawing import Painter
+from openclaw_terminal.interactive.blocks import MarkdownBlock, MarkdownSplitter
+from openclaw_terminal.interactive.rendering import TerminalRenderer
 
 # Between these a terminal holds back its picture, so an erase and its redraw show as one change.
 _HOLD, _RELEASE = "\x1b[?2026h", "\x1b[?2026l"
@@ -34,9 +34,10 @@ class _Commands(Completer):
                 yield Completion(name, -len(typed), display_meta=help)
 
 
-class Screen:
-    """`on_line` is also told the monotonic time at which the line was begun.
+class ChatScreen:
+    """The chat's output and its line editor.
 
+    `on_line` is also told the monotonic time at which the line was begun.
     `on_interrupt` returns whether Ctrl-C stopped something. If not, it clears the line.
     """
 
@@ -46,9 +47,9 @@ class Screen:
         self._on_line, self._on_interrupt = on_line, on_interrupt
         self.commands: dict[str, str] = {}
         """What is offered as completions, each with its help."""
-        self._painter = Painter()
+        self._renderer = TerminalRenderer()
         self._unprinted: list[str] = []
-        self._drafts: dict[str, tuple[Blocks, str]] = {}
+        self._drafts: dict[str, tuple[MarkdownSplitter, str]] = {}
         self._status: list[str] = []
         self._after_note = False
         self._typing_since = 0.0
@@ -88,22 +89,22 @@ class Screen:
 
     def write(self, stream: str, text: str, style: str = "none") -> None:
         """Add Markdown to a stream. Several may be open, as when a command answers mid-reply."""
-        blocks, style = self._drafts.setdefault(stream, (Blocks(), style))
+        blocks, style = self._drafts.setdefault(stream, (MarkdownSplitter(), style))
         self._print_blocks(blocks.feed(text), style)
 
     def end(self, stream: str) -> None:
         if draft := self._drafts.pop(stream, None):
             self._print_blocks(draft[0].finish(), draft[1])
 
-    def said(self, text: str) -> None:
-        self._print(["", *self._painter.text(f"> {text}", "bold green")])
+    def show_input(self, text: str) -> None:
+        self._print(["", *self._renderer.text(f"> {text}", "bold green")])
 
     def note(self, text: str, style: str = "dim") -> None:
-        self._print([*([] if self._after_note else [""]), *self._painter.text(text, style)])
+        self._print([*([] if self._after_note else [""]), *self._renderer.text(text, style)])
         self._after_note = True
 
     def quote(self, command: str) -> None:
-        self._print(self._painter.quoted(command))
+        self._print(self._renderer.quoted(command))
         self._after_note = True
 
     def once_seen(self, seconds: float, callback: Callable[[], None]) -> None:
@@ -111,17 +112,17 @@ class Screen:
         self._once_seen = seconds, callback
 
     def set_status(self, text: str, style: str = "dim") -> None:
-        if (status := self._painter.text(text, style)) != self._status:
+        if (status := self._renderer.text(text, style)) != self._status:
             self._status = status
             self._changed()
 
-    def _print_blocks(self, blocks: Iterable[Block], style: str) -> None:
+    def _print_blocks(self, blocks: Iterable[MarkdownBlock], style: str) -> None:
         for block in blocks:
-            self._print(self._drawn(block, style))
+            self._print(self._render(block, style))
         self._changed()
 
-    def _drawn(self, block: Block, style: str) -> list[str]:
-        lines = self._painter.markdown(block.source, style)
+    def _render(self, block: MarkdownBlock, style: str) -> list[str]:
+        lines = self._renderer.markdown(block.source, style)
         return lines if block.continues or not lines else ["", *lines]
 
     def _print(self, lines: list[str]) -> None:
@@ -136,7 +137,7 @@ class Screen:
     def _live_area(self) -> ANSI:
         if self._live is None:
             room = max(self._output.get_size().rows - len(self._status) - 4, 1)
-            drawn = (self._drawn(each.preview(), style) for each, style in self._drafts.values())
+            drawn = (self._render(each.preview(), style) for each, style in self._drafts.values())
             draft = [line for lines in drawn for line in lines][-room:]
             self._live = ANSI("\n".join([*draft, "", *self._status, _PROMPT]))
         return self._live

@@ -8,12 +8,14 @@ from typing import Any
 from openclaw import Value
 from openclaw_commons.console import barred
 from openclaw_gateway.api import GatewayClient
-from openclaw_terminal.text import inert_line
+from openclaw_terminal.console import inert_line
 
 REQUESTED, RESOLVED = "exec.approval.requested", "exec.approval.resolved"
 
 
-class Request(Value):
+class RequestedCall(Value):
+    """What an agent asks to run, where, and why."""
+
     command: str
     reason: str = ""
     cwd: str | None = None
@@ -24,13 +26,15 @@ class Request(Value):
     allowed_decisions: tuple[str, ...] = ("allow-once", "allow-always", "deny")
 
 
-class Question(Value):
+class WaitingApproval(Value):
+    """An approval, as the gateway lists it."""
+
     id: str
-    request: Request
+    request: RequestedCall
 
     @property
     def place(self) -> str:
-        """Words to add, if the call would run on a node."""
+        """A suffix that names the node, if the call would run on one."""
         host, node_id = self.request.host, self.request.node_id
         if not node_id and host in (None, "gateway"):
             return ""
@@ -43,9 +47,9 @@ class Question(Value):
         facts = {"For": asker, "Folder": request.cwd, "Why it asks": request.reason}
         return [f"{name}: {inert_line(fact, 400)}" for name, fact in facts.items() if fact]
 
-    def in_words(self) -> str:
-        """With the commands that answer it."""
-        may_stand = "allow-always" in self.request.allowed_decisions
+    def describe(self) -> str:
+        """Describe it, with the commands that answer it."""
+        allows_always = "allow-always" in self.request.allowed_decisions
         session = self.request.session_key
         return "\n".join(
             [
@@ -53,7 +57,7 @@ class Question(Value):
                 + (f" in {inert_line(session, 200)}" if session else ""),
                 barred(self.request.command),
                 *self.details,
-                f"  claw approvals allow {self.id}" + (" [--always]" if may_stand else ""),
+                f"  claw approvals allow {self.id}" + (" [--always]" if allows_always else ""),
                 f"  claw approvals deny {self.id}",
             ]
         )
@@ -68,15 +72,15 @@ class Question(Value):
         return bool(row and row.get("spawnedBy") == session)
 
 
-async def waiting_in(client: GatewayClient, session: str) -> list[Question]:
+async def waiting_in(client: GatewayClient, session: str) -> list[WaitingApproval]:
     if "exec.approval.list" not in client.hello.features.methods:
         return []
-    waiting = map(Question.model_validate, await client.call("exec.approval.list"))
+    waiting = map(WaitingApproval.model_validate, await client.call("exec.approval.list"))
     return [each for each in waiting if await each.concerns(client, session)]
 
 
-def news_of(approval: Mapping[str, Any]) -> str:
-    """Words for an `approval` step whose question is put to another machine's owner, not to us."""
+def describe_remote_approval(approval: Mapping[str, Any]) -> str:
+    """Describe an `approval` step that another machine's owner answers. Others give no text."""
     if not approval.get("node"):
         return ""
     owner = f"the owner of {inert_line(str(approval['node']), 60)}"

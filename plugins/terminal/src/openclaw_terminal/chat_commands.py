@@ -13,13 +13,16 @@ from typing import Any, get_args
 
 import click
 
-from openclaw import ClawError, Routing, RpcError, ThinkingLevel
+from openclaw import ClawError, Routing, RpcError, ThinkingLevel, lazy_imports, resolve_lazy
 from openclaw_commons.console import agent_option, echo, echo_json, json_option
 from openclaw_gateway.api import AgentFinal, Disconnected, GatewayClient
 from openclaw_terminal import attachments, consent, history
 from openclaw_terminal.console import with_gateway
 from openclaw_terminal.destination import Destination
-from openclaw_terminal.turns import EXITS, ask, explaining_waits
+from openclaw_terminal.turns import EXITS, ask, reporting_waits
+
+with lazy_imports():
+    from openclaw_terminal.interactive.chat import InteractiveChat
 
 MAX_STDIN_MIB = 8
 INTERRUPTED = 130
@@ -29,14 +32,16 @@ session_option = click.option(
 )
 
 
-def _named(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+def _check_node_name(
+    context: click.Context, option: click.Parameter, name: str | None
+) -> str | None:
     if name is not None and not name.strip():  # As from an unset variable: do not run elsewhere.
         raise click.BadParameter("give a node's name or id")
     return name
 
 
 node_option = click.option(
-    "--node", metavar="NAME", callback=_named, help="A node's name or id, or `gateway`."
+    "--node", metavar="NAME", callback=_check_node_name, help="A node's name or id, or `gateway`."
 )
 
 
@@ -81,17 +86,17 @@ def agent(
         destination = Destination(client, node, partial(echo, err=True))
         try:
             key = await _full_key(client, session, agent)
-            await _forewarn(client, key, destination)
+            await _warn_of_foreign_nodes(client, key, destination)
             options["attachments"] = await attachments.attach(client, contents)
-            async with explaining_waits(client, key):
+            async with reporting_waits(client, key):
                 reply = await ask(client, key, destination, message, **options)
         except RpcError as error:
-            offer = consent.Offer.of(error)
+            choices = consent.ConsentChoices.of(error)
             if as_json:
                 failure = {"status": "error", "summary": str(error), **(error.payload or {})}
-                echo_json(failure | ({"details": error.details} if offer else {}))
-            if offer:
-                raise ClawError(offer.for_scripts("--node")) from None
+                echo_json(failure | ({"details": error.details} if choices else {}))
+            if choices:
+                raise ClawError(choices.for_scripts("--node")) from None
             raise
         _print_reply(*reply, as_json=as_json)
 
@@ -107,12 +112,13 @@ def chat(agent: str | None, session: str, node: str | None) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         _until_interrupted(lambda client: _chat_by_line(client, session, agent, node))
         return
-    from openclaw_terminal.interactive.chat import Chat
 
-    async def converse(client: GatewayClient) -> None:
-        await Chat(client, await _full_key(client, session, agent), node).run()
+    resolve_lazy(InteractiveChat)  # Slow, so before there is a connection to keep alive.
 
-    _until_interrupted(converse, tools=True)
+    async def run_chat(client: GatewayClient) -> None:
+        await InteractiveChat(client, await _full_key(client, session, agent), node).run()
+
+    _until_interrupted(run_chat, tools=True)
 
 
 async def _chat_by_line(
@@ -120,31 +126,31 @@ async def _chat_by_line(
 ) -> None:
     key, failures = await _full_key(client, session, agent), 0
     destination = Destination(client, node, partial(echo, err=True))
-    await _forewarn(client, key, destination)
-    async with explaining_waits(client, key):
+    await _warn_of_foreign_nodes(client, key, destination)
+    async with reporting_waits(client, key):
         while (raw := await _next_line()) and (line := _decoded(raw)).strip() not in EXITS:
             try:
-                if destination.takes(line):
-                    await destination.answer(line)
+                if destination.apply_command(line):
+                    await destination.explain_command(line)
                 elif line.strip():
                     _print_reply(*await ask(client, key, destination, line))
             except Disconnected:
                 raise
             except ClawError as error:
                 failures += 1
-                offer = consent.Offer.of(error)
-                echo(f"Error: {offer.for_scripts('/node') if offer else error}", err=True)
+                choices = consent.ConsentChoices.of(error)
+                echo(f"Error: {choices.for_scripts('/node') if choices else error}", err=True)
     if failures:
         raise ClawError(f"{failures} of the messages got no reply")
 
 
-async def _forewarn(client: GatewayClient, key: str, destination: Destination) -> None:
-    if not destination.node and (warning := await consent.forewarning(client, key)):
+async def _warn_of_foreign_nodes(client: GatewayClient, key: str, destination: Destination) -> None:
+    if not destination.node and (warning := await consent.foreign_node_warning(client, key)):
         echo(warning, err=True)
 
 
 async def _next_line() -> bytes:
-    """In a daemon thread and past the buffer's lock, or a blocked read would hold up the exit."""
+    """Read a line, unbuffered and in a daemon thread, so that a blocked read lets us exit."""
     line: Future[bytes] = Future()
 
     def read() -> None:

@@ -19,7 +19,7 @@ from openclaw_commons.markdown import cjk_emphasis
 
 
 class _Code(CodeBlock):
-    """In the terminal's own colours and with no margin, so that it can be copied."""
+    """A code block in the terminal's own colours, with no margin, so that it can be copied."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         code = str(self.text).rstrip()
@@ -41,7 +41,7 @@ class _Table(TableElement):
             yield table
 
 
-class _Reply(Markdown):
+class _ReplyMarkdown(Markdown):
     elements: ClassVar[dict[str, type[MarkdownElement]]] = {
         **Markdown.elements,
         "fence": _Code,
@@ -51,7 +51,9 @@ class _Reply(Markdown):
     }
 
 
-class Painter:
+class TerminalRenderer:
+    """Renders Markdown, notes and commands as lines of the terminal's width."""
+
     def __init__(self) -> None:
         theme = Theme({"markdown.code": "cyan", "markdown.code_block": "none"})
         self._console = Console(force_terminal=True, legacy_windows=False, theme=theme)
@@ -62,7 +64,7 @@ class Painter:
         self._parser.enable(["strikethrough", "table"]).disable(["entity", "image", "reference"])
 
     def markdown(self, source: str, style: str = "none") -> list[str]:
-        reply = _Reply("", hyperlinks=False, style=style)
+        reply = _ReplyMarkdown("", hyperlinks=False, style=style)
         reply.parsed = self._parser.parse(inert(source))
         for token in reply.parsed:
             for child in token.children or ():
@@ -74,7 +76,7 @@ class Painter:
         return self._lines(Text(inert(text), style))
 
     def quoted(self, command: str) -> list[str]:
-        """Every character, behind a bar on each line, so that none can pass for our own words."""
+        """Show every character, with a bar on each line so that none can pass for our own."""
         width = max(self._console.width - 3, 2)
         rows = [
             Text.assemble(("┆ " if number else "│ ", "yellow"), (row, "bold"))
@@ -99,7 +101,7 @@ class Painter:
 
 
 def _trimmed(row: list[Segment]) -> list[Segment]:
-    """Without the padding, which would be copied with the text and wrap in a narrower window."""
+    """Drop the padding, which would be copied with the text and wrap in a narrower window."""
     while row and not row[-1].text.strip(" "):
         row.pop()
     return [*row[:-1], Segment(row[-1].text.rstrip(" "), row[-1].style)] if row else row
