@@ -64,7 +64,7 @@ def tiny_model():
     return files | {"model.safetensors": len(listing).to_bytes(8, "little") + listing + data}
 
 
-class Hub:
+class FakeHuggingFace:
     """As the real one does, it redirects a large file to storage that takes ranges."""
 
     def __init__(self, files):
@@ -113,7 +113,7 @@ class Hub:
 @pytest.fixture
 async def hub(claw, tiny_model):
     """The built-in model is on, with an empty cache, and this is its hub."""
-    hub, app = Hub(tiny_model), web.Application()
+    hub, app = FakeHuggingFace(tiny_model), web.Application()
     app.router.add_get("/{repository:[^/]+/[^/]+}/resolve/main/{name}", hub.resolve)
     app.router.add_get("/storage/{repository:[^/]+/[^/]+}/{name}", hub.storage)
     runner = web.AppRunner(app, shutdown_timeout=0.1)

@@ -20,7 +20,7 @@ from openclaw import (
     tool,
 )
 from openclaw_commons.model_api.schemas import plain_schema
-from openclaw_provider_openai.compat import Compat
+from openclaw_provider_openai.compat import OpenAICompat
 from openclaw_provider_openai.listing import chat_models
 from openclaw_provider_openai.schemas import for_gemini
 from openclaw_testkit import Answer, Failure, Raw
@@ -294,8 +294,8 @@ async def test_a_wrong_compat_value_is_named(ask):
 
 def test_a_well_known_address_brings_its_habits_under_any_name():
     model = ModelInfo("x", "mine")
-    assert Compat.of(Endpoint("https://api.mistral.ai/v1"), model).requires_mistral_tool_ids
-    assert Compat.of(Endpoint("https://api.deepseek.com.invalid"), model) == Compat()
+    assert OpenAICompat.of(Endpoint("https://api.mistral.ai/v1"), model).requires_mistral_tool_ids
+    assert OpenAICompat.of(Endpoint("https://api.deepseek.com.invalid"), model) == OpenAICompat()
 
 
 @pytest.mark.parametrize(
@@ -346,6 +346,6 @@ def test_listings_keep_chat_models_and_what_is_said_of_them():
 
 
 async def test_every_presets_compat_keys_are_known(provider):
-    known = Compat().to_json().keys() | {"toolSchemaProfile", "supportedReasoningEfforts"}
+    known = OpenAICompat().to_json().keys() | {"toolSchemaProfile", "supportedReasoningEfforts"}
     for preset in provider.presets:
         assert {key for each in (preset, *preset.models) for key in each.compat} <= known

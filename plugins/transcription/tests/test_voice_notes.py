@@ -10,14 +10,14 @@ from aiohttp.test_utils import TestServer as Server
 
 from openclaw import CONVERSATIONS, Attachment, Caller, Inbound
 from openclaw_testkit.telegram import FakeTelegram
-from openclaw_transcription.recordings import format_of
+from openclaw_transcription.formats import format_of
 
 OWNER = Caller(user_id="owner", source_channel="test", is_owner=True)
 KEY, AUDIO = "the-speech-key", b"OggS-the-audio-bytes"
 FORMATS = ("flac", "m4a", "mp3", "mp4", "mpeg", "mpga", "ogg", "wav", "webm")
 
 
-class Speech:
+class FakeSpeechServer:
     """OpenAI's transcription endpoint, with its rules on keys, formats and size."""
 
     def __init__(self):
@@ -48,7 +48,7 @@ class Speech:
 
 @pytest.fixture
 async def speech():
-    fake, app = Speech(), web.Application(client_max_size=25 * 2**20)
+    fake, app = FakeSpeechServer(), web.Application(client_max_size=25 * 2**20)
     app.router.add_post("/v1/audio/transcriptions", fake.serve)
     async with Server(app) as server:
         fake.entry = {"baseUrl": str(server.make_url("/v1")), "apiKey": KEY}
@@ -163,48 +163,50 @@ async def test_unasked_it_goes_only_to_the_agents_own_provider(claw, model, spee
 
 
 @pytest.fixture
-def hear(claw, model, speech):
+def transcribe(claw, model, speech):
     """Have the `openai` provider transcribe a file, and return what the chat model is told."""
 
-    async def hear(name="a.opus", data=AUDIO, **entry):
+    async def transcribe(name="a.opus", data=AUDIO, **entry):
         moved = {"models": {"providers": {"openai": speech.entry}}}
         host = await claw.start(model.config, moved, audio({"provider": "openai", **entry}))
         await send(host, name=name, data=data)
         return (await model.wait_for(1)).last
 
-    return hear
+    return transcribe
 
 
-async def test_openai_gets_its_present_model_and_a_list_of_languages(hear, speech):
-    assert "Water the ferns." in await hear(language="de")
+async def test_openai_gets_its_present_model_and_a_list_of_languages(transcribe, speech):
+    assert "Water the ferns." in await transcribe(language="de")
     assert speech.forms == [{"model": "gpt-transcribe", "languages[]": "de", "file": AUDIO}]
 
 
-async def test_a_retired_model_names_its_successor(hear, speech):
+async def test_a_retired_model_names_its_successor(transcribe, speech):
     speech.retired = ["whisper-1"]
-    assert "whisper-1 has been retired; use gpt-transcribe" in await hear(model="whisper-1")
+    assert "whisper-1 has been retired; use gpt-transcribe" in await transcribe(model="whisper-1")
 
 
 @pytest.mark.skipif(not (shutil.which("ffmpeg") or os.getenv("CI")), reason="it needs ffmpeg")
 @pytest.mark.parametrize("kind", ["aac", "amr", "junk"])
-async def test_formats_that_openai_refuses_are_converted(hear, speech, kind):
+async def test_formats_that_openai_refuses_are_converted(transcribe, speech, kind):
     if kind == "junk":
-        assert "could not convert" in await hear("a.aac", b"#EXTM3U\nfile.mp3")
+        assert "could not convert" in await transcribe("a.aac", b"#EXTM3U\nfile.mp3")
         return
     data = b"#!AMR\n" + (b"\x3c" + bytes(31)) * 50  # A second of frames at 12.2 kbit/s.
     if kind == "aac":
         tone = ["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=1", "-f", "adts", "-"]
         data = await asyncio.to_thread(subprocess.check_output, tone)
-    assert "Water the ferns." in await hear(f"a.{kind}", data)
+    assert "Water the ferns." in await transcribe(f"a.{kind}", data)
     assert speech.forms[0]["file"].startswith(b"OggS")
 
 
 @pytest.mark.parametrize(
     ("data", "seen"), [(b"\xff\xf1", "install ffmpeg"), (b"\0\0\0\x18ftypM4A ", "the ferns")]
 )
-async def test_without_ffmpeg_only_a_misnamed_mp4_gets_through(hear, claw, tmp_path, data, seen):
+async def test_without_ffmpeg_only_a_misnamed_mp4_gets_through(
+    transcribe, claw, tmp_path, data, seen
+):
     claw.env["PATH"] = str(tmp_path)
-    assert seen in await hear("a.aac", data)
+    assert seen in await transcribe("a.aac", data)
 
 
 @pytest.mark.parametrize(

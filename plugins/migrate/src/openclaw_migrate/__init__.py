@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import logging
-from typing import TYPE_CHECKING
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
+from openclaw_migrate.file_names import JOURNAL, UPSTREAM_CONFIG
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Host
-
-UPSTREAM_CONFIG = "openclaw.json"
-JOURNAL = "imported.json"
+    from openclaw_migrate.cli import import_command
 
 
 @hookimpl
 def register_commands() -> list[Command]:
-    return [Command("import", "Move in from the TypeScript OpenClaw.", f"{__name__}.cli:move_in")]
+    return [Command("import", "Move in from the TypeScript OpenClaw.", import_command)]
 
 
 @hookimpl

@@ -1,7 +1,5 @@
 """`claw import`."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import sys
@@ -15,9 +13,9 @@ from openclaw import ClawError, Paths
 from openclaw_commons.console import echo, echo_json, inert, json_option, loaded_host
 from openclaw_commons.text import one_line
 from openclaw_gateway.api import while_stopped
-from openclaw_migrate import importer
-from openclaw_migrate.report import Fate, Item
-from openclaw_migrate.upstream.directory import Directory
+from openclaw_migrate.importer import run_import
+from openclaw_migrate.report import Fate, ReportItem
+from openclaw_migrate.upstream.directory import UpstreamDirectory
 
 _HEADINGS: dict[Fate, str] = {
     "add": "To carry over",
@@ -37,7 +35,7 @@ _HEADINGS: dict[Fate, str] = {
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @json_option
-def move_in(
+def import_command(
     source: str | None, config: Path | None, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
     """Bring over the settings, keys, devices, senders, jobs and conversations in SOURCE.
@@ -48,17 +46,17 @@ def move_in(
     paths = Paths()
     if not source and not config and (named := os.environ.get("OPENCLAW_CONFIG_PATH")):
         config = paths.resolve(named)
-    with Directory(Path(source or paths.state).resolve(), config, os.environ) as directory:
-        items = asyncio.run(_pass(directory, dry_run=True))
+    with UpstreamDirectory(Path(source or paths.state).resolve(), config, os.environ) as directory:
+        items = asyncio.run(_import_with_host(directory, dry_run=True))
         if not as_json:
             echo(f"From {directory.root}, into {paths.state}.")
             _show(items)
         has_work = any(item.fate == "add" for item in items)
-        is_wanted = not dry_run and (yes or (has_work and not as_json and _agrees()))
+        is_wanted = not dry_run and (yes or (has_work and not as_json and _confirm()))
         planned = items
         if is_wanted:
             with while_stopped(paths):
-                items = asyncio.run(_pass(directory, dry_run=False))
+                items = asyncio.run(_import_with_host(directory, dry_run=False))
     if as_json:
         echo_json({"applied": is_wanted, "items": [item.to_json() for item in items]})
     elif not has_work:
@@ -68,44 +66,44 @@ def move_in(
     else:
         if failed := [item for item in items if item.fate == "leave" and item not in planned]:
             _show(failed)
-        echo(f"\nImported: {_tally(items, 'add') or 'nothing'}.")
+        echo(f"\nImported: {_count_by_kind(items, 'add') or 'nothing'}.")
         echo("Stop upstream's gateway for good, lest both answer and run jobs. Then: claw up")
     if _failed(planned, items):
         sys.exit(1)
 
 
-async def _pass(directory: Directory, *, dry_run: bool) -> list[Item]:
+async def _import_with_host(directory: UpstreamDirectory, *, dry_run: bool) -> list[ReportItem]:
     async with loaded_host() as host:
         try:
-            return await importer.run(host, directory, dry_run=dry_run)
+            return await run_import(host, directory, dry_run=dry_run)
         except ClawError as error:
             raise ClawError(inert(host.secrets.redact(str(error)))) from None
 
 
-def _failed(planned: Sequence[Item], done: Sequence[Item]) -> bool:
+def _failed(planned: Sequence[ReportItem], done: Sequence[ReportItem]) -> bool:
     promised = {(item.kind, item.name) for item in planned if item.fate == "add"}
     return any(item.fate == "leave" and (item.kind, item.name) in promised for item in done)
 
 
-def _agrees() -> bool:
+def _confirm() -> bool:
     try:
         return click.confirm("\nImport?")
     except click.Abort:
         return False
 
 
-def _show(items: Sequence[Item]) -> None:
+def _show(items: Sequence[ReportItem]) -> None:
     for fate, heading in _HEADINGS.items():
         if chosen := [item for item in items if item.fate == fate]:
             echo(f"\n{heading}:")
         for item in chosen:
             text = f"{item.name}: {item.detail}" if item.detail else item.name
             echo(f"  {item.kind:<13}{one_line(text, 1000)}")
-    if present := _tally(items, "present"):
+    if present := _count_by_kind(items, "present"):
         echo(f"\nHere already, or imported before: {present}.")
 
 
-def _tally(items: Sequence[Item], fate: Fate) -> str:
+def _count_by_kind(items: Sequence[ReportItem], fate: Fate) -> str:
     kinds = (item.kind.replace("config", "config key") for item in items if item.fate == fate)
     return ", ".join(
         f"{count} {kind}{'s' * (count != 1)}" for kind, count in Counter(kinds).items()

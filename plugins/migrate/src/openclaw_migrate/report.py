@@ -1,6 +1,4 @@
-"""What an import does, item by item, and the memory of what earlier ones did."""
-
-from __future__ import annotations
+"""The report of one import, and the journal of all earlier ones."""
 
 import json
 from collections.abc import Iterator
@@ -10,45 +8,50 @@ from typing import Literal
 from pydantic import ValidationError
 
 from openclaw import ClawError, Host, Paths, Value, explain_invalid, write_atomically
-from openclaw_migrate import JOURNAL
+from openclaw_migrate.file_names import JOURNAL
 
 Fate = Literal["add", "change", "keep", "present", "leave"]
 """Carried over; in another form; ours differs and stays; nothing to do; not carried over."""
 
 
-class Item(Value):
+class ReportItem(Value):
+    """One thing that was found, and what becomes of it."""
+
     kind: str
     name: str
     fate: Fate
     detail: str = ""
 
 
-class Report:
-    """It is given names and reasons, never values. Known secrets are taken out all the same."""
+class ImportReport:
+    """Collects names and reasons, never values. Known secrets are redacted all the same."""
 
     def __init__(self, host: Host) -> None:
         self._secrets = host.secrets
-        self._items: dict[Item, None] = {}
+        self._items: dict[ReportItem, None] = {}
 
     @property
-    def items(self) -> list[Item]:
+    def items(self) -> list[ReportItem]:
         redact = self._secrets.redact
         return [i.replace(name=redact(i.name), detail=redact(i.detail)) for i in self._items]
 
     def note(self, fate: Fate, kind: str, name: str, detail: str = "") -> None:
-        self._items[Item(kind=kind, name=name, fate=fate, detail=detail)] = None
+        self._items[ReportItem(kind=kind, name=name, fate=fate, detail=detail)] = None
+
+    def skip(self, kind: str, name: str, why: str) -> None:
+        self.note("leave", kind, name, why)
 
     @contextmanager
-    def attempt(self, kind: str, name: str) -> Iterator[None]:
-        """One item that cannot be carried over is listed, and holds up no other."""
+    def skip_on_error(self, kind: str, name: str) -> Iterator[None]:
+        """Report an error as an item that was left out, so that the other items go ahead."""
         try:
             yield
         except ValidationError as error:
-            self.note("leave", kind, name, explain_invalid(error))
+            self.skip(kind, name, explain_invalid(error))
         except ClawError as error:
-            self.note("leave", kind, name, str(error))
+            self.skip(kind, name, str(error))
         except OSError as error:
-            self.note("leave", kind, name, f"{error.filename}: {error.strerror}")
+            self.skip(kind, name, f"{error.filename}: {error.strerror}")
 
 
 class _Saved(Value):
@@ -56,8 +59,8 @@ class _Saved(Value):
     done: tuple[str, ...] = ()
 
 
-class Journal(set[str]):
-    """Nothing is imported twice, so a device that was revoked here stays revoked."""
+class ImportJournal(set[str]):
+    """What has been imported. Nothing is imported twice, so a revoked device stays revoked."""
 
     def __init__(self, paths: Paths) -> None:
         self._file = paths.data / JOURNAL

@@ -2,60 +2,50 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Check, Host, Method, Service, Settings
+    from openclaw_models import contract, service, settings
+    from openclaw_models.checks import check_models
+    from openclaw_models.cli.auth import auth
+    from openclaw_models.cli.models import models
+    from openclaw_models.cli.setup import setup
+    from openclaw_models.methods import list_models
 
 
 @hookimpl
 def register_commands() -> list[Command]:
     return [
-        Command("setup", "Choose a model and test it.", "openclaw_models.cli.setup:setup"),
-        Command("auth", "Manage an agent's keys and sign-ins.", "openclaw_models.cli.auth:auth"),
-        Command("models", "See which models there are.", "openclaw_models.cli.models:models"),
+        Command("setup", "Choose a model and test it.", setup),
+        Command("auth", "Manage an agent's keys and sign-ins.", auth),
+        Command("models", "See which models there are.", models),
     ]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_models.settings import ModelSettings
-
-    return ModelSettings
+    return settings.ModelSettings
 
 
 @hookimpl
 async def register_services() -> list[Service[Any]]:
-    from openclaw import Service
-    from openclaw_models.api import MODELS
-    from openclaw_models.service import open_models
-
-    return [Service(MODELS, open_models)]
+    return [Service(contract.MODELS, service.open_models)]
 
 
 @hookimpl
 async def register_methods() -> list[Method[Any]]:
-    from openclaw import Method
-    from openclaw_models.api import MODELS
-
-    handler = "openclaw_models.methods:list_models"
-    return [Method("models.list", handler, scope="operator.read", needs=MODELS)]
+    return [Method("models.list", list_models, scope="operator.read", needs=contract.MODELS)]
 
 
 @hookimpl
 async def register_checks() -> list[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-
-    return [Check("models", deferred(f"{__name__}.checks:check_models"))]
+    return [Check("models", check_models)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    from openclaw_models.api import MODELS
-    from openclaw_models.service import ModelService
-
-    if isinstance(service := host.services.get(MODELS), ModelService):
-        await service.catch_up()
+    if isinstance(running := host.services.get(contract.MODELS), service.ModelService):
+        await running.find_defaults()

@@ -1,60 +1,51 @@
 """The models that one agent can use, and what a reference to one means."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Container, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
 
 from openclaw import ModelInfo, did_you_mean
-from openclaw_models.api import NoModel
-from openclaw_models.servers import Server
-from openclaw_models.settings import Tuning
+from openclaw_models.contract import NoModel
+from openclaw_models.listings import ModelListing
+from openclaw_models.servers import ModelServer
+from openclaw_models.settings import ModelOverrides
 
 log = logging.getLogger(__name__)
 
 MAX_REFERENCES = 256
 
 
-@dataclass(frozen=True)
-class Listing:
-    """What a server said when it was asked for its models."""
-
-    base_url: str
-    asked_at: float
-    models: tuple[ModelInfo, ...] = ()
-    error: str | None = None
-
-
-class Catalogue:
-    """A snapshot. It is built anew when the config, a credential or a listing changes."""
+class ModelCatalogue:
+    """A snapshot of one agent's models, rebuilt when the config, a key or a listing changes."""
 
     def __init__(
         self,
-        servers: Mapping[str, Server],
-        tunings: Mapping[str, Tuning],
-        listings: Mapping[str, Listing],
+        servers: Mapping[str, ModelServer],
+        overrides: Mapping[str, ModelOverrides],
+        listings: Mapping[str, ModelListing],
         with_credential: Container[str],
     ) -> None:
         self._servers = servers
         self._listings = listings
         self.usable = [s for s in servers.values() if not s.problem and s.id in with_credential]
-        # A configured server that is down must not hand private chats to a key that lies about.
+        # If a configured server is broken, private chats must not go to a key that was only found.
         preferred = [each for each in self.usable if each.is_configured]
         if not (preferred or any(s.is_configured and s.problem for s in servers.values())):
             preferred = self.usable
-        if any(each.is_configured for each in servers.values()):  # Its fault is to be reported.
+        if any(each.is_configured for each in servers.values()):  # Report its fault instead.
             preferred = [each for each in preferred if not each.is_last_resort]
-        self.deciding = list(takewhile(lambda server: not server.models, preferred))
+        self.default_sources = list(takewhile(lambda server: not server.models, preferred))
         """The servers that must be asked before the default model is known."""
         self._offered = {name: self._offer(server) for name, server in servers.items()}
-        self.aliases = {t.alias.casefold(): ref for ref, t in tunings.items() if t.alias}
-        for ref, tuning in tunings.items():
+        self.aliases = {t.alias.casefold(): ref for ref, t in overrides.items() if t.alias}
+        for ref, override in overrides.items():
             provider, model_id = _split(ref)
             if provider in servers and model_id:
-                self._offered[provider][model_id] = _tuned(self._model(provider, model_id), tuning)
+                self._offered[provider][model_id] = _overridden(
+                    self._model(provider, model_id), override
+                )
         self.models = tuple(m for each in self.usable for m in self._offered[each.id].values())
         self.default = next(
             (model for each in preferred for model in self._offered[each.id].values()), None
@@ -78,13 +69,13 @@ class Catalogue:
             return model
         if not self.models:
             raise NoModel(self.how_to_add_one())
-        if twins := [model.ref for model in self.models if model.id == ref.strip()]:
-            raise NoModel(f"several providers have {ref!r}. Write {' or '.join(twins)}.")
+        if matches := [model.ref for model in self.models if model.id == ref.strip()]:
+            raise NoModel(f"several providers have {ref!r}. Write {' or '.join(matches)}.")
         hint = did_you_mean(ref, [*self.aliases, *(model.id for model in self.models)])
         raise NoModel(f"there is no model {ref!r}.{hint or ' Write it as provider/model.'}")
 
-    def troubles(self) -> Iterator[str]:
-        """Say why each provider that should offer models does not."""
+    def problems(self) -> Iterator[str]:
+        """Yield the reason for each provider that should offer models and does not."""
         for server in self._servers.values():
             listing = self._listings.get(server.id)
             if server.is_configured and server not in self.usable:
@@ -104,7 +95,7 @@ class Catalogue:
             ways += (f"start {server.label}" for server in local if not server.is_last_resort)
             if variables := [s.env_keys[0] for s in self._servers.values() if s.env_keys]:
                 ways.append(f"start again with one of these set: {', '.join(variables)}")
-        return "\n".join([f"No model is set up. {', or '.join(ways)}.", *self.troubles()])
+        return "\n".join([f"No model is set up. {', or '.join(ways)}.", *self.problems()])
 
     def _resolve(self, ref: str | None) -> ModelInfo:
         if ref and (model := self.lookup(ref)):
@@ -133,21 +124,21 @@ class Catalogue:
             return offered[model_id]
         if tagged := offered.get(f"{model_id}:latest"):  # People leave this tag out.
             return replace(tagged, id=model_id)
-        return server.adopt(server.known.get(model_id) or ModelInfo(model_id))
+        return server.with_defaults(server.known.get(model_id) or ModelInfo(model_id))
 
-    def _offer(self, server: Server) -> dict[str, ModelInfo]:
+    def _offer(self, server: ModelServer) -> dict[str, ModelInfo]:
         listing = self._listings.get(server.id)
-        listed = {each.id: server.adopt(each) for each in listing.models} if listing else {}
+        listed = {each.id: server.with_defaults(each) for each in listing.models} if listing else {}
         offered = {model.id: model for model in server.models}
         for entry in server.entry.models:
-            if told := listed.get(entry.id) or listed.get(f"{entry.id}:latest"):
+            if found := listed.get(entry.id) or listed.get(f"{entry.id}:latest"):
                 model = offered[entry.id]
-                small = told.small if entry.small is None else entry.small
-                offered[entry.id] = replace(model, small=small, prices=model.prices or told.prices)
+                small = found.small if entry.small is None else entry.small
+                offered[entry.id] = replace(model, small=small, prices=model.prices or found.prices)
         return offered or listed
 
 
-def unknown_provider(name: str, servers: Mapping[str, Server], hint: str | None = None) -> str:
+def unknown_provider(name: str, servers: Mapping[str, ModelServer], hint: str | None = None) -> str:
     hint = hint or did_you_mean(name, servers) or f" The providers are: {', '.join(servers)}."
     return f"there is no provider {name!r}.{hint}"
 
@@ -157,8 +148,8 @@ def _split(ref: str) -> tuple[str, str]:
     return provider.strip().lower(), model_id.strip()
 
 
-def _tuned(model: ModelInfo, tuning: Tuning) -> ModelInfo:
-    params = {**model.params, **tuning.params}
+def _overridden(model: ModelInfo, override: ModelOverrides) -> ModelInfo:
+    params = {**model.params, **override.params}
     # Each API has its own name for this one, so it cannot go into the request as it is.
     if isinstance(params.get("maxTokens"), int):
         model = replace(model, max_tokens=params.pop("maxTokens"))

@@ -1,4 +1,4 @@
-"""Which of an agent's credentials failed lately, and how long each is to rest."""
+"""Cooldowns: how long a credential that failed is tried only after the others."""
 
 import asyncio
 import json
@@ -6,7 +6,7 @@ import logging
 from pathlib import Path
 from typing import Literal
 
-from openclaw import Host, ModelError, ModelFault, ModelInfo, Value, write_atomically
+from openclaw import Backoff, Host, ModelError, ModelFault, ModelInfo, Value, write_atomically
 from openclaw_commons.private import make_folder
 from openclaw_models.settings import ModelSettings
 
@@ -18,21 +18,23 @@ STEPS_SECONDS = (30, 60, 300)
 HOUR = 3600
 MAX_RECORDS = 1000
 
-_OF_THE_CREDENTIAL = ("auth", "billing")
-_OF_ONE_MODEL = ("rate_limit", "overloaded", "timeout")
+_CREDENTIAL_FAULTS = ("auth", "billing")
+_MODEL_FAULTS = ("rate_limit", "overloaded", "timeout")
 
 
 class Cooldown(Value):
+    """The latest failure of one credential, and when its cooldown ends."""
+
     credential: str
     model: str | None = None
-    """None where the credential rests for every model."""
+    """None if it applies to every model."""
     reason: ModelFault
     count: int
     failed_at: int
     until: int
 
     def is_running(self, now: int) -> bool:
-        """One from the future is over, or it would last for as long as the clock was wrong."""
+        """A failure dated in the future comes from a wrong clock, and is ignored."""
         return self.failed_at - CLOCK_SLACK_MS <= now < self.until
 
 
@@ -42,7 +44,7 @@ class _File(Value):
 
 
 class Cooldowns:
-    """Only the gateway writes the file, and only after a failure or the recovery from one."""
+    """One agent's cooldowns. Only the gateway writes their file, after a failure or a recovery."""
 
     def __init__(self, host: Host, folder: Path) -> None:
         self._host = host
@@ -51,7 +53,7 @@ class Cooldowns:
         self._writing = asyncio.Lock()
 
     def load(self) -> None:
-        """This blocks."""
+        """Read the file. This blocks."""
         try:
             text = self._file.read_text("utf-8-sig")
             stored = _File.model_validate_json(text).cooldowns
@@ -63,7 +65,7 @@ class Cooldowns:
         self._records = {(each.credential, each.model): each for each in stored}
 
     def until(self, credential: str, model: str) -> int:
-        """Return when the credential's rest ends for this model, or 0 if it is not resting."""
+        """Return when the credential's cooldown ends for this model, or 0 if it has none."""
         records = (self._records.get((credential, scope)) for scope in (None, model))
         now = self._host.clock.now_ms()
         return max((each.until for each in records if each and each.is_running(now)), default=0)
@@ -76,12 +78,12 @@ class Cooldowns:
         return max(running, key=lambda record: record.until, default=None)
 
     async def failed(self, credential: str, model: ModelInfo, error: ModelError) -> None:
-        if error.kind not in _OF_THE_CREDENTIAL + _OF_ONE_MODEL:
+        if error.kind not in _CREDENTIAL_FAULTS + _MODEL_FAULTS:
             return
         now = self._host.clock.now_ms()
         rules = self._host.config.get(ModelSettings).auth.cooldowns
         forgotten = now - rules.failure_window_hours * HOUR * 1000
-        scope = model.id if error.kind in _OF_ONE_MODEL else None
+        scope = model.id if error.kind in _MODEL_FAULTS else None
         last = self._records.get((credential, scope))
         if last and (last.reason == "billing") != (error.kind == "billing"):
             last = None
@@ -93,7 +95,7 @@ class Cooldowns:
         if error.kind == "billing":
             by_provider = rules.billing_backoff_hours_by_provider
             hours = by_provider.get(model.provider, rules.billing_backoff_hours)
-            seconds = min(hours * 2 ** min(count - 1, 32), rules.billing_max_hours) * HOUR
+            seconds = Backoff(hours, rules.billing_max_hours).delay(count) * HOUR
         live = [
             (k, r) for k, r in self._records.items() if r.failed_at > forgotten or r.until > now
         ]

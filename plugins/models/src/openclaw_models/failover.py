@@ -1,23 +1,21 @@
 """What to try next after a model call fails."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from openclaw import Clock, ModelError, ModelInfo
 from openclaw_models.cooldowns import Cooldowns
-from openclaw_models.keyring import Credential
-from openclaw_models.servers import Server
+from openclaw_models.credentials import Credential
+from openclaw_models.servers import ModelServer
 
 WAITS_SECONDS = (1.0, 3.0)
 LONGEST_WAIT_SECONDS = 10.0
 
 
 @dataclass(eq=False)
-class Option:
-    """A model with one credential, and how it has fared in this call."""
+class FailoverOption:
+    """A model with one credential, and its failures during this call."""
 
-    server: Server
+    server: ModelServer
     model: ModelInfo
     credential: Credential
     failures: int = 0
@@ -28,26 +26,26 @@ class Option:
 
 
 class Failover:
-    """One call's way through its options. Each is tried once before any is waited for."""
+    """Chooses the next option for one call. Each is tried once before any is waited for."""
 
     def __init__(self, clock: Clock, cooldowns: Cooldowns) -> None:
         self._clock = clock
         self._cooldowns = cooldowns
-        self._open: list[Option] = []
+        self._open: list[FailoverOption] = []
         self._faults: dict[str, dict[str, ModelError]] = {}
         """By model, in the order of preference, and then by credential."""
         self._waited = 0.0
 
-    def add(self, server: Server, model: ModelInfo, credentials: list[Credential]) -> None:
+    def add(self, server: ModelServer, model: ModelInfo, credentials: list[Credential]) -> None:
         self._faults[model.ref] = {}
-        self._open += (Option(server, model, each) for each in credentials)
+        self._open += (FailoverOption(server, model, each) for each in credentials)
 
     def rule_out(self, model: ModelInfo, error: ModelError) -> None:
         self._faults[model.ref] = {model.ref: error}
 
-    async def next(self) -> Option | None:
+    async def next(self) -> FailoverOption | None:
         if untried := [option for option in self._open if not option.failures]:
-            return min(untried, key=self._resting_until)
+            return min(untried, key=self._cooldown_end)
         if not self._open:
             return None
         option = min(self._open, key=lambda each: each.due)
@@ -58,7 +56,7 @@ class Failover:
             await self._clock.sleep(wait)
         return option
 
-    async def failed(self, option: Option, error: ModelError, secret: str | None) -> None:
+    async def failed(self, option: FailoverOption, error: ModelError, secret: str | None) -> None:
         credential = option.credential
         if error.kind == "auth" and credential.kind == "oauth" and secret and not option.refused:
             option.refused = secret  # It may only have ended early: renew it and ask again.
@@ -81,7 +79,7 @@ class Failover:
         await self._cooldowns.failed(credential.identity, option.model, error)
 
     def error(self) -> ModelError:
-        """Return the error that gives each reason. Its kind is that of the first model's."""
+        """Return one error that lists every failure, with the kind of the first model's."""
         faults = [fault for each in self._faults.values() for fault in each.items()]
         if not faults:
             return ModelError("invalid", "no model was named")
@@ -90,7 +88,7 @@ class Failover:
         first = faults[0][1]
         return ModelError(first.kind, message, retry_after=first.retry_after)
 
-    def _resting_until(self, option: Option) -> int:
+    def _cooldown_end(self, option: FailoverOption) -> int:
         return self._cooldowns.until(option.credential.identity, option.model.id)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from openclaw import MethodCall, ModelInfo, Value
-from openclaw_models.api import MODELS
+from openclaw_models.contract import MODELS
 
 
 class ModelsListParams(Value):

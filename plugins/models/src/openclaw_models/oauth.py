@@ -1,7 +1,5 @@
 """OAuth's authorization code flow with PKCE (RFC 6749 and 7636), for a client with no secret."""
 
-from __future__ import annotations
-
 import secrets
 from base64 import urlsafe_b64encode
 from hashlib import sha256
@@ -12,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 
 from openclaw import ClawError, Host, ModelError, ModelFault, describe_error
 from openclaw_commons.model_api.proxies import proxy_for
-from openclaw_models.profiles import Profile
-from openclaw_models.servers import Server
+from openclaw_models.profiles import AuthProfile
+from openclaw_models.servers import ModelServer
 from openclaw_models.settings import OAuthClient
 
 TOKEN_SECONDS = 20.0
@@ -28,10 +26,10 @@ class _Grant(BaseModel):
     error_description: str | None = None
 
 
-class SignIn:
+class OAuthFlow:
     """One attempt to sign in, with a verifier and a state of its own."""
 
-    def __init__(self, server: Server, client: OAuthClient, redirect_uri: str) -> None:
+    def __init__(self, server: ModelServer, client: OAuthClient, redirect_uri: str) -> None:
         self._server = server
         self._client = client
         self._redirect_uri = redirect_uri
@@ -58,7 +56,7 @@ class SignIn:
         state = _query(redirect).get("state", "")
         return secrets.compare_digest(state.encode(errors="replace"), self._state.encode())
 
-    async def finish(self, host: Host, redirect: str) -> Profile:
+    async def finish(self, host: Host, redirect: str) -> AuthProfile:
         """Exchange the code in the address that the browser was sent to."""
         query = _query(redirect)
         if not self.is_answered_by(redirect):
@@ -72,25 +70,19 @@ class SignIn:
             "redirect_uri": self._redirect_uri,
             "code_verifier": self._verifier,
         }
-        blank = Profile(
-            type="oauth",
-            provider=self._server.id,
-            origin=self._server.origin,
-            secret="",
-            added_at=host.clock.now_ms(),
-            token_url=self._client.token_url,
-            client_id=self._client.client_id,
-        )
-        return await _granted(host, blank, form)
+        issuer = {"token_url": self._client.token_url, "client_id": self._client.client_id}
+        now = host.clock.now_ms()
+        blank = AuthProfile.for_server(self._server, now, type="oauth", secret="", **issuer)
+        return await _request_token(host, blank, form)
 
 
-async def refresh(host: Host, profile: Profile) -> Profile:
-    """Ask the issuer that the profile came from, whatever the config says by now."""
+async def refresh(host: Host, profile: AuthProfile) -> AuthProfile:
+    """Renew a token at the issuer that granted it, even if the config has changed since."""
     form = {"grant_type": "refresh_token", "refresh_token": profile.refresh or ""}
-    return await _granted(host, profile, form)
+    return await _request_token(host, profile, form)
 
 
-async def _granted(host: Host, profile: Profile, form: dict[str, str]) -> Profile:
+async def _request_token(host: Host, profile: AuthProfile, form: dict[str, str]) -> AuthProfile:
     form = {**form, "client_id": profile.client_id or ""}
     status, body = await _post(host, profile.token_url or "", form)
     try:

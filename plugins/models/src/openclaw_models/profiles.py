@@ -2,24 +2,26 @@
 
 import asyncio
 import json
-import logging
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, Self
 
+from filelock import AsyncFileLock, Timeout
 from pydantic import Field, ValidationError
 
 from openclaw import ClawError, Host, Value, explain_invalid, write_atomically
 from openclaw_commons.private import make_folder
-
-log = logging.getLogger(__name__)
+from openclaw_models.servers import ModelServer
+from openclaw_models.watched_file import WatchedFile
 
 FILE_NAME = "claw-credentials.json"
 LOCK_SECONDS = 45.0
 
 
-class Profile(Value):
+class AuthProfile(Value):
+    """A stored API key, token or OAuth sign-in."""
+
     type: Literal["api_key", "token", "oauth"]
     provider: str
     origin: str
@@ -31,58 +33,36 @@ class Profile(Value):
     token_url: str | None = None
     client_id: str | None = None
 
+    @classmethod
+    def for_server(cls, server: ModelServer, now: int, **fields: Any) -> Self:
+        return cls(provider=server.id, origin=server.origin, added_at=now, **fields)
+
 
 class _File(Value):
     version: Literal[1]
-    profiles: dict[str, Profile]
+    profiles: dict[str, AuthProfile]
 
 
-def stamp_of(file: Path) -> object:
-    """Return something that changes when the file does, or None if there is no file."""
-    try:
-        status = file.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_ctime_ns, status.st_size
+class ProfileStore(WatchedFile[dict[str, AuthProfile]]):
+    """The stored credentials of one agent, by name."""
 
-
-class ProfileStore:
     def __init__(self, host: Host, folder: Path) -> None:
-        self.file = folder / FILE_NAME
-        self.profiles: Mapping[str, Profile] = {}
+        super().__init__(host, folder / FILE_NAME)
+        self.profiles: Mapping[str, AuthProfile] = {}
         """Replaced by another object whenever the content changes."""
-        self.problem: str | None = None
-        self._host = host
-        self._stamp: object = None
-        self._reading = asyncio.Lock()
-
-    async def sync(self) -> None:
-        """Take up what another process wrote. A damaged file leaves the last good content."""
-        # Each model call looks, and the kernel answers from its cache: a thread would cost more.
-        if stamp_of(self.file) == self._stamp:
-            return
-        async with self._reading:
-            stamp = await asyncio.to_thread(stamp_of, self.file)
-            try:
-                self._take(await asyncio.to_thread(self._read))
-            except ClawError as error:
-                self.problem = str(error)
-                log.error("%s", error)
-            self._stamp = stamp
 
     @asynccontextmanager
-    async def editing(self) -> AsyncIterator[dict[str, Profile]]:
-        """Lend the file's present content, under a lock, and store the changes."""
-        from filelock import AsyncFileLock, Timeout
-
+    async def editing(self) -> AsyncIterator[dict[str, AuthProfile]]:
+        """Yield the file's content under a lock, and write back any changes."""
         try:
             await asyncio.to_thread(make_folder, self.file.parent)
             async with AsyncFileLock(self.file.with_suffix(".lock"), LOCK_SECONDS, mode=0o600):
                 before = await asyncio.to_thread(self._read)
                 profiles = dict(before)
                 yield profiles
-                async with self._reading:
-                    self._take(profiles)
+                async with self._lock:
+                    self._apply(profiles)
+                    self.problem = None
                     if profiles != before:
                         text = json.dumps(_File(version=1, profiles=profiles).to_json(), indent=2)
                         await asyncio.to_thread(write_atomically, self.file, text.encode())
@@ -91,13 +71,13 @@ class ProfileStore:
         except OSError as error:
             raise ClawError(f"{self.file} cannot be written: {error.strerror}") from None
 
-    def _take(self, profiles: dict[str, Profile]) -> None:
+    def _apply(self, profiles: dict[str, AuthProfile]) -> None:
         for name, profile in profiles.items():
             self._host.secrets.add(profile.secret, slot=f"{self.file}:{name}")
             self._host.secrets.add(profile.refresh or "", slot=f"{self.file}:{name}:refresh")
-        self.profiles, self.problem = profiles, None
+        self.profiles = profiles
 
-    def _read(self) -> dict[str, Profile]:
+    def _read(self) -> dict[str, AuthProfile]:
         try:
             return _File.model_validate_json(self.file.read_text("utf-8-sig")).profiles
         except FileNotFoundError:

@@ -1,55 +1,37 @@
-"""The providers that one agent has to itself. This is imported only where there is such a file."""
+"""An agent's model registry."""
 
-from __future__ import annotations
-
-import asyncio
-import logging
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import AfterValidator, ValidationError
+from pydantic import ValidationError
 
 from openclaw import ClawError, Host, Settings, explain_invalid
-from openclaw_models.profiles import stamp_of
-from openclaw_models.servers import NO_KEY, Server, find_servers
-from openclaw_models.settings import ProviderEntry, provider_id
+from openclaw_models.servers import NO_KEY, ModelServer, find_servers
+from openclaw_models.settings import ProviderEntry, ProviderId
+from openclaw_models.watched_file import WatchedFile
 
-log = logging.getLogger(__name__)
-
+FILE_NAME = "claw-models.json"
 MAX_BYTES = 2**20
 
 
 class _File(Settings):
     version: Literal[1]
-    providers: dict[Annotated[str, AfterValidator(provider_id)], ProviderEntry]
+    providers: dict[ProviderId, ProviderEntry]
 
 
-class Registry:
-    def __init__(self, host: Host, file: Path) -> None:
-        self.file = file
-        self.servers: Mapping[str, Server] | None = None
-        """None until the file has been read without a fault."""
-        self.problem: str | None = None
-        self._host = host
-        self._stamp: object = None
-        self._reading = asyncio.Lock()
+class ModelRegistry(WatchedFile[Mapping[str, ProviderEntry]]):
+    """The providers in an agent's `claw-models.json`, which no other agent may use."""
 
-    async def sync(self) -> bool:
-        """Take up an edit, and return whether there was one. A fault leaves the last content."""
-        if stamp_of(self.file) == self._stamp:
-            return False
-        async with self._reading:
-            stamp = stamp_of(self.file)
-            try:
-                self._take(await asyncio.to_thread(self._read))
-            except ClawError as error:
-                self.problem = f"{self.file} cannot be used: {error}"
-                log.error("%s", self.problem)
-            self._stamp = stamp
-        return True
+    def __init__(self, host: Host, folder: Path) -> None:
+        super().__init__(host, folder / FILE_NAME)
+        self.servers: Mapping[str, ModelServer] = {}
+        """Replaced by another object whenever the content changes."""
 
-    def _take(self, entries: Mapping[str, ProviderEntry]) -> None:
+    def _describe(self, error: ClawError) -> str:
+        return f"{self.file} cannot be used: {error}"
+
+    def _apply(self, entries: Mapping[str, ProviderEntry]) -> None:
         servers = find_servers(self._host, entries)
         for name, entry in entries.items():
             for value in entry.headers.values():
@@ -58,7 +40,7 @@ class Registry:
                 raise ClawError(f"it takes no key; store that with `claw auth add {name}`.")
             if problem := servers[name].problem:
                 raise ClawError(problem.removeprefix("models."))
-        self.servers, self.problem = {name: servers[name] for name in entries}, None
+        self.servers = {name: servers[name] for name in entries}
 
     def _read(self) -> Mapping[str, ProviderEntry]:
         try:

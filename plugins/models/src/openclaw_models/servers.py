@@ -1,6 +1,4 @@
-"""What the config, the presets and the environment together say of each provider id."""
-
-from __future__ import annotations
+"""Resolving each provider id from the config, the presets and the environment."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -11,14 +9,16 @@ from openclaw import ClawError, Endpoint, Host, ModelInfo, Preset, Prices, did_y
 from openclaw_commons.model_api.address import preset_url
 from openclaw_models.settings import Cost, ModelEntry, ProviderEntry
 
-USUAL_API = "openai-completions"
+DEFAULT_API = "openai-completions"
 NO_KEY = "none"
 
-_USUAL_PORTS = {"http": 80, "https": 443}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 @dataclass(frozen=True)
-class Server:
+class ModelServer:
+    """A provider's address, API, configured key and models."""
+
     id: str
     label: str
     api: str
@@ -35,12 +35,12 @@ class Server:
     """The variable that `key` was found in, unless the config gave it."""
     env_keys: tuple[str, ...] = ()
     needs_key: bool = False
-    withheld: str | None = None
-    """A variable that holds the preset's key, which this URL has no right to."""
+    withheld_variable: str | None = None
+    """A variable that holds the preset's key, which is not sent since the URL is another."""
     problem: str | None = None
     is_last_resort: bool = False
-    is_asked: bool = True
-    """For its models, or for what the config leaves out about them."""
+    needs_listing: bool = True
+    """Whether to ask it for its models, or for details that the config leaves out."""
 
     @property
     def origin(self) -> str:
@@ -61,33 +61,35 @@ class Server:
             idle_seconds=self.entry.timeout_seconds,
         )
 
-    def adopt(self, model: ModelInfo) -> ModelInfo:
-        """Make a preset's model, or one that the server listed, this provider's own."""
+    def with_defaults(self, model: ModelInfo) -> ModelInfo:
+        """Give a preset's model, or a listed one, this provider's id and `compat` defaults."""
         compat = {**self.compat, **model.compat}
         return replace(model, provider=self.id, name=model.name or model.id, compat=compat)
 
 
-def find_servers(host: Host, entries: Mapping[str, ProviderEntry]) -> dict[str, Server]:
+def find_presets(host: Host) -> dict[str, tuple[str, Preset]]:
+    """Return each preset, with the API that it speaks, by its id."""
+    apis = host.registry.providers.items()
+    return {preset.id: (api, preset) for api, provider in apis for preset in provider.presets}
+
+
+def find_servers(host: Host, entries: Mapping[str, ProviderEntry]) -> dict[str, ModelServer]:
     """Return the configured providers, then the presets that need a key, then the local ones."""
-    presets = {
-        preset.id: (api, preset)
-        for api, provider in host.registry.providers.items()
-        for preset in provider.presets
-    }
+    presets = find_presets(host)
     ranks = {name: (each.is_last_resort, not each.env_keys) for name, (_, each) in presets.items()}
     names = dict.fromkeys([*entries, *sorted(presets, key=ranks.__getitem__)])
     return {
-        name: _server(host, name, entries.get(name), *presets.get(name, (USUAL_API, None)))
+        name: _server(host, name, entries.get(name), *presets.get(name, (DEFAULT_API, None)))
         for name in names
     }
 
 
 def _server(
-    host: Host, name: str, given: ProviderEntry | None, usual_api: str, preset: Preset | None
-) -> Server:
+    host: Host, name: str, given: ProviderEntry | None, preset_api: str, preset: Preset | None
+) -> ModelServer:
     entry = given or ProviderEntry()
     preset = preset or Preset(name, name, "")
-    api = entry.api or usual_api
+    api = entry.api or preset_api
     usual_url, problem = _preset_url(preset, host.env)
     if entry.base_url:
         problem = None
@@ -96,19 +98,19 @@ def _server(
         hint = did_you_mean(api, apis) or f" The installed ones are: {', '.join(apis) or 'none'}."
         problem = f"models.providers.{name}.api: no plugin speaks {api!r}.{hint}"
     base_url = (entry.base_url or usual_url).rstrip("/")
-    is_home = origin_of(base_url) in (origin_of(usual_url), origin_of(preset.base_url))
+    is_usual_origin = origin_of(base_url) in (origin_of(usual_url), origin_of(preset.base_url))
 
     found = [each for each in preset.env_keys if host.env.get(each, "").strip()]
     for each in found:
         host.secrets.add(host.env[each].strip())
     variable = found[0] if found and entry.api_key is None else None
     key = entry.api_key.get_secret_value().strip() if entry.api_key else ""
-    if variable and is_home:
+    if variable and is_usual_origin:
         key = host.env[variable].strip()
     host.secrets.add(key)
     is_keyless = key.lower() == NO_KEY
 
-    server = Server(
+    server = ModelServer(
         name,
         preset.label,
         api,
@@ -116,18 +118,18 @@ def _server(
         entry,
         is_configured=given is not None,
         known={model.id: model for model in preset.models},
-        compat=preset.compat if api == usual_api else {},
+        compat=preset.compat if api == preset_api else {},
         key=None if is_keyless else key or None,
-        key_variable=variable if is_home else None,
-        env_keys=preset.env_keys if is_home and entry.api_key is None else (),
-        needs_key=not is_keyless and bool(entry.oauth or (preset.env_keys and is_home)),
-        withheld=None if is_home else variable,
+        key_variable=variable if is_usual_origin else None,
+        env_keys=preset.env_keys if is_usual_origin and entry.api_key is None else (),
+        needs_key=not is_keyless and bool(entry.oauth or (preset.env_keys and is_usual_origin)),
+        withheld_variable=None if is_usual_origin else variable,
         problem=problem,
-        is_asked=not (entry.models or preset.models) or _describes_models(host, api),
+        needs_listing=not (entry.models or preset.models) or _describes_models(host, api),
         is_last_resort=preset.is_last_resort and given is None,
     )
     listed = [_configured(each, server.known.get(each.id)) for each in entry.models]
-    return replace(server, models=tuple(map(server.adopt, listed or preset.models)))
+    return replace(server, models=tuple(map(server.with_defaults, listed or preset.models)))
 
 
 def _describes_models(host: Host, api: str) -> bool:
@@ -148,7 +150,7 @@ def _preset_url(preset: Preset, env: Mapping[str, str]) -> tuple[str, str | None
 def origin_of(url: str) -> str:
     parts = urlsplit(url)
     name = parts.hostname or ""
-    port = f":{parts.port}" if parts.port not in (None, _USUAL_PORTS.get(parts.scheme)) else ""
+    port = f":{parts.port}" if parts.port not in (None, _DEFAULT_PORTS.get(parts.scheme)) else ""
     return f"{parts.scheme}://{f'[{name}]' if ':' in name else name}{port}"
 
 
@@ -162,17 +164,11 @@ def _configured(entry: ModelEntry, known: ModelInfo | None) -> ModelInfo:
         reasoning=base.reasoning if entry.reasoning is None else entry.reasoning,
         small=base.small if entry.small is None else entry.small,
         images=base.images if entry.input is None else "image" in entry.input,
-        prices=_prices(entry.cost) or base.prices,
+        prices=_prices(entry.cost) if entry.cost else base.prices,
         compat={**base.compat, **entry.compat},
     )
 
 
-def _prices(cost: Cost | None) -> Prices | None:
-    if cost is None:
-        return None
-    return Prices(
-        cost.input,
-        cost.output,
-        cost.input if cost.cache_read is None else cost.cache_read,
-        cost.input if cost.cache_write is None else cost.cache_write,
-    )
+def _prices(cost: Cost) -> Prices:
+    cache = (cost.input if each is None else each for each in (cost.cache_read, cost.cache_write))
+    return Prices(cost.input, cost.output, *cache)

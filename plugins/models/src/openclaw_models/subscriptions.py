@@ -1,20 +1,20 @@
 """Recognise the sign-ins of chat subscriptions, which the vendors' APIs do not take."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from openclaw import ClawError
-from openclaw_models.servers import Server
+from openclaw_models.servers import ModelServer
 
 
-class Unusable(NamedTuple):
+class UnusableReason(NamedTuple):
+    """Why a server would refuse a secret, and what the owner can do."""
+
     reason: str
     fix: str
 
 
-def why_unusable(server: Server, kind: str, secret: str) -> Unusable | None:
-    """A proxy may take them. So may the vendor, after a sign-in with the config's OAuth client."""
+def why_unusable(server: ModelServer, kind: str, secret: str) -> UnusableReason | None:
+    """Detect a subscription's token. A proxy may accept one, and our own OAuth sign-in is fine."""
     if kind == "oauth":
         return None
     if server.origin == "https://api.anthropic.com" and secret.startswith("sk-ant-oat"):
@@ -25,12 +25,12 @@ def why_unusable(server: Server, kind: str, secret: str) -> Unusable | None:
         what, site = "a ChatGPT sign-in", "https://platform.openai.com"
     else:
         return None
-    return Unusable(
+    return UnusableReason(
         f"it is {what}, which the API does not take",
         f"Get an API key at {site}, and give it to `claw setup`.",
     )
 
 
-def require_usable(server: Server, kind: str, secret: str) -> None:
+def require_usable(server: ModelServer, kind: str, secret: str) -> None:
     if unusable := why_unusable(server, kind, secret):
         raise ClawError(f"{unusable.reason}. {unusable.fix}")

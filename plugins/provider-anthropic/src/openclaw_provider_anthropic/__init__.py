@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Host, Provider
+    from openclaw_provider_anthropic.provider import AnthropicProvider
 
 
 @hookimpl
 async def register_providers(host: Host) -> list[Provider]:
-    from openclaw_provider_anthropic.provider import AnthropicProvider
-
     return [AnthropicProvider(host)]

@@ -5,27 +5,38 @@ from __future__ import annotations
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import ModelError, ModelInfo
+from openclaw import (
+    AssistantMessage,
+    Endpoint,
+    ModelError,
+    ModelInfo,
+    ModelRequest,
+    TextDelta,
+    ThinkingDelta,
+    lazy_imports,
+)
 from openclaw_commons.model_api import HttpProvider
 from openclaw_provider_anthropic.presets import API, PRESETS, SUCCESSORS
 
-if TYPE_CHECKING:
-    from openclaw import AssistantMessage, Endpoint, ModelRequest, TextDelta, ThinkingDelta
+with lazy_imports():  # Every host registers the provider, and these import aiohttp.
+    from openclaw_commons.model_api.aliases import Aliases
+    from openclaw_commons.model_api.codec import mend_all
+    from openclaw_commons.model_api.retired import with_successor
+    from openclaw_provider_anthropic.reply import MessagesReader
+    from openclaw_provider_anthropic.request import build_request, target_for
 
 
 class AnthropicProvider(HttpProvider):
+    """Streams replies from a server that speaks the Messages API."""
+
     name = API
     presets = PRESETS
 
     async def stream(
         self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
     ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
-        from openclaw_commons.model_api.aliases import Aliases
-        from openclaw_provider_anthropic.reply import MessagesReader
-        from openclaw_provider_anthropic.request import build_request, target_for
-
         aliases = Aliases(request)
         for replay in (True, False):
             body = build_request(model, aliases.request, replay=replay)
@@ -43,14 +54,10 @@ class AnthropicProvider(HttpProvider):
                     raise _with_advice(error, model) from None
 
     async def list_models(self, endpoint: Endpoint) -> Sequence[ModelInfo]:
-        from openclaw_provider_anthropic.request import target_for
-
         return await self.transport.fetch(target_for(endpoint, "/v1/models?limit=1000"), _models)
 
 
 def _with_advice(error: ModelError, model: ModelInfo) -> ModelError:
-    from openclaw_commons.model_api.retired import with_successor
-
     if "anthropic-workspace-id" in str(error):
         advice = f"`claw setup --provider {model.provider}` asks for the workspace's id."
     elif re.search("OAuth authentication is currently not|only authorized for use", str(error)):
@@ -67,8 +74,6 @@ def _refuses_old_thinking(error: ModelError) -> bool:
 
 
 def _models(document: Any) -> list[ModelInfo]:
-    from openclaw_commons.model_api.codec import mend_all
-
     return [
         ModelInfo(
             entry["id"],

@@ -1,7 +1,5 @@
 """Read a stream of Messages events."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,17 +12,19 @@ from openclaw_provider_anthropic.presets import API
 
 
 @dataclass
-class _Thought:
+class _ThinkingDraft:
     prose: Prose = field(default_factory=Prose)
     signature: list[str] = field(default_factory=list)
 
 
 class MessagesReader(ReplyReader):
+    """Builds a reply from Messages events."""
+
     api = API
 
     def __init__(self, model: ModelInfo) -> None:
         super().__init__(model)
-        self._blocks: dict[int, Prose | _Thought | Thinking | CallDraft] = {}
+        self._blocks: dict[int, Prose | _ThinkingDraft | Thinking | CallDraft] = {}
         self._inputs: list[tuple[CallDraft, Any]] = []
         self._usage: dict[str, Any] = {}
         self._stop_reason: str | None = None
@@ -38,17 +38,17 @@ class MessagesReader(ReplyReader):
             case "content_block_start":
                 self._start(event["index"], event["content_block"])
             case "message_start":
-                self._count(event["message"])
+                self._read_usage(event["message"])
             case "message_delta":
-                self._count(event)
-                self._stop(event["delta"])
+                self._read_usage(event)
+                self._read_stop(event["delta"])
             case "message_stop":
                 self.ended = True
             case "message":  # The server did not stream.
                 for index, block in enumerate(event["content"]):
                     self._start(index, block)
-                self._count(event)
-                self._stop(event)
+                self._read_usage(event)
+                self._read_stop(event)
                 self.ended = True
             case _ if event.get("error"):
                 raise stream_error(event)
@@ -75,7 +75,7 @@ class MessagesReader(ReplyReader):
             case "text":
                 self._blocks[index] = Prose()
             case "thinking":
-                self._blocks[index] = _Thought()
+                self._blocks[index] = _ThinkingDraft()
             case "redacted_thinking":
                 replay = {"redacted": mend_all(block["data"])}
                 self._blocks[index] = Thinking(thinking="", replay=replay)
@@ -89,26 +89,26 @@ class MessagesReader(ReplyReader):
     def _extend(self, block: object, delta: dict[str, Any]) -> None:
         if isinstance(block, Prose):
             self.add_text(block, delta.get("text"))
-        elif isinstance(block, _Thought):
+        elif isinstance(block, _ThinkingDraft):
             self.add_thinking(block.prose, delta.get("thinking"))
             if signature := delta.get("signature"):
                 block.signature.append(signature)
         elif isinstance(block, CallDraft) and (piece := delta.get("partial_json")):
             block.arguments.append(piece)
 
-    def _stop(self, holder: dict[str, Any]) -> None:
+    def _read_stop(self, holder: dict[str, Any]) -> None:
         self._stop_reason = holder.get("stop_reason") or self._stop_reason
         self._stop_details = holder.get("stop_details") or self._stop_details
 
-    def _count(self, holder: dict[str, Any]) -> None:
-        """Counts are running totals, and a later event may leave one out or give it as zero."""
+    def _read_usage(self, holder: dict[str, Any]) -> None:
+        """Keep the latest running totals. A later event may leave one out, or give it as zero."""
         self._usage |= {name: count for name, count in (holder.get("usage") or {}).items() if count}
 
 
-def _finished(block: Prose | _Thought | Thinking | CallDraft) -> Text | Thinking | CallDraft:
+def _finished(block: Prose | _ThinkingDraft | Thinking | CallDraft) -> Text | Thinking | CallDraft:
     if isinstance(block, Prose):
         return Text(text=str(block))
-    if isinstance(block, _Thought):
+    if isinstance(block, _ThinkingDraft):
         replay = {"signature": mend("".join(block.signature))} if block.signature else None
         return Thinking(thinking=str(block.prose), replay=replay)
     return block

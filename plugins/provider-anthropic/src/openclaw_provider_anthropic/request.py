@@ -1,7 +1,5 @@
 """Write a Messages request."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +9,7 @@ from openclaw_commons.model_api.history import NO_OUTPUT, CallIds, call_name, im
 from openclaw_commons.model_api.options import read_compat, with_params
 from openclaw_commons.model_api.transport import Target, bearer
 from openclaw_provider_anthropic.presets import API
-from openclaw_provider_anthropic.thinking import Compat, thinking_fields
+from openclaw_provider_anthropic.thinking import AnthropicCompat, thinking_fields
 
 Json = dict[str, Any]
 
@@ -38,14 +36,14 @@ def target_for(endpoint: Endpoint, path: str, *, binds_thinking: bool = False) -
 
 
 def build_request(model: ModelInfo, request: ModelRequest, *, replay: bool) -> Json:
-    """Without `replay`, earlier thinking is left out."""
+    """Return the request's body. Without `replay`, earlier thinking is left out."""
     params = dict(model.params)
     retention = params.pop("cacheRetention", None)
     messages = _messages(model, request.messages, replay)
-    compat = read_compat(Compat, model.compat)
-    unthought = _turn_began_unthought(messages)
+    compat = read_compat(AnthropicCompat, model.compat)
+    is_plain_turn = _turn_began_without_thinking(messages)
     body: Json = {"model": model.id, "stream": True}
-    body |= thinking_fields(model, request.thinking, compat, mid_unthought_turn=unthought)
+    body |= thinking_fields(model, request.thinking, compat, mid_plain_turn=is_plain_turn)
     if body.get("thinking", {}).get("type") in ("enabled", "adaptive"):
         params |= dict.fromkeys(("temperature", "top_p", "top_k"))  # Refused beside thinking.
     if request.tools:
@@ -62,7 +60,7 @@ def build_request(model: ModelInfo, request: ModelRequest, *, replay: bool) -> J
             {"type": "ephemeral", "ttl": "1h"} if retention == "long" else {"type": "ephemeral"}
         )
         prefix = body.get("system") or body.get("tools")
-        for blocks in filter(None, [prefix, *(_request_ends(messages) if caches_history else ())]):
+        for blocks in filter(None, [prefix, *(_cache_points(messages) if caches_history else ())]):
             blocks[-1]["cache_control"] = marker
     if not caches_history:
         _prefer_strings(messages)
@@ -128,7 +126,7 @@ def _output(message: AssistantMessage, ids: CallIds, replay: bool) -> list[Json]
     return blocks
 
 
-def _turn_began_unthought(messages: list[Json]) -> bool:
+def _turn_began_without_thinking(messages: list[Json]) -> bool:
     """Whether tool results continue a turn of the assistant's that did not open with thinking."""
     opening, after = None, None
     for message in reversed(messages):
@@ -141,7 +139,7 @@ def _turn_began_unthought(messages: list[Json]) -> bool:
     return opening not in (None, *THINKING_BLOCKS)
 
 
-def _request_ends(messages: list[Json]) -> list[list[Json]]:
+def _cache_points(messages: list[Json]) -> list[list[Json]]:
     """Return the content that ended the last request, and that which ends this one.
 
     The first is marked too, because a marker finds an older entry only within 20 blocks of itself.
@@ -152,7 +150,7 @@ def _request_ends(messages: list[Json]) -> list[list[Json]]:
 
 
 def _prefer_strings(messages: list[Json]) -> None:
-    """With some chat templates, llama-server drops text that comes as blocks, and says nothing."""
+    """Send text as strings: with some chat templates, llama-server silently drops text blocks."""
     for message in messages:
         blocks = message["content"]
         if all(block["type"] == "text" for block in blocks):

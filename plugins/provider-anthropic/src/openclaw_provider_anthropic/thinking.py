@@ -1,6 +1,4 @@
-"""Thinking is asked for differently by each generation of Claude, and the wrong way is refused."""
-
-from __future__ import annotations
+"""The fields that set thinking. Each generation of Claude refuses the others' form."""
 
 import re
 from typing import Any, Literal
@@ -9,20 +7,22 @@ from openclaw import ModelInfo, ThinkingLevel, Value
 from openclaw_commons.model_api.options import effort_for
 
 ANSWER_TOKENS = 8_000
-MOST_TOKENS = 32_000  # Every Claude that thinks can write this many.
-LEAST_BUDGET = 1_024
+MAX_TOKENS = 32_000  # Every Claude that thinks can write this many.
+MIN_BUDGET = 1_024
 
 _BUDGETS = {"minimal": 1_024, "low": 2_048, "medium": 8_192, "adaptive": 8_192, "high": 16_384}
 _CLAUDE = re.compile(r"claude-(?:([a-z]+)-)?(\d)(?:[-.](\d)(?!\d))?")
 
 
-class Compat(Value):
+class AnthropicCompat(Value):
+    """The `compat` keys that this API reads."""
+
     thinking_format: Literal["adaptive", "budget"] | None = None
     supports_thinking_binding: bool = False
 
 
 def thinking_fields(
-    model: ModelInfo, level: ThinkingLevel, compat: Compat, *, mid_unthought_turn: bool
+    model: ModelInfo, level: ThinkingLevel, compat: AnthropicCompat, *, mid_plain_turn: bool
 ) -> dict[str, Any]:
     """Return `max_tokens`, which thinking counts against, and the fields that set thinking."""
     claude = _CLAUDE.search(model.id)
@@ -30,18 +30,18 @@ def thinking_fields(
     if (compat.thinking_format or ("adaptive" if version >= (4, 6) else "budget")) == "adaptive":
         family = claude[1] if claude else None
         fields = _adaptive(level, family, version, compat)
-        return {"max_tokens": model.max_tokens or MOST_TOKENS, **fields}
+        return {"max_tokens": model.max_tokens or MAX_TOKENS, **fields}
     # Budgeted thinking cannot be turned on between a tool call and the end of its turn.
-    if level != "off" and (model.reasoning or version >= (3, 7)) and not mid_unthought_turn:
-        budget = _BUDGETS.get(level, MOST_TOKENS - ANSWER_TOKENS)
+    if level != "off" and (model.reasoning or version >= (3, 7)) and not mid_plain_turn:
+        budget = _BUDGETS.get(level, MAX_TOKENS - ANSWER_TOKENS)
         limit = model.max_tokens or budget + ANSWER_TOKENS
-        if (budget := min(budget, limit * 3 // 4)) >= LEAST_BUDGET:
+        if (budget := min(budget, limit * 3 // 4)) >= MIN_BUDGET:
             return {"max_tokens": limit, "thinking": {"type": "enabled", "budget_tokens": budget}}
     return {"max_tokens": model.max_tokens or ANSWER_TOKENS}
 
 
 def _adaptive(
-    level: ThinkingLevel, family: str | None, version: tuple[int, int], compat: Compat
+    level: ThinkingLevel, family: str | None, version: tuple[int, int], compat: AnthropicCompat
 ) -> dict[str, Any]:
     if level == "off" and version < (5, 0):
         return {}

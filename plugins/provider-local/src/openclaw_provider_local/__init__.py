@@ -2,47 +2,30 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Check, Host, Provider, Settings
+    from openclaw_provider_local import provider, settings
+    from openclaw_provider_local.checks import check_builtin_model
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_provider_local.settings import LocalSettings
-
-    return LocalSettings
+    return settings.LocalSettings
 
 
 @hookimpl
 async def register_providers(host: Host) -> list[Provider]:
-    from openclaw_provider_local.provider import LocalProvider
-
-    return [LocalProvider(host)]
+    return [provider.LocalProvider(host)]
 
 
 @hookimpl
 async def register_checks() -> list[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-
-    return [Check("built-in model", deferred(f"{__name__}.checks:check"))]
+    return [Check("built-in model", check_builtin_model)]
 
 
 @hookimpl
 async def gateway_start(host: Host) -> None:
-    """Begin the download now, so that the first message waits less."""
-    from openclaw import CONVERSATIONS
-    from openclaw_provider_local.provider import API, LocalProvider
-
-    conversations, provider = host.services.get(CONVERSATIONS), host.registry.providers[API]
-
-    def is_anyones() -> bool:
-        agents = conversations.agents() if conversations else ()
-        return any((agent.model or "").startswith(f"{API}/") for agent in agents)
-
-    if isinstance(provider, LocalProvider) and is_anyones():
-        host.tasks.spawn("built-in model's download", provider.installer.fetch_ahead(is_anyones))
+    if isinstance(local := host.registry.providers[provider.API], provider.LocalProvider):
+        local.prefetch()

@@ -1,7 +1,5 @@
 """What `claw doctor` says of the built-in model. Nothing is downloaded."""
 
-from __future__ import annotations
-
 import asyncio
 
 from openclaw import ClawError, Finding, Host
@@ -9,7 +7,7 @@ from openclaw_provider_local import files
 from openclaw_provider_local.settings import LocalSettings
 
 
-async def check(host: Host) -> list[Finding]:
+async def check_builtin_model(host: Host) -> list[Finding]:
     settings = host.config.get(LocalSettings).builtin_model
     try:
         model = await asyncio.to_thread(files.find, host.paths, settings)

@@ -6,13 +6,15 @@ from openclaw_provider_local.settings import ChoiceId
 
 GB = 10**9
 
-WHAT_FOR = (
+DESCRIPTION = (
     "It is a small model, good for short questions, notes, reminders and reading short files. "
     "It makes mistakes, so check what matters. `claw setup` moves you up to a stronger one."
 )
 
 
-class Choice(NamedTuple):
+class HubModel(NamedTuple):
+    """A model on the Hugging Face hub."""
+
     id: ChoiceId
     name: str
     repository: str
@@ -23,9 +25,11 @@ class Choice(NamedTuple):
 
 
 CHOICES = (
-    Choice("qwen3-4b", "Qwen3 4B", "Qwen/Qwen3-4B-GGUF", ("Qwen3-4B-Q4_K_M.gguf",), 4 * GB),
-    Choice("qwen3-1.7b", "Qwen3 1.7B", "Qwen/Qwen3-1.7B-GGUF", ("Qwen3-1.7B-Q8_0.gguf",), 2.8 * GB),
-    Choice(
+    HubModel("qwen3-4b", "Qwen3 4B", "Qwen/Qwen3-4B-GGUF", ("Qwen3-4B-Q4_K_M.gguf",), 4 * GB),
+    HubModel(
+        "qwen3-1.7b", "Qwen3 1.7B", "Qwen/Qwen3-1.7B-GGUF", ("Qwen3-1.7B-Q8_0.gguf",), 2.8 * GB
+    ),
+    HubModel(
         "smollm2-1.7b",
         "SmolLM2 1.7B",
         "HuggingFaceTB/SmolLM2-1.7B-Instruct",

@@ -3,8 +3,6 @@
 llama.cpp's own converter needs PyTorch. This one holds a single tensor in memory at a time.
 """
 
-from __future__ import annotations
-
 import json
 import os
 from pathlib import Path

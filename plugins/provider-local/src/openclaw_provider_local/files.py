@@ -1,19 +1,21 @@
 """Which model is on this machine, and whether another would fit. Everything here blocks."""
 
-from __future__ import annotations
-
 import shutil
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil  # type: ignore[import-untyped]
+
 from openclaw import ClawError, Paths
-from openclaw_provider_local.choices import CHOICES, Choice
+from openclaw_provider_local.choices import CHOICES, HubModel
 from openclaw_provider_local.settings import BuiltinModel
 
 
 class ModelFile(NamedTuple):
+    """A model on this machine."""
+
     name: str
     gguf: Path
     source: Path | None = None
@@ -24,7 +26,7 @@ def folder_of(paths: Paths) -> Path:
     return paths.cache / "models"
 
 
-def gguf_of(paths: Paths, choice: Choice) -> Path:
+def gguf_of(paths: Paths, choice: HubModel) -> Path:
     return folder_of(paths) / f"{choice.id}.gguf"
 
 
@@ -36,19 +38,19 @@ def remove_unfinished(paths: Paths) -> None:
         Path(f"{gguf}.part").unlink(missing_ok=True)
 
 
-def wanted(settings: BuiltinModel) -> list[Choice]:
+def wanted(settings: BuiltinModel) -> list[HubModel]:
     return [each for each in CHOICES if settings.model in ("auto", each.id)]
 
 
 def find(paths: Paths, settings: BuiltinModel) -> ModelFile | None:
     """Return the model that needs no download, if there is one."""
     if settings.path:
-        return _named(paths, paths.resolve(settings.path))
+        return _at_path(paths, paths.resolve(settings.path))
     files = (ModelFile(each.name, gguf_of(paths, each)) for each in wanted(settings))
     return next((each for each in files if each.gguf.exists()), None)
 
 
-def _named(paths: Paths, path: Path) -> ModelFile:
+def _at_path(paths: Paths, path: Path) -> ModelFile:
     if path.is_file() and path.suffix.lower() == ".gguf":
         return ModelFile(path.stem, path)
     if not path.is_dir():
@@ -72,8 +74,6 @@ def _named(paths: Paths, path: Path) -> ModelFile:
 
 
 def free_memory() -> int:
-    import psutil  # type: ignore[import-untyped]
-
     free: int = psutil.virtual_memory().available
     with suppress(OSError, ValueError):  # A container's limit, where it has one.
         return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))

@@ -1,6 +1,4 @@
-"""Gets a model onto this machine, and says how far it is."""
-
-from __future__ import annotations
+"""Getting a model onto this machine."""
 
 import asyncio
 import logging
@@ -13,11 +11,17 @@ import aiohttp
 
 from openclaw import ACTIVITIES, Activity, ClawError, Host, ModelError, describe_error
 from openclaw_commons.private import make_folder
+from openclaw_commons.tasks import in_background
 from openclaw_commons.workers import run_worker
 from openclaw_provider_local import files
-from openclaw_provider_local.choices import GB, WHAT_FOR, Choice
+from openclaw_provider_local.choices import DESCRIPTION, GB, HubModel
 from openclaw_provider_local.files import ModelFile
-from openclaw_provider_local.hub import Hub, HubFile, Interrupted, Refused
+from openclaw_provider_local.huggingface import (
+    DownloadInterrupted,
+    DownloadRefused,
+    HubClient,
+    HubFile,
+)
 from openclaw_provider_local.settings import BuiltinModel, LocalSettings
 
 log = logging.getLogger(__name__)
@@ -29,28 +33,30 @@ CONVERTED_SHARE = 0.55
 """Of the weights' size, what their quantised copy takes."""
 
 
-class Installer:
+class ModelInstaller:
+    """Finds, downloads or converts the model, and publishes its progress."""
+
     def __init__(self, host: Host) -> None:
         self.waiting = 0
         """How many messages wait for the model."""
         self._host = host
         self._task: asyncio.Task[Path | ModelError] | None = None
-        self._asked: tuple[str, str | None] | None = None
+        self._requested: tuple[str, str | None] | None = None
         self._activity: Activity | None = None
-        self._passed_over = ""
+        self._skip_reasons = ""
         self._announced: Path | None = None
 
     def begin(self) -> asyncio.Task[Path | ModelError]:
         """Return the one task that finds or fetches the model. After a failure it is tried anew."""
         settings = self._host.config.get(LocalSettings).builtin_model
-        asked, earlier = (settings.model, settings.path), self._task
-        if earlier and not earlier.done() and asked == self._asked:
+        requested, earlier = (settings.model, settings.path), self._task
+        if earlier and not earlier.done() and requested == self._requested:
             return earlier
-        self._asked = asked
+        self._requested = requested
         self._task = self._host.tasks.spawn("built-in model", self._install(settings, earlier))
         return self._task
 
-    async def fetch_ahead(self, is_wanted: Callable[[], bool]) -> None:
+    async def prefetch(self, is_wanted: Callable[[], bool]) -> None:
         """Begin before any message, and give up if the owner sets up another model meanwhile."""
         self.begin()
         while (task := self._task) and not task.done():
@@ -69,67 +75,65 @@ class Installer:
     ) -> Path | ModelError:
         if earlier and earlier.cancel():  # It is fetching a model that is no longer wanted.
             await asyncio.wait([earlier])
-        self._activity, self._passed_over = None, ""
-        reporting = asyncio.create_task(self._report())
+        self._activity, self._skip_reasons = None, ""
         try:
-            model = await asyncio.to_thread(files.find, self._host.paths, settings)
-            model = model or await self._download_best(files.wanted(settings))
-            if model.source:
-                await self._convert(model.name, model.source, model.gguf)
+            async with in_background(self._publish_progress()):
+                model = await asyncio.to_thread(files.find, self._host.paths, settings)
+                model = model or await self._download_best(files.wanted(settings))
+                if model.source:
+                    await self._convert(model.name, model.source, model.gguf)
         except (ClawError, OSError) as error:
-            reason = f"{self._passed_over}{describe_error(error).rstrip('.')}."
+            reason = f"{self._skip_reasons}{describe_error(error).rstrip('.')}."
             advice = "The next message tries again. Or run `claw setup` to add another model."
             failure = f"The built-in model is not ready. {reason} {advice}"
             log.info("%s", failure)
             self._publish(Activity(id="model", text=failure, state="failed"))
             return ModelError("invalid", failure)
-        finally:
-            reporting.cancel()
         if model.gguf != self._announced:
             self._announced = model.gguf
-            text = f"{self._passed_over}The built-in model, {model.name}, is ready. {WHAT_FOR}"
+            text = f"{self._skip_reasons}The built-in model, {model.name}, is ready. {DESCRIPTION}"
             self._publish(Activity(id="model", text=text, state="done"))
         return model.gguf
 
-    async def _download_best(self, choices: Sequence[Choice]) -> ModelFile:
+    async def _download_best(self, choices: Sequence[HubModel]) -> ModelFile:
         free = await asyncio.to_thread(files.free_memory)
         least = min(each.memory for each in choices)  # The smallest are tried in any case.
         async with aiohttp.ClientSession() as session:
             for choice in choices:
                 if choice.memory > max(free, least):
                     sizes = f"{_size(choice.memory)} of memory, and {_size(free)} is free"
-                    self._passed_over += f"{choice.name} needs {sizes}. "
+                    self._skip_reasons += f"{choice.name} needs {sizes}. "
                     continue
                 try:
-                    return await self._keep_trying(Hub(self._host, session), choice)
-                except Refused as error:
-                    self._passed_over += f"The hub refused {choice.name} ({error}). "
+                    return await self._download_with_retries(HubClient(self._host, session), choice)
+                except DownloadRefused as error:
+                    self._skip_reasons += f"The hub refused {choice.name} ({error}). "
         raise ClawError("No other is on the list")
 
-    async def _keep_trying(self, hub: Hub, choice: Choice) -> ModelFile:
-        """A network that fails is no reason to settle for a weaker model."""
+    async def _download_with_retries(self, hub: HubClient, choice: HubModel) -> ModelFile:
+        """Retry after network errors, which are no reason to settle for a weaker model."""
         waits, furthest = iter(RETRY_WAITS), 0
         while True:
             try:
                 return await self._download(hub, choice)
-            except Interrupted as error:
+            except DownloadInterrupted as error:
                 done = (self._activity and self._activity.done) or 0
                 if done > furthest:
                     waits, furthest = iter(RETRY_WAITS), done
                 if (wait := next(waits, None)) is None:
                     raise ClawError(f"{choice.name} could not be downloaded: {error}") from None
-                self._say(f"Downloading {choice.name}: {error}. Trying again in {wait} s.")
+                self._announce(f"Downloading {choice.name}: {error}. Trying again in {wait} s.")
             await self._host.clock.sleep(wait)
 
-    async def _download(self, hub: Hub, choice: Choice) -> ModelFile:
+    async def _download(self, hub: HubClient, choice: HubModel) -> ModelFile:
         gguf = files.gguf_of(self._host.paths, choice)
         folder, is_gguf = gguf.with_suffix(""), len(choice.files) == 1
         wanted = [await hub.describe(choice.repository, name) for name in choice.files]
         total = sum(each.size for each in wanted)
         await asyncio.to_thread(
-            _check_room, folder, total * (1 if is_gguf else 1 + CONVERTED_SHARE)
+            _require_space, folder, total * (1 if is_gguf else 1 + CONVERTED_SHARE)
         )
-        self._say(f"Downloading the built-in model, {choice.name} ({_size(total)}).", total)
+        self._announce(f"Downloading the built-in model, {choice.name} ({_size(total)}).", total)
         for position, each in enumerate(wanted):
             await hub.fetch(each, folder, partial(self._advance, wanted[:position]))
         if is_gguf:
@@ -140,12 +144,12 @@ class Installer:
         return ModelFile(choice.name, gguf)
 
     async def _convert(self, name: str, source: Path, gguf: Path) -> None:
-        self._say(f"Preparing {name} for this machine, which takes about a minute, once.")
+        self._announce(f"Preparing {name} for this machine, which takes about a minute, once.")
         options = {"source": str(source), "target": str(gguf)}
         await run_worker(self._host, f"{__package__}.convert", b"", options)
 
-    def _say(self, text: str, total: int | None = None) -> None:
-        text = f"{self._passed_over}{text} Messages wait until it is ready."
+    def _announce(self, text: str, total: int | None = None) -> None:
+        text = f"{self._skip_reasons}{text} Messages wait until it is ready."
         log.info("%s", text)
         self._activity = Activity(id="model", text=text, total=total)
         self._publish(self._activity)
@@ -154,7 +158,7 @@ class Installer:
         assert self._activity
         self._activity = self._activity.replace(done=sum(each.size for each in finished) + done)
 
-    async def _report(self) -> None:
+    async def _publish_progress(self) -> None:
         while True:
             await asyncio.sleep(REPORT_SECONDS)
             if self._activity:
@@ -164,7 +168,7 @@ class Installer:
         self._host.events.publish(ACTIVITIES, activity)
 
 
-def _check_room(folder: Path, size: float) -> None:
+def _require_space(folder: Path, size: float) -> None:
     make_folder(folder)
     missing = size - sum(each.stat().st_size for each in folder.iterdir())
     if missing > (free := shutil.disk_usage(folder).free):

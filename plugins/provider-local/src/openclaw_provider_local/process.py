@@ -1,7 +1,5 @@
 """Starts the model's server when it is used, and ends it when idle to give its memory back."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import re
@@ -17,7 +15,7 @@ from openclaw_commons.text import one_line
 from openclaw_commons.workers import worker_argv, worker_env
 from openclaw_provider_local.settings import LocalSettings
 
-SILENT_SECONDS = 1200
+IDLE_SECONDS = 1200
 """A slow processor takes minutes to read a full window."""
 
 # Threads that spin as they wait make it many times slower beside any other busy program.
@@ -76,7 +74,7 @@ class ServerProcess:
         await first_to_finish(is_ready.wait(), process.exited.wait())
         if line := _READY_LINE.search(output.data):
             hello = json.loads(line[0])
-            endpoint = Endpoint(f"{hello['url']}/v1", hello["key"], idle_seconds=SILENT_SECONDS)
+            endpoint = Endpoint(f"{hello['url']}/v1", hello["key"], idle_seconds=IDLE_SECONDS)
             self._running = options, process, endpoint
             return endpoint
         await self._stop()  # This reads the last of its errors.

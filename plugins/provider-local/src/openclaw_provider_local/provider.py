@@ -1,4 +1,4 @@
-"""The provider. It gets the model and its server ready, and speaks to that as to any other."""
+"""The `builtin` provider."""
 
 from __future__ import annotations
 
@@ -6,13 +6,24 @@ import asyncio
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from openclaw import ModelInfo, Preset, Prices, TextDelta
+from openclaw import (
+    CONVERSATIONS,
+    AssistantMessage,
+    Endpoint,
+    Host,
+    ModelError,
+    ModelInfo,
+    ModelRequest,
+    Preset,
+    Prices,
+    TextDelta,
+    ThinkingDelta,
+    lazy_imports,
+)
 
-if TYPE_CHECKING:
-    from openclaw import AssistantMessage, Endpoint, Host, ModelRequest, ThinkingDelta
-    from openclaw_provider_local.installer import Installer
+with lazy_imports():  # Every host registers the provider, and few use it.
+    from openclaw_provider_local.installer import ModelInstaller
     from openclaw_provider_local.process import ServerProcess
 
 API = "builtin"
@@ -34,6 +45,8 @@ _PRESET = Preset(API, "The built-in model", "builtin://", models=(_MODEL,), is_l
 
 
 class LocalProvider:
+    """Installs the model, starts its server, and then calls that through Chat Completions."""
+
     name = API
 
     def __init__(self, host: Host) -> None:
@@ -42,27 +55,32 @@ class LocalProvider:
         self.presets = () if is_off else (_PRESET,)
 
     @cached_property
-    def installer(self) -> Installer:
-        from openclaw_provider_local.installer import Installer
-
-        return Installer(self._host)
+    def _installer(self) -> ModelInstaller:
+        return ModelInstaller(self._host)
 
     @cached_property
     def _server(self) -> ServerProcess:
-        from openclaw_provider_local.process import ServerProcess
-
         return ServerProcess(self._host)
+
+    def prefetch(self) -> None:
+        """Begin the download if an agent uses this model, so that the first message waits less."""
+        conversations = self._host.services.get(CONVERSATIONS)
+
+        def is_used() -> bool:
+            agents = conversations.agents() if conversations else ()
+            return any((agent.model or "").startswith(f"{API}/") for agent in agents)
+
+        if is_used():
+            self._host.tasks.spawn("built-in model's download", self._installer.prefetch(is_used))
 
     async def stream(
         self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
     ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
-        from openclaw import ModelError
-
         if model.id != _MODEL.id:
             advice = "builtinModel.model in the config chooses what it is"
             raise ModelError("invalid", f"the built-in model is named {API}/auto; {advice}")
-        installing = self.installer.begin()
-        self.installer.waiting += 1
+        installing = self._installer.begin()
+        self._installer.waiting += 1
         try:
             while not installing.done():
                 # The download is not this message's: it goes on if the message is stopped.
@@ -71,9 +89,9 @@ class LocalProvider:
                         await asyncio.wait([installing])
                 yield TextDelta(text="")
                 if installing.cancelled():  # The config has named another model meanwhile.
-                    installing = self.installer.begin()
+                    installing = self._installer.begin()
         finally:
-            self.installer.waiting -= 1
+            self._installer.waiting -= 1
         if isinstance(file := installing.result(), ModelError):
             raise file
         chat = self._host.registry.providers["openai-completions"]

@@ -1,7 +1,5 @@
 """The child process: llama.cpp's server on a loopback port, until its input is closed."""
 
-from __future__ import annotations
-
 import json
 import os
 import secrets
@@ -14,7 +12,7 @@ import xllamacpp  # type: ignore[import-untyped]
 
 
 def main(file: str, window: int, threads: int | None) -> None:
-    threading.Thread(target=_end_with_input, daemon=True).start()
+    threading.Thread(target=_exit_when_stdin_closes, daemon=True).start()
     params, key = xllamacpp.CommonParams(), secrets.token_urlsafe()
     params.model.path, params.n_ctx, params.n_parallel = file, window, 1
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
@@ -37,8 +35,8 @@ def _has_loaded(url: str) -> bool:
     return connection.getresponse().status == 200
 
 
-def _end_with_input() -> None:
-    """The input closes however the gateway ends, even if it is killed."""
+def _exit_when_stdin_closes() -> None:
+    """Exit with the gateway: stdin closes however that ends, even if it is killed."""
     sys.stdin.read()
     os._exit(0)
 

@@ -10,6 +10,8 @@ ChoiceId = Literal["qwen3-4b", "qwen3-1.7b", "smollm2-1.7b"]
 
 
 class BuiltinModel(Settings):
+    """`builtinModel`."""
+
     model: Literal["auto", ChoiceId] = "auto"
     path: str | None = None
     idle_minutes: PositiveFloat = 15
@@ -17,4 +19,6 @@ class BuiltinModel(Settings):
 
 
 class LocalSettings(Settings):
+    """All of this plugin's keys."""
+
     builtin_model: BuiltinModel = Field(default_factory=BuiltinModel)

@@ -1,7 +1,5 @@
 """Embeddings from Ollama."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from openclaw import EmbedderOptions, Endpoint, Host
@@ -11,7 +9,7 @@ from openclaw_commons.model_api.transport import Target
 from openclaw_provider_ollama.presets import API, PRESETS
 from openclaw_provider_ollama.request import target_for
 
-USUAL_MODEL = "nomic-embed-text"
+DEFAULT_MODEL = "nomic-embed-text"
 
 # What these models were trained to find before a query and before a document. Ollama adds neither.
 _PREFIXES = {
@@ -22,11 +20,13 @@ _PREFIXES = {
 
 
 class OllamaEmbedder(HttpEmbedder):
+    """Embeds text with `/api/embed`."""
+
     # The server sets no limit. These keep a request short, so that a query is not stuck behind it.
     limits = Limits(text=8192, request=16_384)
 
     def __init__(self, host: Host, options: EmbedderOptions) -> None:
-        super().__init__(host, API, (options.model or USUAL_MODEL).removeprefix(f"{API}/"))
+        super().__init__(host, API, (options.model or DEFAULT_MODEL).removeprefix(f"{API}/"))
         url = options.base_url or host.config.value(f"models.providers.{API}.baseUrl")
         endpoint = Endpoint(url or preset_url(PRESETS[0], host.env), options.credential)
         self._target = target_for(endpoint, "/api/embed")

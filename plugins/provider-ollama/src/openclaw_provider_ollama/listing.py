@@ -1,7 +1,5 @@
 """Ask Ollama which models it has, and what each can do."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from functools import partial
@@ -10,17 +8,17 @@ from typing import Any
 from openclaw import Endpoint, ModelError, ModelInfo, Prices
 from openclaw_commons.model_api.codec import mend
 from openclaw_commons.model_api.transport import HttpPool
-from openclaw_provider_ollama.presets import USUAL_WINDOW
+from openclaw_provider_ollama.presets import DEFAULT_WINDOW
 from openclaw_provider_ollama.request import target_for
 
-AT_ONCE = 8
+MAX_CONCURRENT = 8
 SMALL_PARAMETERS = 5e9
 
 
 async def chat_models(transport: HttpPool, endpoint: Endpoint) -> list[ModelInfo]:
-    """The first becomes the default, so local models lead, and then those that can use tools."""
-    remote = await transport.fetch(target_for(endpoint, "/api/tags"), _remoteness)
-    slots = asyncio.Semaphore(AT_ONCE)
+    """List the chat models, best default first: local ones, and of those the ones with tools."""
+    remote = await transport.fetch(target_for(endpoint, "/api/tags"), _is_remote_by_name)
+    slots = asyncio.Semaphore(MAX_CONCURRENT)
 
     async def show(name: str) -> ModelInfo | None:
         parse = partial(_model, name, remote[name])
@@ -36,7 +34,7 @@ async def chat_models(transport: HttpPool, endpoint: Endpoint) -> list[ModelInfo
     return sorted(models, key=lambda model: (remote[model.id], not model.compat["supportsTools"]))
 
 
-def _remoteness(tags: Any) -> dict[str, bool]:
+def _is_remote_by_name(tags: Any) -> dict[str, bool]:
     """Return each model's name, and whether it runs in Ollama's cloud."""
     return {mend(tag["name"]): bool(tag.get("remote_host")) for tag in tags["models"] or ()}
 
@@ -46,9 +44,11 @@ def _model(name: str, is_remote: bool, shown: Any) -> ModelInfo | None:
     if "completion" not in capabilities:
         return None
     facts = shown.get("model_info") or {}
-    trained = int(facts.get(f"{facts.get('general.architecture')}.context_length") or USUAL_WINDOW)
+    trained = int(
+        facts.get(f"{facts.get('general.architecture')}.context_length") or DEFAULT_WINDOW
+    )
     chosen = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.MULTILINE)
-    wanted = int(chosen[1]) if chosen else trained if is_remote else USUAL_WINDOW
+    wanted = int(chosen[1]) if chosen else trained if is_remote else DEFAULT_WINDOW
     return ModelInfo(
         name,
         context_window=min(wanted, trained),

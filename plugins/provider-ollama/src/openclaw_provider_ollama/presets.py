@@ -5,7 +5,7 @@ from openclaw import Preset
 API = "ollama"
 
 # Ollama sets memory aside for the whole window, and a model's full one can take tens of GB.
-USUAL_WINDOW = 32_768
+DEFAULT_WINDOW = 32_768
 
 PRESETS = (
     Preset(

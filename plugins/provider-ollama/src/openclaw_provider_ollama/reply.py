@@ -1,7 +1,5 @@
 """Read the lines of an `/api/chat` stream."""
 
-from __future__ import annotations
-
 import json
 
 from openclaw import AssistantMessage, ModelInfo, Text, Thinking, Usage
@@ -13,6 +11,8 @@ from openclaw_provider_ollama.presets import API
 
 
 class OllamaReader(ReplyReader):
+    """Builds a reply from Ollama's JSON lines."""
+
     api = API
 
     def __init__(self, model: ModelInfo) -> None:

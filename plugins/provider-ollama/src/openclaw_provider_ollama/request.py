@@ -1,7 +1,5 @@
 """Write a request for `/api/chat`."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 
@@ -9,14 +7,16 @@ from openclaw import AssistantMessage, Endpoint, ModelInfo, ModelRequest, Thinki
 from openclaw_commons.model_api.history import CallIds, Input, call_name, flatten, written_by
 from openclaw_commons.model_api.options import effort_for, read_compat, with_params
 from openclaw_commons.model_api.transport import Target, bearer
-from openclaw_provider_ollama.presets import API, USUAL_WINDOW
+from openclaw_provider_ollama.presets import API, DEFAULT_WINDOW
 
 Json = dict[str, Any]
 
-_BESIDE_OPTIONS = ("options", "keep_alive", "format", "think", "truncate", "shift")
+_TOP_LEVEL_PARAMS = ("options", "keep_alive", "format", "think", "truncate", "shift")
 
 
-class Compat(Value):
+class OllamaCompat(Value):
+    """The `compat` keys that this API reads."""
+
     supports_tools: bool = True
 
 
@@ -26,14 +26,14 @@ def target_for(endpoint: Endpoint, path: str) -> Target:
 
 
 def build_request(model: ModelInfo, request: ModelRequest) -> Json:
-    options = {"num_ctx": model.context_window or USUAL_WINDOW}
+    options = {"num_ctx": model.context_window or DEFAULT_WINDOW}
     if model.max_tokens:
         options["num_predict"] = model.max_tokens
     # Left to itself, the server cuts a prompt that is too long and tells nobody.
     body: Json = {"model": model.id, "stream": True, "truncate": False, "options": options}
     if (think := _think(model, request.thinking)) is not None:
         body["think"] = think
-    if request.tools and read_compat(Compat, model.compat).supports_tools:
+    if request.tools and read_compat(OllamaCompat, model.compat).supports_tools:
         functions = (
             {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in request.tools
@@ -43,8 +43,8 @@ def build_request(model: ModelInfo, request: ModelRequest) -> Json:
         body["format"] = request.schema
     body["messages"] = _messages(model, request)
     params = model.params.items()
-    with_params(options, {name: value for name, value in params if name not in _BESIDE_OPTIONS})
-    return with_params(body, {name: value for name, value in params if name in _BESIDE_OPTIONS})
+    with_params(options, {name: value for name, value in params if name not in _TOP_LEVEL_PARAMS})
+    return with_params(body, {name: value for name, value in params if name in _TOP_LEVEL_PARAMS})
 
 
 def _think(model: ModelInfo, level: ThinkingLevel) -> bool | str | None:

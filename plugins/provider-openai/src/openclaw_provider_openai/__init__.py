@@ -2,30 +2,24 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Embedder, EmbedderOptions, EmbedderSource, Host, Provider
+    from openclaw_provider_openai import embedders
+    from openclaw_provider_openai.provider import OpenAIProvider, ResponsesProvider
 
 
 @hookimpl
 async def register_providers(host: Host) -> list[Provider]:
-    from openclaw_provider_openai.provider import OpenAIProvider, ResponsesProvider
-
     return [ResponsesProvider(host), OpenAIProvider(host)]
 
 
 @hookimpl
 async def register_embedders() -> list[EmbedderSource]:
-    from openclaw import EmbedderSource
-
     def source(name: str, order: int, *env_keys: str) -> EmbedderSource:
         def create(host: Host, options: EmbedderOptions) -> Embedder:
-            from openclaw_provider_openai.embedders import KINDS
-
-            return KINDS[name](host, options, env_keys[0])
+            return embedders.EMBEDDERS[name](host, options, env_keys[0])
 
         return EmbedderSource(name, create, env_keys, detect=order)
 

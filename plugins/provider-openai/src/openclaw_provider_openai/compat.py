@@ -12,7 +12,9 @@ from openclaw_provider_openai.families import gpt_version, known_efforts
 from openclaw_provider_openai.presets import OPENAI, PRESETS
 
 
-class Compat(Value):
+class OpenAICompat(Value):
+    """The `compat` keys that these APIs read."""
+
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] = "max_tokens"
     supports_usage_in_streaming: bool = True
     supports_tools: bool = True
@@ -28,12 +30,12 @@ class Compat(Value):
     requires_thought_signatures: bool = False
 
     @classmethod
-    def of(cls, endpoint: Endpoint, model: ModelInfo) -> Compat:
-        """A well-known server or model has the same habits under any name in the config."""
+    def of(cls, endpoint: Endpoint, model: ModelInfo) -> OpenAICompat:
+        """Lay the model's `compat` over what is known of its server's address and its id."""
         url = f"{endpoint.base_url}/"
-        home = next((p for p in (OPENAI, *PRESETS) if url.startswith(f"{p.base_url}/")), None)
-        home = home or (OPENAI if model.provider == OPENAI.id else None)
-        known = dict(home.compat) if home else {}
+        preset = next((p for p in (OPENAI, *PRESETS) if url.startswith(f"{p.base_url}/")), None)
+        preset = preset or (OPENAI if model.provider == OPENAI.id else None)
+        known = dict(preset.compat) if preset else {}
         if efforts := known_efforts(model):
             known["supportedReasoningEfforts"] = efforts
         if gpt_version(model) >= (5, 4):
@@ -47,7 +49,7 @@ class Compat(Value):
         return "[a-zA-Z_][a-zA-Z0-9_]{0,63}" if self.tool_schema_profile == "gemini" else NAMES
 
     def effort(self, level: ThinkingLevel) -> str | None:
-        """A value that the model lacks is refused, so `off` is sent only where they are known."""
+        """Return the effort to send. Unknown values are refused, so `off` needs a known list."""
         if level == "off" and not self.supported_reasoning_efforts:
             return None
         return effort_for(level, self.supported_reasoning_efforts or ("low", "medium", "high"))

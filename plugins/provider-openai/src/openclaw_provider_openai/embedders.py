@@ -1,7 +1,5 @@
 """Embeddings from OpenAI, Gemini, Voyage and Mistral."""
 
-from __future__ import annotations
-
 from typing import Any, ClassVar
 from urllib.parse import quote
 
@@ -12,14 +10,16 @@ from openclaw_commons.model_api.transport import Target, bearer
 IDLE_SECONDS = 120.0
 
 
-class OpenAI(HttpEmbedder):
+class OpenAIEmbedder(HttpEmbedder):
+    """Embeds text with OpenAI's `/embeddings`. The other services vary it."""
+
     provider: ClassVar = "openai"
     url: ClassVar = "https://api.openai.com/v1"
-    usual_model: ClassVar = "text-embedding-3-small"
+    default_model: ClassVar = "text-embedding-3-small"
     limits = Limits(text=8192, request=300_000)
 
     def __init__(self, host: Host, options: EmbedderOptions, env_key: str) -> None:
-        name = (options.model or self.usual_model).removeprefix(f"{self.provider}/")
+        name = (options.model or self.default_model).removeprefix(f"{self.provider}/")
         super().__init__(host, self.provider, name)
         if options.base_url:
             self.name = options.model or name  # At a router, `openai/` is part of the name.
@@ -39,17 +39,21 @@ class OpenAI(HttpEmbedder):
         return [rows[place]["embedding"] for place in range(len(answer["data"]))]
 
 
-class Mistral(OpenAI):
+class MistralEmbedder(OpenAIEmbedder):
+    """Embeds text at Mistral."""
+
     provider = "mistral"
     url = "https://api.mistral.ai/v1"
-    usual_model = "mistral-embed"
+    default_model = "mistral-embed"
     limits = Limits(text=8192, request=16_384)
 
 
-class Voyage(OpenAI):
+class VoyageEmbedder(OpenAIEmbedder):
+    """Embeds text at Voyage, which tells queries from documents."""
+
     provider = "voyage"
     url = "https://api.voyageai.com/v1"
-    usual_model = "voyage-4"
+    default_model = "voyage-4"
     limits = Limits(text=32_000, request=120_000)  # The strictest model's limit on a request.
 
     def request(self, texts: list[str], *, is_query: bool) -> tuple[Target, dict[str, Any]]:
@@ -58,12 +62,12 @@ class Voyage(OpenAI):
         return target, body | {"input_type": kind, "truncation": True}
 
 
-class Gemini(OpenAI):
-    """Google's own API, since its OpenAI one cannot tell a query from a document."""
+class GeminiEmbedder(OpenAIEmbedder):
+    """Embeds text with Google's own API: its OpenAI one cannot tell a query from a document."""
 
     provider = "gemini"
     url = "https://generativelanguage.googleapis.com/v1beta"
-    usual_model = "gemini-embedding-001"
+    default_model = "gemini-embedding-001"
     limits = Limits(text=2048, request=100 * 2048)
 
     def request(self, texts: list[str], *, is_query: bool) -> tuple[Target, dict[str, Any]]:
@@ -81,4 +85,7 @@ class Gemini(OpenAI):
         return [each["values"] for each in answer["embeddings"]]
 
 
-KINDS = {kind.provider: kind for kind in (OpenAI, Gemini, Voyage, Mistral)}
+EMBEDDERS = {
+    kind.provider: kind
+    for kind in (OpenAIEmbedder, GeminiEmbedder, VoyageEmbedder, MistralEmbedder)
+}

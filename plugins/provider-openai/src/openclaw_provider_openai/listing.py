@@ -1,7 +1,5 @@
 """Read `GET /models`. OpenAI gives only ids; other servers add what they know."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
@@ -50,7 +48,7 @@ def _inner(entry: dict[str, Any], outer: str, name: str) -> Any:
 
 
 def _prices(pricing: Any) -> Prices | None:
-    """OpenRouter's: dollars a token, and -1 where the price depends on the route."""
+    """Read OpenRouter's prices: dollars a token, and -1 where they depend on the route."""
     try:
         prompt, completion = pricing["prompt"], pricing["completion"]
         cache = (pricing.get(name, prompt) for name in ("input_cache_read", "input_cache_write"))

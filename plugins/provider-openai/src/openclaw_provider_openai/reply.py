@@ -1,7 +1,5 @@
 """Read a stream of Chat Completions chunks."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 
@@ -12,10 +10,12 @@ from openclaw_commons.model_api.reply import CallDraft, Prose, ReplyReader, brok
 from openclaw_provider_openai.presets import API
 
 _FAILED = ("error", "network_error", "insufficient_system_resource")
-_PROSE_DETAILS = {"reasoning.text": "text", "reasoning.summary": "summary"}
+_TEXT_FIELDS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
 class ChatReader(ReplyReader):
+    """Builds a reply from Chat Completions chunks."""
+
     api = API
 
     def __init__(self, model: ModelInfo) -> None:
@@ -95,7 +95,7 @@ class ChatReader(ReplyReader):
             call.replay = {"extra_content": extra}
 
     def _call_for(self, index: int | None, id_: str, name: str, arguments: str) -> CallDraft:
-        """Some servers give every call the index 0, some no id, and some a new id each time."""
+        """Find a fragment's call. Servers may repeat index 0, send no id, or a new id each time."""
         call = self._open_calls.get(index)
         if call is None:
             return self.add_call(CallDraft())
@@ -103,13 +103,13 @@ class ChatReader(ReplyReader):
             if name or not arguments:
                 return self.add_call(CallDraft())
             return next((each for each in self.calls if each.id == id_), call)
-        if name and call.name and (name != call.name or _starts_afresh(call, arguments)):
+        if name and call.name and (name != call.name or _starts_new_call(call, arguments)):
             return self.add_call(CallDraft())
         return call
 
     def _read_detail(self, detail: dict[str, Any]) -> None:
-        """OpenRouter streams a block in fragments, and wants it back whole."""
-        field = _PROSE_DETAILS.get(detail.get("type", ""))
+        """Join the fragments of a reasoning block, since OpenRouter wants it back whole."""
+        field = _TEXT_FIELDS.get(detail.get("type", ""))
         last = self._details[-1][0] if self._details else {}
         if not field or any(last.get(key) != detail.get(key) for key in ("type", "index")):
             self._details.append((dict(detail), []))
@@ -121,14 +121,14 @@ class ChatReader(ReplyReader):
     def _replay(self) -> dict[str, Any] | None:
         if self._details:
             details = [
-                whole | {_PROSE_DETAILS[whole["type"]]: "".join(pieces)} if pieces else whole
+                whole | {_TEXT_FIELDS[whole["type"]]: "".join(pieces)} if pieces else whole
                 for whole, pieces in self._details
             ]
             return {"reasoning_details": mend_all(details)}
         return {"field": self._thinking_field} if self._thinking_field else None
 
 
-def _starts_afresh(call: CallDraft, arguments: str) -> bool:
+def _starts_new_call(call: CallDraft, arguments: str) -> bool:
     if not (arguments.startswith("{") and call.arguments and call.arguments[-1].endswith("}")):
         return False
     return call.finish(cut_short=False).error is None

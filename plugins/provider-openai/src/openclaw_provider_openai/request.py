@@ -1,15 +1,13 @@
 """Write a Chat Completions request."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from openclaw import AssistantMessage, ModelInfo, ModelRequest, ThinkingLevel, Tool
 from openclaw_commons.model_api.codec import encode
 from openclaw_commons.model_api.history import CallIds, Input, call_name, flatten, written_by
 from openclaw_commons.model_api.options import with_params
-from openclaw_provider_openai.compat import Compat
-from openclaw_provider_openai.families import reasons
+from openclaw_provider_openai.compat import OpenAICompat
+from openclaw_provider_openai.families import is_reasoning_model
 from openclaw_provider_openai.presets import API
 from openclaw_provider_openai.schemas import for_gemini
 
@@ -21,7 +19,7 @@ _STRICTEST_IDS = "[a-zA-Z0-9]{9}"
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 
 
-def build_request(model: ModelInfo, request: ModelRequest, compat: Compat) -> Json:
+def build_request(model: ModelInfo, request: ModelRequest, compat: OpenAICompat) -> Json:
     body: Json = {"model": model.id, "stream": True}
     if compat.supports_usage_in_streaming:
         body["stream_options"] = {"include_usage": True}
@@ -41,7 +39,7 @@ def build_request(model: ModelInfo, request: ModelRequest, compat: Compat) -> Js
     return with_params(body, model.params)
 
 
-def _thinking(model: ModelInfo, level: ThinkingLevel, compat: Compat) -> Json:
+def _thinking(model: ModelInfo, level: ThinkingLevel, compat: OpenAICompat) -> Json:
     wanted, effort = level != "off", compat.effort(level)
     match compat.thinking_format:
         case "qwen-chat-template":
@@ -51,10 +49,10 @@ def _thinking(model: ModelInfo, level: ThinkingLevel, compat: Compat) -> Json:
             return {**switch, "reasoning_effort": effort} if wanted and effort else switch
         case "openrouter" if effort or wanted:
             return {"reasoning": {"effort": effort} if effort else {"enabled": True}}
-    return {"reasoning_effort": effort} if reasons(model) and effort else {}
+    return {"reasoning_effort": effort} if is_reasoning_model(model) and effort else {}
 
 
-def _tool(tool: Tool, compat: Compat) -> Json:
+def _tool(tool: Tool, compat: OpenAICompat) -> Json:
     function: Json = {"name": tool.name, "description": tool.description}
     if compat.tool_schema_profile != "gemini":
         function["parameters"] = tool.parameters
@@ -63,7 +61,7 @@ def _tool(tool: Tool, compat: Compat) -> Json:
     return {"type": "function", "function": function}
 
 
-def _messages(model: ModelInfo, request: ModelRequest, compat: Compat) -> list[Json]:
+def _messages(model: ModelInfo, request: ModelRequest, compat: OpenAICompat) -> list[Json]:
     # Kimi calls tools badly unless it is shown its own ids, such as `functions.read:0`.
     own = "[!-~]{1,40}" if "kimi" in model.id.lower() else "[a-zA-Z0-9_-]{1,40}"
     ids = CallIds(_STRICTEST_IDS if compat.requires_mistral_tool_ids else own)
@@ -85,7 +83,7 @@ def _messages(model: ModelInfo, request: ModelRequest, compat: Compat) -> list[J
     return sent
 
 
-def _filler(last: str, role: str, compat: Compat) -> Json | None:
+def _filler(last: str, role: str, compat: OpenAICompat) -> Json | None:
     """Return a message to put between two that the server will not take side by side."""
     strict = compat.requires_alternating_roles
     if (
@@ -109,7 +107,9 @@ def _user(message: Input) -> Json:
     return {"role": "user", "content": parts}
 
 
-def _assistant(message: AssistantMessage, model: ModelInfo, compat: Compat, ids: CallIds) -> Json:
+def _assistant(
+    message: AssistantMessage, model: ModelInfo, compat: OpenAICompat, ids: CallIds
+) -> Json:
     ours = written_by(message, API, model)
     same_model = ours and message.model == model.id  # A signature is good for one model only.
     texts, calls, thoughts = [], [], []

@@ -1,7 +1,5 @@
 """Read a stream of Responses events."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -23,6 +21,8 @@ class _Item:
 
 
 class ResponsesReader(ReplyReader):
+    """Builds a reply from Responses events."""
+
     api = RESPONSES_API
 
     def __init__(self, model: ModelInfo) -> None:
@@ -72,7 +72,7 @@ class ResponsesReader(ReplyReader):
         return self.message(map(_block, self._items), _usage(usage) if usage else None)
 
     def _item(self, event: Json, kind: str) -> _Item:
-        """llama-server gives no index, and some proxies give a new id with each event."""
+        """Find an event's item. llama-server sends no index, and some proxies ever new ids."""
         key = kind, event.get("output_index", event.get("item_id") or _id(event.get("item", {})))
         if key not in self._by_key:
             if kind == "message" and any(each.type == kind for each in self._items):

@@ -1,7 +1,5 @@
 """Write a Responses request. It holds the whole conversation, and the server keeps none of it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -9,27 +7,27 @@ from openclaw import AssistantMessage, ModelInfo, ModelRequest
 from openclaw_commons.model_api.codec import encode
 from openclaw_commons.model_api.history import CallIds, Input, call_name, flatten, written_by
 from openclaw_commons.model_api.options import with_params
-from openclaw_provider_openai.compat import Compat
-from openclaw_provider_openai.families import gpt_version, reasons
+from openclaw_provider_openai.compat import OpenAICompat
+from openclaw_provider_openai.families import gpt_version, is_reasoning_model
 from openclaw_provider_openai.presets import RESPONSES_API
 
 Json = dict[str, Any]
 
-LEAST_OUTPUT_TOKENS = 16
+MIN_OUTPUT_TOKENS = 16
 # The names that Chat Completions has for two fields, which `params` may hold.
 _RENAMED = {"max_tokens": "max_output_tokens", "max_completion_tokens": "max_output_tokens"}
 
 
 def build_request(
-    model: ModelInfo, request: ModelRequest, compat: Compat, without: Collection[str]
+    model: ModelInfo, request: ModelRequest, compat: OpenAICompat, without: Collection[str]
 ) -> Json:
-    """`without` may name the `summary` of reasoning, and the `replay` of earlier reasoning."""
+    """Return the body. `without` may name reasoning's `summary`, and its `replay`."""
     body: Json = {"model": model.id, "stream": True, "store": False}
     params = {_RENAMED.get(name, name): value for name, value in model.params.items()}
     if model.max_tokens:
-        body["max_output_tokens"] = max(model.max_tokens, LEAST_OUTPUT_TOKENS)
+        body["max_output_tokens"] = max(model.max_tokens, MIN_OUTPUT_TOKENS)
     effort = params.pop("reasoning_effort", None) or compat.effort(request.thinking)
-    if reasons(model):
+    if is_reasoning_model(model):
         body["include"] = ["reasoning.encrypted_content"]
         body["reasoning"] = {"effort": effort} if effort else {}
         if effort != "none":

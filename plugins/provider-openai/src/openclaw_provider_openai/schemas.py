@@ -1,15 +1,11 @@
-"""Gemini takes only a part of JSON Schema, and refuses a request that uses the rest."""
-
-from __future__ import annotations
+"""Fitting tool schemas to Gemini, which refuses all but a part of JSON Schema."""
 
 from typing import Any
 
-_KEPT = frozenset(
-    {
-        *("type", "description", "enum", "required", "nullable", "default", "pattern"),
-        *("minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"),
-    }
-)
+_KEPT = {
+    *("type", "description", "enum", "required", "nullable", "default", "pattern"),
+    *("minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"),
+}
 
 
 def for_gemini(schema: Any) -> dict[str, Any]:

@@ -1,18 +1,14 @@
 """What other plugins may use of this one: adding a way to transcribe."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-from openclaw import Extension
-
-if TYPE_CHECKING:
-    from openclaw import Host
+from openclaw import Extension, Host
 
 
 @dataclass(frozen=True)
 class Recording:
+    """The audio of one attachment."""
+
     data: bytes = field(repr=False)
     """As the sender gave it, so it may not be audio at all."""
     mime_type: str

@@ -1,7 +1,5 @@
 """OpenAI's `/audio/transcriptions`, which many servers speak."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from io import BytesIO
@@ -16,18 +14,20 @@ from openclaw_commons.model_api.retired import with_successor
 from openclaw_commons.model_api.transport import bearer
 from openclaw_models.api import MODELS
 from openclaw_transcription.api import Recording
-from openclaw_transcription.choices import USUAL_MODELS
-from openclaw_transcription.conversion import for_upload
-from openclaw_transcription.settings import ModelEntry
+from openclaw_transcription.formats import for_upload
+from openclaw_transcription.selection import DEFAULT_MODELS
+from openclaw_transcription.settings import TranscriberEntry
 
 LARGEST_ANSWER = 2**21
 SUCCESSORS = {
-    r"whisper-1|gpt-4o(-mini)?-transcribe.*": USUAL_MODELS["openai"],
-    r"voxtral-mini-(latest|\d+)": USUAL_MODELS["mistral"],
+    r"whisper-1|gpt-4o(-mini)?-transcribe.*": DEFAULT_MODELS["openai"],
+    r"voxtral-mini-(latest|\d+)": DEFAULT_MODELS["mistral"],
 }
 
 
-async def transcribe(host: Host, entry: ModelEntry, recording: Recording, agent_id: str) -> str:
+async def transcribe(
+    host: Host, entry: TranscriberEntry, recording: Recording, agent_id: str
+) -> str:
     if entry.base_url:  # No provider's key goes to an address other than its own.
         endpoint = Endpoint(
             entry.base_url, entry.api_key.get_secret_value() if entry.api_key else None
@@ -36,8 +36,8 @@ async def transcribe(host: Host, entry: ModelEntry, recording: Recording, agent_
         endpoint = await host.services[MODELS].endpoint(entry.provider or "", agent_id)
     is_openai = urlsplit(endpoint.base_url).hostname == "api.openai.com"
     service = "openai" if is_openai else entry.provider or ""
-    model = entry.model or USUAL_MODELS.get(service, "whisper-1")
-    if service in USUAL_MODELS or model.startswith("gpt-"):  # Other servers may read anything.
+    model = entry.model or DEFAULT_MODELS.get(service, "whisper-1")
+    if service in DEFAULT_MODELS or model.startswith("gpt-"):  # Other servers may read anything.
         recording = await for_upload(host, recording)
     form = aiohttp.FormData()
     form.add_field("model", model)
@@ -68,7 +68,7 @@ async def transcribe(host: Host, entry: ModelEntry, recording: Recording, agent_
         raise ClawError(f"it cannot be reached: {describe_error(error)}") from None
     if response.status >= 300:
         fault = http_error(response.status, body, response.headers, host.clock.now())
-        raise with_successor(fault, model, SUCCESSORS if service in USUAL_MODELS else {})
+        raise with_successor(fault, model, SUCCESSORS if service in DEFAULT_MODELS else {})
     with suppress(LookupError, TypeError, ValueError):
         if isinstance(text := json.loads(body)["text"], str):
             return text

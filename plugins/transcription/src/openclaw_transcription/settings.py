@@ -10,7 +10,9 @@ from openclaw_commons.names import Names
 _Capability = Annotated[str, Names("capability", lambda _: ("audio", "image", "video"))]
 
 
-class ModelEntry(Settings):
+class TranscriberEntry(Settings):
+    """An entry of `models`: a plugin's transcriber, a provider, or an endpoint."""
+
     provider: str | None = None
     model: str | None = None
     base_url: str | None = None
@@ -25,8 +27,10 @@ class ModelEntry(Settings):
 
 
 class AudioSettings(Settings):
+    """`tools.media.audio`."""
+
     enabled: bool = True
-    models: tuple[ModelEntry, ...] = ()
+    models: tuple[TranscriberEntry, ...] = ()
     language: str | None = None
     max_bytes: PositiveInt = 20 * 2**20
     timeout_seconds: PositiveFloat = 300
@@ -35,11 +39,13 @@ class AudioSettings(Settings):
 
 
 class MediaSettings(Settings):
+    """All of this plugin's keys."""
+
     at = "tools.media"
 
     audio: AudioSettings = Field(default_factory=AudioSettings)
-    models: tuple[ModelEntry, ...] = ()
+    models: tuple[TranscriberEntry, ...] = ()
 
     @property
-    def entries(self) -> tuple[ModelEntry, ...]:
+    def entries(self) -> tuple[TranscriberEntry, ...]:
         return (*self.audio.models, *(e for e in self.models if "audio" in e.capabilities))

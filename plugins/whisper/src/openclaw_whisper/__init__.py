@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Extension
+    from openclaw_whisper.transcriber import Whisper
 
 
 @hookimpl
 async def register_extensions() -> list[Extension]:
-    from openclaw_whisper.transcriber import Whisper
-
     return [Whisper()]

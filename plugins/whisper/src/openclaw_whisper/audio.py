@@ -1,6 +1,4 @@
-"""From a file's bytes to the pieces of sound that Whisper takes."""
-
-from __future__ import annotations
+"""Decoding audio, and splitting it into the pieces that Whisper takes."""
 
 from collections.abc import Iterator
 from io import BytesIO
@@ -39,9 +37,9 @@ def decode(data: bytes) -> Samples:
 
 
 def pieces(samples: Samples) -> Iterator[Samples]:
-    """Whisper hears 30 seconds at a time, so cut at the quietest moment of the last ten.
+    """Yield pieces of up to 30 seconds, each cut at the quietest moment of its last ten.
 
-    Silent pieces are left out, since it makes up words for them.
+    Silent pieces are left out, since Whisper makes up words for them.
     """
     step = RATE // 5
     while len(samples):

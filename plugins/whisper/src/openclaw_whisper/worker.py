@@ -1,7 +1,5 @@
 """A worker process that transcribes one recording."""
 
-from __future__ import annotations
-
 import onnx_asr
 import onnxruntime  # type: ignore[import-untyped]
 

@@ -1,15 +1,13 @@
 """The roster, sessions, queues and heartbeats."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 from openclaw import Paths
-from openclaw_migrate.config.draft import Section
-from openclaw_migrate.upstream.directory import Directory
-from openclaw_migrate.upstream.files import mapping
+from openclaw_migrate.config.section import ConfigSection
+from openclaw_migrate.upstream.directory import UpstreamDirectory
+from openclaw_migrate.upstream.files import as_dict
 
 _QUEUE_MODES = {
     "queue": "steer",
@@ -20,41 +18,43 @@ _QUEUE_MODES = {
 _UPSTREAMS_DEFAULT = "as upstream has it by default"
 
 
-def with_defaults(config: Section) -> Iterator[Section]:
+def with_defaults(config: ConfigSection) -> Iterator[ConfigSection]:
     yield config / "agents.defaults"
     yield from config.each("agents.list")
 
 
-def list_roster(config: Section) -> None:
-    """Later releases key the agents by id, and name the default one elsewhere."""
-    if entries := mapping(config.take("agents.entries")):
-        config.put("agents.list", [{"id": name} | mapping(each) for name, each in entries.items()])
-    config.take("agents.ownership")
-    default = config.take("agents.defaults.systemAgent.agentId")
-    beating = config.take("agents.defaults.heartbeat.agentId")
+def normalise_agent_list(config: ConfigSection) -> None:
+    """Convert the form of later releases, which key agents by id and name the default apart."""
+    if entries := as_dict(config.pop("agents.entries")):
+        config.put("agents.list", [{"id": name} | as_dict(each) for name, each in entries.items()])
+    config.pop("agents.ownership")
+    default = config.pop("agents.defaults.systemAgent.agentId")
+    heartbeat_agent = config.pop("agents.defaults.heartbeat.agentId")
     config.move("memory.search", "agents.defaults.memorySearch")
     for agent in config.each("agents.list"):
         agent.put("id", str(agent.get("id") or "main").strip().lower())
         agent.move("memory.search", "memorySearch")
         agent.move("identity.name", "name")
         if default:
-            agent.take("default")
+            agent.pop("default")
             if agent.get("id") == default:
                 agent.put("default", True)
-        if agent.get("id") == beating != default and not agent.get("heartbeat"):
+        if agent.get("id") == heartbeat_agent != default and not agent.get("heartbeat"):
             agent.put("heartbeat.every", config.get("agents.defaults.heartbeat.every") or "30m")
 
 
-def place_folders(config: Section, directory: Directory, paths: Paths) -> list[Path]:
-    """Spell folders within upstream's directory relative to ours, and return the workspaces."""
+def relocate_folders(
+    config: ConfigSection, directory: UpstreamDirectory, paths: Paths
+) -> list[Path]:
+    """Make folders within upstream's directory relative to ours, and return the workspaces."""
 
-    def place(section: Section, name: str, folder: Path) -> Path:
+    def place(section: ConfigSection, name: str, folder: Path) -> Path:
         folder = Path(os.path.normpath(folder))
         is_within = folder.is_relative_to(directory.root) and folder != directory.root
         section.put(name, (folder.relative_to(directory.root) if is_within else folder).as_posix())
         return folder
 
-    def given(section: Section, name: str) -> Path | None:
+    def given(section: ConfigSection, name: str) -> Path | None:
         text = section.get(name)
         return directory.find(text) if isinstance(text, str) and text and "${" not in text else None
 
@@ -87,14 +87,14 @@ def place_folders(config: Section, directory: Directory, paths: Paths) -> list[P
     return workspaces
 
 
-def keep_sessions(config: Section, *, is_sqlite: bool) -> None:
+def translate_sessions(config: ConfigSection, *, is_sqlite: bool) -> None:
     session = config / "session"
-    session.take("store")
+    session.pop("store")
     if session.get("dmScope") is None:
         session.put("dmScope", "main", f"main, {_UPSTREAMS_DEFAULT}: owners share one conversation")
     session.move("resetByType.dm", "resetByType.direct")
     if session.get("idleMinutes") and not session.get("reset"):
-        session.put("reset", {"mode": "idle", "idleMinutes": session.take("idleMinutes")})
+        session.put("reset", {"mode": "idle", "idleMinutes": session.pop("idleMinutes")})
     if is_sqlite and not session.get("reset"):
         session.put("reset.mode", "off", f"off, {_UPSTREAMS_DEFAULT}")
     for rule in (session / "reset", *session.each("resetByType"), *session.each("resetByChannel")):
@@ -102,7 +102,7 @@ def keep_sessions(config: Section, *, is_sqlite: bool) -> None:
             rule.put("mode", "off")
 
 
-def map_queue_modes(config: Section) -> None:
+def map_queue_modes(config: ConfigSection) -> None:
     queue = config / "messages.queue"
     by_channel = queue / "byChannel"
     for section, name in ((queue, "mode"), *((by_channel, each) for each in by_channel.data)):
@@ -110,7 +110,7 @@ def map_queue_modes(config: Section) -> None:
             section.put(name, ours, f"{theirs} becomes {ours}, the nearest mode")
 
 
-def keep_heartbeats(config: Section, *, is_sqlite: bool) -> None:
+def translate_heartbeats(config: ConfigSection, *, is_sqlite: bool) -> None:
     if not is_sqlite and config.get("agents.defaults.heartbeat.target") is None:
         config.put("agents.defaults.heartbeat.target", "none", f"none, {_UPSTREAMS_DEFAULT}")
     for agent in with_defaults(config):

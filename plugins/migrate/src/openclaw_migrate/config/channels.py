@@ -1,14 +1,12 @@
 """Channels, owners and bindings. A rule that cannot be expressed here closes what it guarded."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
 from openclaw import ClawError
-from openclaw_migrate.config.draft import Section, at
-from openclaw_migrate.config.values import Values, literal
-from openclaw_migrate.upstream.files import mapping, sequence
+from openclaw_migrate.config.section import ConfigSection, value_at
+from openclaw_migrate.config.variables import SecretResolver, literal
+from openclaw_migrate.upstream.files import as_dict, as_list
 
 _SENDER_LISTS = ("allowFrom", "groupAllowFrom", "users")
 _TOOL_LIMITS = ("tools", "toolsBySender")
@@ -20,12 +18,12 @@ _TOKEN_VARIABLES = {
 }
 
 
-def add_tokens(config: Section, values: Values, *, is_sqlite: bool) -> None:
-    """Upstream gives a channel's default account the token in a variable that nothing names."""
+def add_tokens(config: ConfigSection, resolver: SecretResolver, *, is_sqlite: bool) -> None:
+    """Write out the token variables that upstream implies for a channel's default account."""
     for name, variables in _TOKEN_VARIABLES.items():
         channel = config.child("channels", name)
         # Later releases start no channel that the config does not mention.
-        is_implied = not is_sqlite and all(map(values.has, variables.values()))
+        is_implied = not is_sqlite and all(map(resolver.has, variables.values()))
         if not (is_implied or config.get(f"channels.{name}") is not None):
             continue
         for account in list(channel.each("accounts")) or [channel]:
@@ -36,14 +34,14 @@ def add_tokens(config: Section, values: Values, *, is_sqlite: bool) -> None:
                     continue
                 if account is channel or account.key[-1] == "default":
                     # If it is unset, the plan says so and the channel waits for another import.
-                    token = values.translate(f"${{{variable}}}")
+                    token = resolver.translate(f"${{{variable}}}")
                     account.put(key, token, f"{variable}, as upstream assumes")
                 else:
                     account.put("enabled", False, f"switched off, since it has no {key}")
 
 
-def translate(config: Section, values: Values) -> None:
-    group_policy = config.take("channels.defaults.groupPolicy")
+def translate(config: ConfigSection, resolver: SecretResolver) -> None:
+    group_policy = config.pop("channels.defaults.groupPolicy")
     for channel in config.each("channels"):
         name = str(channel.key[-1])
         if name == "defaults":
@@ -53,14 +51,14 @@ def translate(config: Section, values: Values) -> None:
         if why := _why_off(config, name):
             channel.put("enabled", False, f"switched off, since {why}")
         for account in (channel, *channel.each("accounts")):
-            _rename(account, values)
+            _rename(account, resolver)
             for place in (account, *_rooms(account)):
-                _spell_out_access_groups(config, place, name)
+                _expand_access_groups(config, place, name)
             _close_direct_chats(account)
             _close_groups(account, channel)
         if name == "telegram":
             _follow_bound_account(config, channel)
-    _name_owners(config)
+    _translate_owners(config)
     for binding in config.each("bindings"):
         if binding.get("type") == "acp":
             binding.put("type", "route", "an ACP binding becomes a plain one, to the same agent")
@@ -69,7 +67,7 @@ def translate(config: Section, values: Values) -> None:
             binding.put("match.accountId", "default", why)
 
 
-def _why_off(config: Section, name: str) -> str | None:
+def _why_off(config: ConfigSection, name: str) -> str | None:
     plugins = config / "plugins"
     is_off = False in (plugins.get("enabled"), plugins.child("entries", name).get("enabled"))
     if is_off or name in plugins.items("deny"):
@@ -85,50 +83,50 @@ def _why_off(config: Section, name: str) -> str | None:
     return None
 
 
-def _rename(account: Section, values: Values) -> None:
+def _rename(account: ConfigSection, resolver: SecretResolver) -> None:
     account.move("dm.policy", "dmPolicy")
     account.move("dm.allowFrom", "allowFrom")
-    if account.take("dm.enabled") is False:
+    if account.pop("dm.enabled") is False:
         account.put("dmPolicy", "disabled")
     account.move("streaming.block.enabled", "blockStreaming")
     account.move("streaming.block.coalesce", "blockStreamingCoalesce")
     if isinstance(account.get("streaming"), dict):
-        mode = account.take("streaming.mode")
-        for name, rest in mapping(account.take("streaming")).items():
+        mode = account.pop("streaming.mode")
+        for name, rest in as_dict(account.pop("streaming")).items():
             if rest != {}:
-                account.warn(f"streaming.{name}", "there is no such setting here")
+                account.note_skip(f"streaming.{name}", "there is no such setting here")
         if mode:
             account.put("streaming", mode)
     if (mode := account.get("streaming")) in ("block", "progress"):
         account.put("streaming", "partial", f"{mode} becomes partial, the nearest mode")
-    if (file := account.take("tokenFile")) and not account.get("botToken"):
+    if (file := account.pop("tokenFile")) and not account.get("botToken"):
         try:
-            account.put("botToken", literal(values.file(file)), "read from tokenFile")
+            account.put("botToken", literal(resolver.file(file)), "read from tokenFile")
         except ClawError as error:
-            account.warn("tokenFile", str(error))
+            account.note_skip("tokenFile", str(error))
 
 
-def _rooms(parent: Section) -> Iterator[Section]:
+def _rooms(parent: ConfigSection) -> Iterator[ConfigSection]:
     for table in ("groups", "guilds", "channels", "topics"):
         for room in parent.each(table):
             yield room
             yield from _rooms(room)
 
 
-def _spell_out_access_groups(config: Section, place: Section, channel: str) -> None:
+def _expand_access_groups(config: ConfigSection, place: ConfigSection, channel: str) -> None:
     for name in _SENDER_LISTS:
         senders: list[Any] = []
         for entry in (given := place.items(name)):
             if str(entry).startswith(_ACCESS_GROUP):
                 group = config.child("accessGroups", entry.removeprefix(_ACCESS_GROUP), "members")
-                senders += [*sequence(group.get("*")), *sequence(group.get(channel))]
+                senders += [*as_list(group.get("*")), *as_list(group.get(channel))]
             else:
                 senders.append(entry)
         if senders != given:
             place.put(name, senders, "access groups are replaced by the senders that they list")
 
 
-def _close_direct_chats(account: Section) -> None:
+def _close_direct_chats(account: ConfigSection) -> None:
     limits = ("dmPolicy", "allowFrom", "requireTopic", "topics", *_TOOL_LIMITS)
     for chat in account.each("direct"):
         is_limited = any(chat.get(name) for name in limits) or chat.get("skills") is not None
@@ -137,11 +135,11 @@ def _close_direct_chats(account: Section) -> None:
             account.put("dmPolicy", "disabled", why)
 
 
-def _close_groups(account: Section, channel: Section) -> None:
+def _close_groups(account: ConfigSection, channel: ConfigSection) -> None:
     def inherited(name: str) -> Any:
         return channel.get(name) if account.get(name) is None else account.get(name)
 
-    senders = sequence(inherited("groupAllowFrom")) or sequence(inherited("allowFrom"))
+    senders = as_list(inherited("groupAllowFrom")) or as_list(inherited("allowFrom"))
     # In a group that is listed by id we let anyone speak. On these two, upstream does not.
     name = channel.key[-1]
     falls_back = name == "whatsapp" or (name == "telegram" and senders)
@@ -150,7 +148,7 @@ def _close_groups(account: Section, channel: Section) -> None:
         own = senders if was_given or account.get("allowFrom") is None else account.get("allowFrom")
         account.put("groupAllowFrom", list(own), "set to the senders that upstream falls back on")
     for room in _rooms(account):
-        policy = room.take("groupPolicy")
+        policy = room.pop("groupPolicy")
         if policy == "disabled":
             room.put("enabled", False)
         elif policy == "allowlist" and not room.get("allowFrom"):
@@ -166,8 +164,8 @@ def _close_groups(account: Section, channel: Section) -> None:
                 each.put("enabled", False, why)
 
 
-def _follow_bound_account(config: Section, channel: Section) -> None:
-    """Upstream runs a lone bot under the account that its bindings name, configured or not."""
+def _follow_bound_account(config: ConfigSection, channel: ConfigSection) -> None:
+    """Move a lone bot to the account that its bindings name, which is how upstream runs it."""
     bound = {
         str(binding.get("match.accountId"))
         for binding in config.each("bindings")
@@ -176,13 +174,13 @@ def _follow_bound_account(config: Section, channel: Section) -> None:
     is_lone = channel.get("botToken") and not channel.get("accounts")
     if is_lone and len(bound) == 1 and bound != {"default"}:
         why = "moved to the account that the bindings name, as upstream ran it"
-        channel.child("accounts", *bound).put("botToken", channel.take("botToken"), why)
+        channel.child("accounts", *bound).put("botToken", channel.pop("botToken"), why)
 
 
-def _name_owners(config: Section) -> None:
-    channels = [name for name in mapping(config.get("channels")) if name != "defaults"]
+def _translate_owners(config: ConfigSection) -> None:
+    channels = [name for name in as_dict(config.get("channels")) if name != "defaults"]
     given = config.items("commands.ownerAllowFrom")
-    config.take("commands.ownerAllowFrom")  # Empty, it means upstream's default and not nobody.
+    config.pop("commands.ownerAllowFrom")  # Empty, it means upstream's default and not nobody.
     owners = []
     for entry in map(str, given):
         if entry.startswith("tg:"):
@@ -194,13 +192,13 @@ def _name_owners(config: Section) -> None:
     if given:
         why = "each owner is named with a channel, and `*` makes nobody one"
         config.put("commands.ownerAllowFrom", owners, why * (owners != given))
-    elif commanders := mapping(config.get("commands.allowFrom")):
+    elif commanders := as_dict(config.get("commands.allowFrom")):
         # Otherwise everyone in allowFrom would be an owner, and so free to give commands.
         for name in channels:
             allowed = {
-                str(e).split(":")[-1] for e in sequence(commanders.get(name, commanders.get("*")))
+                str(e).split(":")[-1] for e in as_list(commanders.get(name, commanders.get("*")))
             }
-            listed = map(str, sequence(at(config.root, ("channels", name, "allowFrom"))))
+            listed = map(str, as_list(value_at(config.root, "channels", name, "allowFrom")))
             owners += (
                 f"{name}:{each}"
                 for each in listed

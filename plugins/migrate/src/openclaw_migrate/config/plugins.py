@@ -1,17 +1,15 @@
 """Plugins, and the gateway's switches that are plugins here."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
-from openclaw_migrate.config.draft import Section
-from openclaw_migrate.upstream.files import mapping
+from openclaw_migrate.config.section import ConfigSection
+from openclaw_migrate.upstream.files import as_dict
 
 SEARCH_ENGINES = ("brave", "searxng")
 _SHARED_IDS = ("memory-core", "canvas")
 
 
-def translate(config: Section, ours: Collection[str]) -> None:
+def translate(config: ConfigSection, ours: Collection[str]) -> None:
     plugins = config / "plugins"
     for name in _SHARED_IDS:
         if name in ours and _is_off(plugins, name):
@@ -20,7 +18,7 @@ def translate(config: Section, ours: Collection[str]) -> None:
     if engine in SEARCH_ENGINES and _is_off(plugins, engine):
         config.put("tools.web.search.enabled", False, f"switched off, as {engine} was upstream")
     for name in ("allow", "deny"):
-        plugins.leave(name, "it names upstream's plugins, which are not ours")
+        plugins.discard(name, "it names upstream's plugins, which are not ours")
     honcho = plugins / "entries.openclaw-honcho.config"
     if honcho.data and not honcho.get("workspaceId"):
         honcho.put("workspaceId", "openclaw", "upstream's default, which holds its memories")
@@ -28,26 +26,26 @@ def translate(config: Section, ours: Collection[str]) -> None:
     for name in SEARCH_ENGINES:
         config.move(f"plugins.entries.{name}.config.webSearch", f"tools.web.search.{name}")
     config.move("tools.web.search.apiKey", "tools.web.search.brave.apiKey")
-    for name in list(entries := mapping(plugins.get("entries"))):
-        if name in mapping(config.get("channels")) or name in SEARCH_ENGINES:
+    for name in list(entries := as_dict(plugins.get("entries"))):
+        if name in as_dict(config.get("channels")) or name in SEARCH_ENGINES:
             del entries[name]
         elif name not in ours:
-            (plugins / "entries").leave(name, "no plugin of this name is installed here")
+            (plugins / "entries").discard(name, "no plugin of this name is installed here")
     for switch, name in (
         ("gateway.controlUi.enabled", "webchat"),
         ("canvasHost.enabled", "canvas"),
     ):
-        if config.take(switch) is False:
+        if config.pop(switch) is False:
             plugins.put(f"entries.{name}.enabled", False, f"switched off, as {switch} was")
     config.move("gateway.nodes.commands.allow", "gateway.nodes.allowCommands")
     config.move("gateway.nodes.commands.deny", "gateway.nodes.denyCommands")
     is_exposed = config.get("gateway.bind") not in (None, "loopback", "auto")
     if is_exposed and config.get("gateway.tls.enabled") is None:
         why = "other machines need wss:// here, and the fingerprint that `claw status` shows"
-        config.remark("gateway.bind", why)
+        config.note_change("gateway.bind", why)
 
 
-def _is_off(plugins: Section, name: str) -> bool:
+def _is_off(plugins: ConfigSection, name: str) -> bool:
     allowed = plugins.items("allow")
     is_chosen = name == (plugins.get("slots.memory") or "memory-core")
     return (

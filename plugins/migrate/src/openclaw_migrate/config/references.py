@@ -3,8 +3,6 @@
 Only what grants or chooses is taken out. A denial stays, for the day when that thing is installed.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase
@@ -12,12 +10,12 @@ from pathlib import Path
 
 from openclaw import Host
 from openclaw_migrate.config.agents import with_defaults
-from openclaw_migrate.config.draft import Section
-from openclaw_migrate.config.fitting import EXTRAS
 from openclaw_migrate.config.models import presets, provider_of
 from openclaw_migrate.config.plugins import SEARCH_ENGINES
+from openclaw_migrate.config.section import ConfigSection
 from openclaw_migrate.config.tools import deny
-from openclaw_migrate.upstream.files import mapping, sequence
+from openclaw_migrate.config.validation import EXTRAS
+from openclaw_migrate.upstream.files import as_dict, as_list
 
 _BY_CHANNEL = (
     "session.resetByChannel",
@@ -29,11 +27,11 @@ _OCCASIONAL_TOOLS = ("message", "group:messaging", "web_fetch", "web_search", "g
 
 
 def has_channel(host: Host, name: object) -> bool:
-    """One of our extras counts, since it may yet be installed."""
+    """Whether a channel is installed, or is one of our extras and so may yet be."""
     return str(name).lower() in (*host.registry.channels, *EXTRAS)
 
 
-def prune(config: Section, host: Host, skill_folders: Iterable[Path]) -> None:
+def prune_references(config: ConfigSection, host: Host, skill_folders: Iterable[Path]) -> None:
     _channels(config, host)
     _agents(config)
     _models(config, host)
@@ -42,10 +40,10 @@ def prune(config: Section, host: Host, skill_folders: Iterable[Path]) -> None:
     _tools(config, host)
     _skills(config, [*skill_folders, *(each.path for each in host.registry.skills.values())])
     if (engine := config.get("tools.web.search.provider")) not in (None, *SEARCH_ENGINES):
-        config.leave("tools.web.search.provider", f"there is no search engine {engine} here")
+        config.discard("tools.web.search.provider", f"there is no search engine {engine} here")
 
 
-def _keep(section: Section, key: str, kind: str, is_known: Callable[[str], object]) -> bool:
+def _prune(section: ConfigSection, key: str, kind: str, is_known: Callable[[str], object]) -> bool:
     """Cut a list or a table down to the names that are known. Return whether that emptied it."""
     given = section.get(key)
     if not isinstance(given, list | dict):
@@ -54,19 +52,19 @@ def _keep(section: Section, key: str, kind: str, is_known: Callable[[str], objec
         return False
     kept = [each for each in given if str(each) not in lacking]
     section.put(key, kept if isinstance(given, list) else {name: given[name] for name in kept})
-    section.warn(key, f"there is no such {kind} here: {', '.join(lacking)}")
+    section.note_skip(key, f"there is no such {kind} here: {', '.join(lacking)}")
     return not kept
 
 
-def _channels(config: Section, host: Host) -> None:
+def _channels(config: ConfigSection, host: Host) -> None:
     def is_known(text: str) -> bool:
         return "${" in text or has_channel(host, text.partition(":")[0])
 
     for key in _BY_CHANNEL:
-        _keep(config, key, "channel", lambda name: name == "webchat" or is_known(name))
-    _keep(config, "commands.ownerAllowFrom", "channel", is_known)
-    for person in list(mapping(config.get("session.identityLinks"))):
-        _keep(config / "session.identityLinks", person, "channel", is_known)
+        _prune(config, key, "channel", lambda name: name == "webchat" or is_known(name))
+    _prune(config, "commands.ownerAllowFrom", "channel", is_known)
+    for person in list(as_dict(config.get("session.identityLinks"))):
+        _prune(config / "session.identityLinks", person, "channel", is_known)
     for binding in reversed(list(config.each("bindings"))):
         if (name := binding.get("match.channel")) and not is_known(str(name)):
             binding.drop(f"there is no channel {name} here")
@@ -75,42 +73,42 @@ def _channels(config: Section, host: Host) -> None:
         if target not in (None, "last", "none") and not is_known(str(target)):
             agent.put("heartbeat.target", "none", f"none, since there is no channel {target} here")
             for key in ("heartbeat.to", "heartbeat.accountId"):
-                agent.take(key)
+                agent.pop(key)
 
 
-def _agents(config: Section) -> None:
+def _agents(config: ConfigSection) -> None:
     ids = [str(each.get("id")) for each in config.each("agents.list")] or ["main"]
     for agent in with_defaults(config):
-        _keep(agent, "subagents.allowAgents", "agent", lambda name: name.lower() in ("*", *ids))
+        _prune(agent, "subagents.allowAgents", "agent", lambda name: name.lower() in ("*", *ids))
 
 
-def _models(config: Section, host: Host) -> None:
-    ours = mapping(host.config.value("models.providers", resolved=False))
-    declared = (*mapping(config.get("models.providers")), *ours, *presets(host))
+def _models(config: ConfigSection, host: Host) -> None:
+    ours = as_dict(host.config.value("models.providers", resolved=False))
+    declared = (*as_dict(config.get("models.providers")), *ours, *presets(host))
     providers = {name.lower() for name in declared}
 
     def is_known(ref: object) -> bool:
         return "${" in str(ref) or provider_of(ref) in (None, *providers)
 
-    _keep(config, "auth.order", "provider", providers.__contains__)
-    _keep(config, "agents.defaults.models", "provider", lambda r: "/" in r and is_known(r))
+    _prune(config, "auth.order", "provider", providers.__contains__)
+    _prune(config, "agents.defaults.models", "provider", lambda r: "/" in r and is_known(r))
     for agent in with_defaults(config):
-        _keep(agent, "model.fallbacks", "provider", is_known)
-        primary, fallbacks = agent.get("model.primary"), sequence(agent.get("model.fallbacks"))
+        _prune(agent, "model.fallbacks", "provider", is_known)
+        primary, fallbacks = agent.get("model.primary"), as_list(agent.get("model.fallbacks"))
         if fallbacks and not is_known(primary):
             why = f"{fallbacks[0]}, the first fallback, since {primary} has no provider here"
             agent.put("model.primary", fallbacks.pop(0), why)
         for key in ("heartbeat.model", "subagents.model"):
             if not is_known(ref := agent.get(key)):
-                agent.leave(key, f"{ref} has no provider here, so the agent's own model is used")
+                agent.discard(key, f"{ref} has no provider here, so the agent's own model is used")
 
 
-def _memory(config: Section, host: Host) -> None:
+def _memory(config: ConfigSection, host: Host) -> None:
     known = ("builtin", "core", "none", *host.registry.memory_backends)
     for key in ("plugins.slots.memory", "memory.backend"):
         name = str(config.get(key) or "core")
         if name.lower().removeprefix("openclaw-").removeprefix("memory-") not in known:
-            config.leave(key, f"{name} is not installed here, so the built-in search is used")
+            config.discard(key, f"{name} is not installed here, so the built-in search is used")
     for agent in with_defaults(config):
         search = agent / "memorySearch"
         if (name := search.get("provider")) not in (None, "auto", "none", *host.registry.embedders):
@@ -118,10 +116,10 @@ def _memory(config: Section, host: Host) -> None:
                 "provider", "none", f"keywords alone, since there is no embedder {name} here"
             )
             for key in ("model", "remote"):
-                search.take(key)
+                search.pop(key)
 
 
-def _transcribers(config: Section) -> None:
+def _transcribers(config: ConfigSection) -> None:
     media = config / "tools.media"
     entries = [*media.each("models"), *media.each("audio.models")]
     programs = [each for each in entries if each.get("type") == "cli" or each.get("command")]
@@ -131,7 +129,7 @@ def _transcribers(config: Section) -> None:
         media.put("audio.enabled", False, "switched off, since only a local program heard audio")
 
 
-def _tools(config: Section, host: Host) -> None:
+def _tools(config: ConfigSection, host: Host) -> None:
     tools = host.registry.tools.values()
     names = [*_OCCASIONAL_TOOLS, *(t.name for t in tools), *(f"group:{t.group}" for t in tools)]
 
@@ -141,11 +139,11 @@ def _tools(config: Section, host: Host) -> None:
         return any(fnmatchcase(name, pattern.lower()) for name in names)
 
     for holder in (config, *config.each("agents.list")):
-        if _keep(holder, "tools.allow", "tool", is_known):
+        if _prune(holder, "tools.allow", "tool", is_known):
             deny(holder / "tools", ["*"], "denies all, since none of the allowed tools is here")
 
 
-def _skills(config: Section, folders: list[Path]) -> None:
+def _skills(config: ConfigSection, folders: list[Path]) -> None:
     files = (
         file
         for folder in folders
@@ -156,15 +154,10 @@ def _skills(config: Section, folders: list[Path]) -> None:
     for file in files:
         text = file.read_text("utf-8", errors="replace") if file.is_file() else ""
         names |= {file.parent.name, *re.findall(r"""(?:^name|skillKey)\W+([\w.-]+)""", text, re.M)}
-    entries = config / "skills.entries"
-    _keep(
-        config,
-        "skills.entries",
-        "skill",
-        lambda name: name in names or entries.child(name).get("enabled") is False,
-    )
+    off = {each.key[-1] for each in config.each("skills.entries") if each.get("enabled") is False}
+    _prune(config, "skills.entries", "skill", (names | off).__contains__)
     if config.get("skills.allowBundled") == []:  # Upstream takes that for all, and we for none.
-        config.take("skills.allowBundled")
-    _keep(config, "skills.allowBundled", "skill", names.__contains__)
+        config.pop("skills.allowBundled")
+    _prune(config, "skills.allowBundled", "skill", names.__contains__)
     for agent in with_defaults(config):
-        _keep(agent, "skills", "skill", names.__contains__)
+        _prune(agent, "skills", "skill", names.__contains__)

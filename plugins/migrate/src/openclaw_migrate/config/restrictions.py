@@ -1,14 +1,12 @@
 """Upstream's restrictions that have no key here. What each one restricts is switched off."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from openclaw import ClawError, Host
 from openclaw_migrate.config.agents import with_defaults
-from openclaw_migrate.config.draft import Section, spell
+from openclaw_migrate.config.section import ConfigSection, format_key
 from openclaw_migrate.config.tools import SESSION_TOOLS, deny
-from openclaw_migrate.upstream.files import mapping, sequence
+from openclaw_migrate.upstream.files import as_dict, as_list
 
 _SENDING = ("actions.sendMessage", "actions.messages")
 _CROSSING = ("crossContext.allowWithinProvider", "crossContext.allowAcrossProviders")
@@ -20,10 +18,10 @@ _SHARED_WITH_CHANNELS = {
 }
 
 
-def translate(config: Section, host: Host) -> None:
+def translate(config: ConfigSection, host: Host) -> None:
     channels = [each for each in config.each("channels") if each.key[-1] in host.registry.channels]
     for key, name in _SHARED_WITH_CHANNELS.items():
-        if channels and (value := config.take(key)) is not None:
+        if channels and (value := config.pop(key)) is not None:
             for channel in channels:
                 if channel.get(name) is None:
                     channel.put(name, value)
@@ -38,12 +36,12 @@ def translate(config: Section, host: Host) -> None:
     _limit_features(config)
 
 
-def _instead(section: Section, key: str) -> str:
-    return f"in place of {spell((section / key).key)}, which cannot be applied here"
+def _in_place_of(section: ConfigSection, key: str) -> str:
+    return f"in place of {format_key((section / key).key)}, which cannot be applied here"
 
 
-def _require_proxy(config: Section, host: Host, channels: list[Section]) -> None:
-    """Requests to models follow the environment alone, which is not ours to write."""
+def _require_proxy(config: ConfigSection, host: Host, channels: list[ConfigSection]) -> None:
+    """Stop if upstream has a proxy that is not in the environment, which model calls follow."""
     is_general = config.get("proxy.enabled") is not False and (
         config.get("proxy.enabled") or config.get("proxy.proxyUrl")
     )
@@ -55,43 +53,43 @@ def _require_proxy(config: Section, host: Host, channels: list[Section]) -> None
     ]
     if keys and not (host.env.get("HTTPS_PROXY") or host.env.get("https_proxy")):
         raise ClawError(
-            f"upstream's {spell(keys[0])} sends requests through a proxy. So that they do not go "
-            f"around it, set HTTPS_PROXY and HTTP_PROXY in {host.paths.state / '.env'} first. "
-            "Nothing was imported."
+            f"upstream's {format_key(keys[0])} sends requests through a proxy. So that they do "
+            f"not go around it, set HTTPS_PROXY and HTTP_PROXY in {host.paths.state / '.env'} "
+            "first. Nothing was imported."
         )
     if is_general:
-        deny(config / "tools", ["group:web"], _instead(config, "proxy"))
+        deny(config / "tools", ["group:web"], _in_place_of(config, "proxy"))
         for channel in (each for each in channels if not each.get("proxy")):
             url = config.get("proxy.proxyUrl") or host.env.get("HTTPS_PROXY")
             channel.put("proxy", url or host.env["https_proxy"], "upstream's general proxy")
 
 
-def _limit_context(account: Section, channel: Section) -> None:
+def _limit_context(account: ConfigSection, channel: ConfigSection) -> None:
     visibility = account.get("contextVisibility") or channel.get("contextVisibility")
-    why = _instead(account, "contextVisibility")
+    why = _in_place_of(account, "contextVisibility")
     if visibility == "allowlist_quote":
         account.put("historyLimit", 0, f"0, {why}")
     elif visibility not in (None, "all"):  # Here a reply brings what it quotes, whoever wrote it.
         account.put("groupPolicy", "disabled", f"disabled, {why}")
 
 
-def _limit_account(config: Section, account: Section) -> None:
+def _limit_account(config: ConfigSection, account: ConfigSection) -> None:
     for key in _SENDING:
         if account.get(key) is False:
-            deny(config / "tools", ["message"], f"denies `message`, {_instead(account, key)}")
+            deny(config / "tools", ["message"], f"denies `message`, {_in_place_of(account, key)}")
     if account.get("heartbeatVisibility.showAlerts") is False:
-        _silence_heartbeats(with_defaults(config), _instead(account, "heartbeatVisibility"))
+        _silence_heartbeats(with_defaults(config), _in_place_of(account, "heartbeatVisibility"))
     limits_group_dms = account.get("dm.groupEnabled") is False or account.get("dm.groupChannels")
     if limits_group_dms and account.get("groupPolicy") == "open":
-        account.put("groupPolicy", "allowlist", f"allowlist, {_instead(account, 'dm')}")
+        account.put("groupPolicy", "allowlist", f"allowlist, {_in_place_of(account, 'dm')}")
     if any(room.get("allowBots") is False for room in account.each("channels")):
         account.put("allowBots", False, "false, since one of its rooms kept bots out")
     if _has_owner_who_may_not_approve(config, account):
-        why = f"switched off, {_instead(account, 'execApprovals.approvers')}"
+        why = f"switched off, {_in_place_of(account, 'execApprovals.approvers')}"
         deny(config / "tools", ["exec"], why)
 
 
-def _has_owner_who_may_not_approve(config: Section, account: Section) -> bool:
+def _has_owner_who_may_not_approve(config: ConfigSection, account: ConfigSection) -> bool:
     approvers = {str(each).split(":")[-1] for each in account.items("execApprovals.approvers")}
     if (named := config.get("commands.ownerAllowFrom")) is None:
         channel = config.child(*account.key[:2])
@@ -101,23 +99,23 @@ def _has_owner_who_may_not_approve(config: Section, account: Section) -> bool:
     return bool(approvers and {str(each).split(":")[-1] for each in owners} - {"*", *approvers})
 
 
-def _silence_heartbeats(agents: Iterator[Section], why: str) -> None:
+def _silence_heartbeats(agents: Iterable[ConfigSection], why: str) -> None:
     for agent in agents:
         if agent.key[-1] == "defaults" or agent.get("heartbeat"):
             agent.put("heartbeat.target", "none", f"none, {why}")
 
 
-def _limit_message_tool(tools: Section) -> None:
+def _limit_message_tool(tools: ConfigSection) -> None:
     actions = tools.items("message.actions.allow")
     is_confined = tools.get("message.allowCrossContextSend") is False or any(
         tools.get(f"message.{key}") is False for key in _CROSSING
     )
     if is_confined or (actions and "send" not in actions):
-        deny(tools, ["message"], f"denies `message`, {_instead(tools, 'message')}")
+        deny(tools, ["message"], f"denies `message`, {_in_place_of(tools, 'message')}")
 
 
-def _limit_other_agents(config: Section) -> None:
-    """Here `subagents.allowAgents` also opens those agents' sessions."""
+def _limit_other_agents(config: ConfigSection) -> None:
+    """Deny the session tools where `subagents.allowAgents` would open more than upstream did."""
     between = config / "tools.agentToAgent"
     is_limited = (
         between.get("enabled") is False
@@ -131,15 +129,15 @@ def _limit_other_agents(config: Section) -> None:
             deny(tools, SESSION_TOOLS, why)
 
 
-def _limit_features(config: Section) -> None:
+def _limit_features(config: ConfigSection) -> None:
     for agent in with_defaults(config):
         if agent.get("heartbeat.directPolicy") == "block":
-            agents = with_defaults(config) if agent.key[-1] == "defaults" else iter([agent])
-            _silence_heartbeats(agents, _instead(agent, "heartbeat.directPolicy"))
+            agents = with_defaults(config) if agent.key[-1] == "defaults" else [agent]
+            _silence_heartbeats(agents, _in_place_of(agent, "heartbeat.directPolicy"))
     audio = config / "tools.media.audio"
-    rules = (mapping(each).get("action") for each in sequence(audio.get("scope.rules")))
+    rules = (as_dict(each).get("action") for each in as_list(audio.get("scope.rules")))
     if "deny" in (audio.get("scope.default"), *rules):
-        audio.put("enabled", False, f"switched off, {_instead(audio, 'scope')}")
+        audio.put("enabled", False, f"switched off, {_in_place_of(audio, 'scope')}")
     search = config / "tools.web.search"
     if search.get(key := "openaiCodex.allowedDomains"):
-        search.put("enabled", False, f"switched off, {_instead(search, key)}")
+        search.put("enabled", False, f"switched off, {_in_place_of(search, key)}")

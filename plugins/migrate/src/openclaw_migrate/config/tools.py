@@ -1,11 +1,9 @@
 """Tool rights. A limit that cannot be expressed here is replaced by a stricter one."""
 
-from __future__ import annotations
-
 from typing import Any
 
-from openclaw_migrate.config.draft import Section, spell
-from openclaw_migrate.upstream.files import Json, mapping, sequence
+from openclaw_migrate.config.section import ConfigSection, format_key
+from openclaw_migrate.upstream.files import Json, as_dict, as_list
 
 _EXEC_MODES = {
     "deny": ("deny", "off"),
@@ -40,21 +38,21 @@ _DENIED_WITH = {
 }
 
 
-def translate(config: Section, approvals: Json) -> None:
+def translate(config: ConfigSection, approvals: Json) -> None:
     agents = list(config.each("agents.list"))
     general = config / "tools"
     for tools in (general, *(agent / "tools" for agent in agents)):
         _rename(tools)
         _widen_partial_limits(tools, general)
-    by_agent = mapping(approvals.get("agents"))
+    by_agent = as_dict(approvals.get("agents"))
     for agent in agents or [config]:
         name = agent.get("id") or "main"
         rules = [
-            mapping(e) for e in (approvals.get("defaults"), by_agent.get("*"), by_agent.get(name))
+            as_dict(e) for e in (approvals.get("defaults"), by_agent.get("*"), by_agent.get(name))
         ]
         _apply_approvals(agent / "tools", general, rules)
-        sandbox = mapping(config.get("agents.defaults.sandbox")) | mapping(agent.get("sandbox"))
-        _stand_in_for_sandbox(agent / "tools", general, sandbox)
+        sandbox = as_dict(config.get("agents.defaults.sandbox")) | as_dict(agent.get("sandbox"))
+        _replace_sandbox(agent / "tools", general, sandbox)
     for tools in (general, *(agent / "tools" for agent in agents)):
         implied = (_DENIED_WITH.get(str(each).lower(), []) for each in tools.items("deny"))
         deny(
@@ -65,31 +63,31 @@ def translate(config: Section, approvals: Json) -> None:
 
 
 def _names(given: object) -> list[Any]:
-    return [_ALIASES.get(str(each).lower(), each) for each in sequence(given)]
+    return [_ALIASES.get(str(each).lower(), each) for each in as_list(given)]
 
 
-def deny(tools: Section, names: list[str], why: str) -> None:
+def deny(tools: ConfigSection, names: list[str], why: str) -> None:
     if names:
         denied = tools.items("deny")
         tools.put("deny", [*denied, *(n for n in dict.fromkeys(names) if n not in denied)], why)
 
 
-def _rename(tools: Section) -> None:
+def _rename(tools: ConfigSection) -> None:
     if tools.get("allow") and tools.get("alsoAllow"):
-        tools.put("allow", tools.items("allow") + sequence(tools.take("alsoAllow")))
+        tools.put("allow", tools.items("allow") + as_list(tools.pop("alsoAllow")))
     for name in ("allow", "deny"):
         if isinstance(tools.get(name), list):
             tools.put(name, _names(tools.get(name)))
     if tools.get("fs.workspaceOnly"):  # Here it always holds.
-        tools.take("fs.workspaceOnly")
+        tools.pop("fs.workspaceOnly")
     tools.move("exec.timeoutSeconds", "exec.timeoutSec")
-    if mode := tools.take("exec.mode"):
+    if mode := tools.pop("exec.mode"):
         security, ask = _EXEC_MODES.get(str(mode), _EXEC_MODES["deny"])
         tools.put("exec.security", security)
         tools.put("exec.ask", ask)
 
 
-def _allow_only(tools: Section, names: list[str], why: str) -> None:
+def _allow_only(tools: ConfigSection, names: list[str], why: str) -> None:
     if not names or "*" in names:
         return
     both = names
@@ -105,17 +103,17 @@ def _ungrouped(names: list[Any]) -> list[Any]:
     return [each for name in names for each in _GROUPS.get(str(name), [name])]
 
 
-def _partial_limits(tools: Section) -> list[Section]:
+def _partial_limits(tools: ConfigSection) -> list[ConfigSection]:
     return [*tools.each("byProvider"), *tools.each("toolsBySender"), tools / "subagents.tools"]
 
 
-def _widen_partial_limits(tools: Section, general: Section) -> None:
-    """Limits for one provider, one sender or sub-agents now hold for every run."""
+def _widen_partial_limits(tools: ConfigSection, general: ConfigSection) -> None:
+    """Apply limits for one provider, one sender or sub-agents to every run."""
     limits = _partial_limits(tools)
     if tools is not general and tools.get("profile"):  # It replaces the general one.
         limits += _partial_limits(general)
     for limit in limits:
-        why = f"takes in {spell(limit.key)}, which cannot be applied to some runs alone"
+        why = f"takes in {format_key(limit.key)}, which cannot be applied to some runs alone"
         deny(tools, _names(limit.items("deny")), why)
         _allow_only(tools, _names(limit.items("allow")), why)
         if (profile := limit.get("profile")) not in (None, "full"):
@@ -123,20 +121,22 @@ def _widen_partial_limits(tools: Section, general: Section) -> None:
             tools.put("profile", profile if agree else "minimal", why)
 
 
-def _exec(tools: Section, general: Section, name: str) -> Any:
+def _exec(tools: ConfigSection, general: ConfigSection, name: str) -> Any:
     own = tools.get(f"exec.{name}")
     return general.get(f"exec.{name}") if own is None else own
 
 
-def _tighten(tools: Section, general: Section, name: str, limit: object, why: str) -> None:
+def _tighten(
+    tools: ConfigSection, general: ConfigSection, name: str, limit: object, why: str
+) -> None:
     order = _STRICTEST_FIRST[name]
     now = _exec(tools, general, name) or _OUR_DEFAULTS[name]
     if limit in order and now in order and order.index(str(limit)) < order.index(now):
         tools.put(f"exec.{name}", limit, f"{limit}, {why}")
 
 
-def _apply_approvals(tools: Section, general: Section, rules: list[Json]) -> None:
-    """Upstream has a second policy beside the config, and the stricter of the two wins."""
+def _apply_approvals(tools: ConfigSection, general: ConfigSection, rules: list[Json]) -> None:
+    """Merge in upstream's exec approvals, a second policy. The stricter of the two wins."""
     policy = {name: value for each in rules for name, value in each.items()}
     for name in _STRICTEST_FIRST:
         _tighten(tools, general, name, policy.get(name), "as in upstream's exec approvals")
@@ -147,19 +147,19 @@ def _apply_approvals(tools: Section, general: Section, rules: list[Json]) -> Non
     if is_strict:
         _tighten(tools, general, "security", "allowlist", "in place of strictInlineEval")
     patterns = []
-    for given in (entry for each in rules for entry in sequence(each.get("allowlist"))):
+    for given in (entry for each in rules for entry in as_list(each.get("allowlist"))):
         entry = given if isinstance(given, dict) else {"pattern": given}
         pattern = str(entry.get("pattern") or "=")
         if is_strict or entry.get("argPattern") or pattern.startswith("="):
             why = "entries that limit arguments are left out, since ours allow any"
-            tools.warn("exec.allowlist", why)
+            tools.note_skip("exec.allowlist", why)
         else:
             patterns.append(pattern)
     if patterns:
         tools.put("exec.allowlist", list(dict.fromkeys(patterns)), "from upstream's exec approvals")
 
 
-def _stand_in_for_sandbox(tools: Section, general: Section, sandbox: Json) -> None:
+def _replace_sandbox(tools: ConfigSection, general: ConfigSection, sandbox: Json) -> None:
     is_sandboxed = sandbox.get("mode", "off") != "off"
     if is_sandboxed or _exec(tools, general, "host") in ("sandbox", "node"):
         why = "since upstream ran commands in a sandbox or on a node, and we run them right here"
@@ -171,7 +171,7 @@ def _stand_in_for_sandbox(tools: Section, general: Section, sandbox: Json) -> No
         deny(tools, ["write", "edit"] if access == "ro" else ["group:fs"], why)
 
 
-def _apply_sandbox_lists(tools: Section, general: Section) -> None:
+def _apply_sandbox_lists(tools: ConfigSection, general: ConfigSection) -> None:
     def given(name: str, default: list[str]) -> list[Any]:
         path = f"sandbox.tools.{name}"
         holder = next((each for each in (tools, general) if each.get(path) is not None), None)

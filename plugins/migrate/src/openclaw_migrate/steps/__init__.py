@@ -1,1 +1,1 @@
-"""What is carried over once the config stands. Each step works through another plugin's `api`."""
+"""The steps that follow the config's import. Each works through another plugin's `api`."""

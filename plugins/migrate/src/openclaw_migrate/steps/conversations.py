@@ -1,7 +1,5 @@
 """Each session's current conversation, under the key that its next message will have."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 from typing import Any
@@ -12,9 +10,9 @@ from openclaw import Caller, ChannelMessage, ClawError, SessionOptions
 from openclaw_agent.api import PastConversation, add_conversation
 from openclaw_messaging.api import conversation_of
 from openclaw_migrate.config.models import our_ref
+from openclaw_migrate.steps.context import ImportContext
 from openclaw_migrate.steps.models import lacks_provider
-from openclaw_migrate.steps.move import Move
-from openclaw_migrate.upstream.sessions import Session, sessions_of
+from openclaw_migrate.upstream.sessions import UpstreamSession, sessions_of
 from openclaw_migrate.upstream.transcripts import read_history
 
 KIND = "conversation"
@@ -28,28 +26,30 @@ _CHAT = re.compile(
 _OPTIONS = ("label", "thinkingLevel", "verboseLevel", "reasoningLevel", "queueMode")
 
 
-async def carry(move: Move) -> None:
-    for agent_id in move.directory.agent_ids():
-        with move.report.attempt(KIND, f"those of agent {agent_id}"):
+async def run(context: ImportContext) -> None:
+    for agent_id in context.directory.agent_ids():
+        with context.report.skip_on_error(KIND, f"those of agent {agent_id}"):
             background = 0
-            for session in sessions_of(move.directory, agent_id):
+            for session in sessions_of(context.directory, agent_id):
                 name = session.key.removeprefix(f"agent:{agent_id}:")
                 if _BACKGROUND.match(name):
                     background += 1
                 else:
                     id = f"{agent_id}:{name}:{session.entry.get('sessionId')}"
-                    add = partial(_add, move, agent_id, name, id, session)
-                    await move.carry(KIND, session.key, add, id)
+                    add = partial(_add, context, agent_id, name, id, session)
+                    await context.add_once(KIND, session.key, add, id)
             if background:
                 name = f"{background} of agent {agent_id}'s jobs, hooks and sub-agents"
-                move.report.note("leave", KIND, name, "nobody can go on with these")
+                context.report.skip(KIND, name, "nobody can go on with these")
 
 
-async def _add(move: Move, agent_id: str, name: str, id: str, session: Session) -> str | None:
-    key, caller = await _place(move, agent_id, name, session)
+async def _add(
+    context: ImportContext, agent_id: str, name: str, id: str, session: UpstreamSession
+) -> str | None:
+    key, caller = await _key_and_caller(context, agent_id, name, session)
     history = read_history(session.lines())
     for what, count in (+history.lost).items():
-        move.report.note("leave", KIND, f"part of {session.key}", f"{what}: {count}")
+        context.report.skip(KIND, f"part of {session.key}", f"{what}: {count}")
     if not history.messages and not history.summary:
         raise ClawError("nothing has been said in it")
     past = PastConversation(
@@ -59,10 +59,10 @@ async def _add(move: Move, agent_id: str, name: str, id: str, session: Session) 
         caller=caller,
         messages=history.messages,
         summary=history.summary,
-        updated_at=session.updated_at or move.host.clock.now_ms(),
-        options=_options(move, session),
+        updated_at=session.updated_at or context.host.clock.now_ms(),
+        options=_options(context, session),
     )
-    if (placed := await add_conversation(move.host, past, dry_run=move.dry_run)) is None:
+    if (placed := await add_conversation(context.host, past, dry_run=context.dry_run)) is None:
         return None
     details = [f"{len(history.messages)} message{'s' * (len(history.messages) != 1)}"]
     if caller.is_guest:
@@ -72,7 +72,9 @@ async def _add(move: Move, agent_id: str, name: str, id: str, session: Session) 
     return ", ".join(details)
 
 
-async def _place(move: Move, agent_id: str, name: str, session: Session) -> tuple[str, Caller]:
+async def _key_and_caller(
+    context: ImportContext, agent_id: str, name: str, session: UpstreamSession
+) -> tuple[str, Caller]:
     if not (chat := _CHAT.fullmatch(name)):
         return name, OWNER
     origin, peer = session.origin, chat["peer"]
@@ -91,23 +93,21 @@ async def _place(move: Move, agent_id: str, name: str, session: Session) -> tupl
         sender_id=str(sender or peer),
         thread_id=chat["thread"],
     )
-    return await conversation_of(move.host, agent_id, str(channel), account, message)
+    return await conversation_of(context.host, agent_id, str(channel), account, message)
 
 
-def _options(move: Move, session: Session) -> SessionOptions:
+def _options(context: ImportContext, session: UpstreamSession) -> SessionOptions:
     entry = session.entry
     given = {name: entry[name] for name in _OPTIONS if entry.get(name)}
     if entry.get("modelOverride") and entry.get("modelOverrideSource") != "auto":
         parts = (entry.get("providerOverride"), entry["modelOverride"])
-        given["model"] = our_ref("/".join(map(str, filter(None, parts))), move.config)
-        if lacks_provider(move, given["model"]):
-            move.report.note(
-                "leave", KIND, f"part of {session.key}", f"its model {given.pop('model')}"
-            )
+        given["model"] = our_ref("/".join(map(str, filter(None, parts))), context.config)
+        if lacks_provider(context, given["model"]):
+            context.report.skip(KIND, f"part of {session.key}", f"its model {given.pop('model')}")
     try:
         return SessionOptions.model_validate(given)
     except ValidationError as error:
         for name in {str(each["loc"][0]) for each in error.errors()}:
             del given[name]
-            move.report.note("leave", KIND, f"part of {session.key}", f"its {name}")
+            context.report.skip(KIND, f"part of {session.key}", f"its {name}")
         return SessionOptions.model_validate(given)

@@ -1,7 +1,5 @@
 """Paired devices, with the roles and scopes that upstream would honour now."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from collections.abc import Iterator
@@ -10,72 +8,72 @@ from functools import partial
 
 from openclaw import ClawError
 from openclaw_gateway.api import DeviceDetails, FormerGrant, add_device
-from openclaw_migrate.config.draft import at
-from openclaw_migrate.steps.move import Move
-from openclaw_migrate.upstream.files import Json, mapping, read_if_there, sequence
+from openclaw_migrate.config.section import value_at
+from openclaw_migrate.steps.context import ImportContext
+from openclaw_migrate.upstream.files import Json, as_dict, as_list, read_if_exists
 
 KIND = "device"
 _UNKNOWN = {"platform": "", "clientId": "", "clientMode": ""}
 
 
-async def carry(move: Move) -> None:
-    with move.report.attempt(KIND, "paired devices"):
-        for device in move.directory.devices():
+async def run(context: ImportContext) -> None:
+    with context.report.skip_on_error(KIND, "paired devices"):
+        for device in context.directory.devices():
             id = str(device.get("deviceId"))
             name = f"{device.get('displayName') or device.get('clientId') or 'unnamed'} ({id[:8]})"
-            await move.carry(KIND, name, partial(_add, move, name, device), id)
+            await context.add_once(KIND, name, partial(_add, context, name, device), id)
 
 
-async def _add(move: Move, name: str, device: Json) -> str | None:
+async def _add(context: ImportContext, name: str, device: Json) -> str | None:
     details = DeviceDetails.model_validate(_UNKNOWN | {k: v for k, v in device.items() if v})
-    grants = list(_grants(move, device))
-    if any(each.role == "node" for each in grants) and not _has_approved_commands(move, device):
-        grants = [each for each in grants if each.role != "node"]
+    grants = {each.role: each for each in _grants(context, device)}
+    if "node" in grants and not _has_approved_commands(context, device):
+        del grants["node"]
         why = "upstream had not approved its commands, and here pairing does; it will ask again"
-        move.report.note("leave", KIND, f"{name} as a node", why)
-    if any(each.role == "operator" for each in grants) and at(move.config, ("gateway", "roles")):
-        grants = [each for each in grants if each.role != "operator"]
+        context.report.skip(KIND, f"{name} as a node", why)
+    if "operator" in grants and value_at(context.config, "gateway", "roles"):
+        del grants["operator"]
         why = "upstream limited its users by role, and here it would be the owner; use accounts"
-        move.report.note("leave", KIND, f"{name} as an operator", why)
+        context.report.skip(KIND, f"{name} as an operator", why)
     if not grants:
         raise ClawError("it holds no role that is in force")
-    if not await add_device(move.host, details, grants, dry_run=move.dry_run):
+    if not await add_device(context.host, details, list(grants.values()), dry_run=context.dry_run):
         return None
-    return "; ".join(", ".join(each.scopes) or each.role for each in grants)
+    return "; ".join(", ".join(each.scopes) or each.role for each in grants.values())
 
 
-def _grants(move: Move, device: Json) -> Iterator[FormerGrant]:
-    roles = [*sequence(device.get("roles")), device.get("role")]
-    approved = sequence(device.get("approvedScopes", device.get("scopes")))
+def _grants(context: ImportContext, device: Json) -> Iterator[FormerGrant]:
+    roles = [*as_list(device.get("roles")), device.get("role")]
+    approved = as_list(device.get("approvedScopes", device.get("scopes")))
     if "operator.write" in approved:
         approved = [*approved, "operator.read"]
     for role in ("operator", "node"):
-        issued = mapping(mapping(device.get("tokens")).get(role))
+        issued = as_dict(as_dict(device.get("tokens")).get(role))
         if role not in roles or not issued or issued.get("revokedAtMs"):
             continue
         scopes = [
             str(scope)
-            for scope in sequence(issued.get("scopes"))
+            for scope in as_list(issued.get("scopes"))
             if scope in approved or "operator.admin" in approved
         ]
         token = str(issued.get("token") or "")
-        move.host.secrets.add(token)
-        issuer = mapping(issued.get("issuer"))
-        is_void = issuer and issuer.get("generation") not in list(_generations(move))
+        context.host.secrets.add(token)
+        issuer = as_dict(issued.get("issuer"))
+        is_void = issuer and issuer.get("generation") not in list(_generations(context))
         yield FormerGrant(role, scopes, None if is_void else token)
 
 
-def _generations(move: Move) -> Iterator[str]:
-    """Upstream voids some tokens when its shared secret changes, and marks them with its digest."""
+def _generations(context: ImportContext) -> Iterator[str]:
+    """Yield the digests of upstream's shared secrets. A token marked with another is void."""
     for kind in ("token", "password"):
-        configured = at(move.directory.config, ("gateway", "auth", kind))
+        configured = value_at(context.directory.config, "gateway", "auth", kind)
         with suppress(ClawError):
-            secret = move.values.secret(configured or f"${{OPENCLAW_GATEWAY_{kind.upper()}}}")
+            secret = context.resolver.secret(configured or f"${{OPENCLAW_GATEWAY_{kind.upper()}}}")
             digest = hashlib.sha256(f"{kind}\0{secret}".encode()).digest()
             yield base64.urlsafe_b64encode(digest).rstrip(b"=").decode()
 
 
-def _has_approved_commands(move: Move, device: Json) -> bool:
-    if move.directory.is_sqlite:
+def _has_approved_commands(context: ImportContext, device: Json) -> bool:
+    if context.directory.is_sqlite:
         return bool(device.get("nodeSurface"))
-    return device["deviceId"] in read_if_there(move.directory.root / "nodes/paired.json")
+    return device["deviceId"] in read_if_exists(context.directory.root / "nodes/paired.json")

@@ -1,12 +1,7 @@
-"""Listing what no other step reads."""
+"""Reporting the data that no step imports."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
-from pathlib import Path
-
+from openclaw_migrate.steps.context import ImportContext
 from openclaw_migrate.steps.folders import SHARED
-from openclaw_migrate.steps.move import Move
 
 KIND = "data"
 
@@ -46,20 +41,19 @@ _ACCOUNTED_FOR = (
 )
 
 
-def list_them(move: Move, workspaces: Iterable[Path]) -> None:
-    directory, note = move.directory, move.report.note
+async def run(context: ImportContext) -> None:
+    directory, report = context.directory, context.report
     for pattern, what in _FILES.items():
         if any(each.is_file() or any(each.glob("*")) for each in directory.root.glob(pattern)):
-            note("leave", KIND, pattern, what)
-    with move.report.attempt(KIND, "upstream's databases"):
-        for table, what in _TABLES.items():
-            if any(directory.shared(table, "LIMIT 1")):
-                note("leave", KIND, table, what)
-        for tables in filter(None, map(directory.agent_tables, directory.agent_ids())):
-            for table, what in _AGENT_TABLES.items():
-                if any(tables.rows(table, "LIMIT 1")):
-                    note("leave", KIND, table, what)
-    read = [*workspaces, *directory.config_files]
+            report.skip(KIND, pattern, what)
+    with report.skip_on_error(KIND, "upstream's databases"):
+        if shared := directory.shared_store():
+            for table in filter(shared.has_rows, _TABLES):
+                report.skip(KIND, table, _TABLES[table])
+        for store in filter(None, map(directory.agent_store, directory.agent_ids())):
+            for table in filter(store.has_rows, _AGENT_TABLES):
+                report.skip(KIND, table, _AGENT_TABLES[table])
+    read = [*context.workspaces, *directory.config_files]
     rest = [
         entry.name
         for entry in sorted(directory.root.iterdir())
@@ -68,4 +62,4 @@ def list_them(move: Move, workspaces: Iterable[Path]) -> None:
         and not any(each.is_relative_to(entry) for each in read)
     ]
     if rest:
-        note("leave", KIND, ", ".join(rest), "nothing here has a use for these")
+        report.skip(KIND, ", ".join(rest), "nothing here has a use for these")

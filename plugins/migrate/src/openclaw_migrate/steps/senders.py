@@ -1,35 +1,33 @@
 """People who were let in by a pairing code."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from openclaw import ChannelMessage, ClawError
 from openclaw_commons.roster import Roster
 from openclaw_messaging.api import add_sender, conversation_of
-from openclaw_migrate.config.draft import at
-from openclaw_migrate.steps.move import Move
+from openclaw_migrate.config.section import value_at
+from openclaw_migrate.steps.context import ImportContext
 
 KIND = "sender"
 
 
-async def carry(move: Move) -> None:
-    with move.report.attempt(KIND, "approved senders"):
-        for channel, account, sender in move.directory.approved_senders():
+async def run(context: ImportContext) -> None:
+    with context.report.skip_on_error(KIND, "approved senders"):
+        for channel, account, sender in context.directory.approved_senders():
             name = f"{channel}:{sender}" + f" on {account}" * (account != "default")
-            await move.carry(KIND, name, partial(_add, move, channel, account, sender))
+            await context.add_once(KIND, name, partial(_add, context, channel, account, sender))
 
 
-async def _add(move: Move, channel: str, account: str, sender: str) -> str | None:
-    section = at(move.config, ("channels", channel))
-    policy = at(section, ("accounts", account, "dmPolicy")) or at(section, ("dmPolicy",))
+async def _add(context: ImportContext, channel: str, account: str, sender: str) -> str | None:
+    section = value_at(context.config, "channels", channel)
+    policy = value_at(section, "accounts", account, "dmPolicy") or value_at(section, "dmPolicy")
     if policy in ("allowlist", "open", "disabled") or sender.strip() in ("", "*"):
         raise ClawError("upstream did not count this approval, and we would")
-    if not await add_sender(move.host, channel, account, sender, dry_run=move.dry_run):
+    if not await add_sender(context.host, channel, account, sender, dry_run=context.dry_run):
         return None
-    agent = move.host.config.get(Roster).home(move.host.paths).id
+    agent = context.host.config.get(Roster).home(context.host.paths).id
     message = ChannelMessage(id="", text="", chat_id=sender, sender_id=sender)
-    _, caller = await conversation_of(move.host, agent, channel, account, message)
+    _, caller = await conversation_of(context.host, agent, channel, account, message)
     if caller.is_owner:
         return "an owner"
     return (

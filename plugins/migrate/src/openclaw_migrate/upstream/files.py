@@ -1,16 +1,10 @@
-"""JSON, JSON5 with includes, and SQLite."""
-
-from __future__ import annotations
+"""Reading upstream's JSON, and its JSON5 with includes."""
 
 import json
 import re
-import shutil
-import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any, NoReturn
+from typing import Any
 
 import json5
 
@@ -21,7 +15,6 @@ Json = dict[str, Any]
 MAX_CONFIG_BYTES = 2 * 2**20
 MAX_INCLUDES = 200
 MAX_INCLUDE_DEPTH = 10
-COPY_ATTEMPTS = 3
 
 _HINTS = dict.fromkeys("“”‘’„", '; use straight quotes ("), not curly ones') | {
     "`": "; remove the ``` lines around the text"
@@ -29,16 +22,16 @@ _HINTS = dict.fromkeys("“”‘’„", '; use straight quotes ("), not curly 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
-def mapping(value: object) -> Json:
+def as_dict(value: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def sequence(value: object) -> list[Any]:
+def as_list(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
 def parse(text: str | bytes, loads: Callable[[str], Any] = json.loads) -> Any:
-    """Raise ValueError for what cannot be read."""
+    """Parse JSON or JSON5, or raise `ValueError`."""
     if isinstance(text, bytes):
         text = text.decode("utf-8-sig")
     try:
@@ -53,7 +46,7 @@ def parse(text: str | bytes, loads: Callable[[str], Any] = json.loads) -> Any:
 
 
 def read(file: Path, loads: Callable[[str], Any] = json.loads) -> Any:
-    """No error quotes the file, which may hold secrets."""
+    """Parse a file. No error quotes it, since it may hold secrets."""
     try:
         return parse(file.read_bytes(), loads)
     except OSError as error:
@@ -71,8 +64,8 @@ def read(file: Path, loads: Callable[[str], Any] = json.loads) -> Any:
         raise ClawError(f"{file}: cannot be read: {error}") from None
 
 
-def read_if_there(file: Path, loads: Callable[[str], Any] = json.loads) -> Json:
-    return mapping(read(file, loads)) if file.exists() else {}
+def read_if_exists(file: Path, loads: Callable[[str], Any] = json.loads) -> Json:
+    return as_dict(read(file, loads)) if file.exists() else {}
 
 
 class ConfigReader:
@@ -124,58 +117,3 @@ def _merged(first: Any, second: Any) -> Any:
     if isinstance(first, dict) and isinstance(second, dict):
         return first | {key: _merged(first.get(key), value) for key, value in second.items()}
     return second
-
-
-class _Row(Json):
-    def __missing__(self, column: str) -> NoReturn:
-        raise ClawError(f"upstream's database has no column {column}; it is from another release")
-
-
-class Tables:
-    def __init__(self, file: Path, connection: sqlite3.Connection) -> None:
-        self._file, self._connection = file, connection
-        self._names = {row["name"] for row in self._run("SELECT name FROM sqlite_master")}
-
-    def rows(self, table: str, rest: str = "", *values: object) -> Iterator[Json]:
-        """Upstream makes some tables only on first use, so a missing one has no rows."""
-        if table in self._names:
-            yield from self._run(f"SELECT * FROM {table} {rest}", *values)
-
-    def _run(self, sql: str, *values: object) -> Iterator[Json]:
-        try:
-            cursor = self._connection.execute(sql, values)
-            names = [column[0] for column in cursor.description]
-            for row in cursor:
-                yield _Row(zip(names, row, strict=True))
-        except sqlite3.Error as error:
-            raise ClawError(f"{self._file}: cannot be read: {error}") from None
-
-
-@contextmanager
-def open_copy(file: Path) -> Iterator[Tables]:
-    """A read-only connection writes to `-shm`, and an immutable one misses what is in `-wal`."""
-    with TemporaryDirectory(prefix="claw-import-") as folder:
-        _copy(file, Path(folder))
-        with closing(sqlite3.connect(Path(folder, file.name))) as connection:
-            yield Tables(file, connection)
-
-
-def _copy(file: Path, folder: Path) -> None:
-    parts = [file.with_name(file.name + end) for end in ("", "-wal", "-journal")]
-
-    def stamps() -> dict[Path, tuple[int, int]]:
-        found = {part: part.stat() for part in parts if part.exists()}
-        return {part: (each.st_mtime_ns, each.st_size) for part, each in found.items()}
-
-    try:
-        for _ in range(COPY_ATTEMPTS):
-            before = stamps()
-            for part in parts:
-                (folder / part.name).unlink(missing_ok=True)
-            for part in before:
-                shutil.copyfile(part, folder / part.name)
-            if stamps() == before:
-                return
-    except OSError as error:
-        raise ClawError(f"{file}: cannot be copied to {folder}: {error.strerror}") from None
-    raise ClawError(f"{file} keeps changing; stop upstream's gateway first")

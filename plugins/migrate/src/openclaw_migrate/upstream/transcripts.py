@@ -1,7 +1,5 @@
 """From a transcript's tree of events to the conversation that a model would be sent."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,20 +16,22 @@ from openclaw import (
     UserMessage,
 )
 from openclaw_agent.api import PastSummary
-from openclaw_migrate.upstream.files import Json, mapping, parse, sequence
+from openclaw_migrate.upstream.files import Json, as_dict, as_list, parse
 
 _STOP_REASONS = ("stop", "toolUse", "length", "aborted", "error")
 
 
 @dataclass
-class History:
+class TranscriptHistory:
+    """A conversation's messages and summary, with counts of what could not be kept."""
+
     messages: list[Message] = field(default_factory=list)
     summary: PastSummary | None = None
     lost: Counter[str] = field(default_factory=Counter)
 
 
-def read_history(lines: Iterable[str | bytes]) -> History:
-    history = History()
+def read_history(lines: Iterable[str | bytes]) -> TranscriptHistory:
+    history = TranscriptHistory()
     position: dict[str, int] = {}
     for event in _live_branch(lines, history.lost):
         position[event["id"]] = len(history.messages)
@@ -56,7 +56,7 @@ def _live_branch(lines: Iterable[str | bytes], lost: Counter[str]) -> list[Json]
     leaf: str | None = None
     for number, line in enumerate(lines):
         try:
-            event = mapping(parse(line)) if line.strip() else {}
+            event = as_dict(parse(line)) if line.strip() else {}
         except ValueError:
             lost["damaged entries"] += 1
             continue
@@ -66,10 +66,8 @@ def _live_branch(lines: Iterable[str | bytes], lost: Counter[str]) -> list[Json]
         if event.get("type") == "leaf":  # It names the event from which the conversation goes on.
             event["parentId"] = event.get("targetId")
         parent = event.get("parentId", leaf)
-        if (
-            parent is not None and str(parent) not in events
-        ):  # A lost line must not end the history.
-            parent = leaf
+        if parent is not None and str(parent) not in events:
+            parent = leaf  # A lost line must not end the history.
         events[name] = event | {"parentId": parent}
         if event.get("appendMode") != "side" or event.get("type") == "leaf":
             leaf = name
@@ -84,7 +82,7 @@ def _live_branch(lines: Iterable[str | bytes], lost: Counter[str]) -> list[Json]
 def _message(event: Json, lost: Counter[str]) -> Message | None:
     match event.get("type"):
         case "message":
-            message = mapping(event.get("message"))
+            message = as_dict(event.get("message"))
         case "custom_message" if event.get("customType") != "openclaw.runtime-context":
             message = {"role": "user", "content": event.get("content")}
         case "branch_summary":
@@ -95,8 +93,8 @@ def _message(event: Json, lost: Counter[str]) -> Message | None:
     if message.get("excludeFromContext") or message.get("model") == "delivery-mirror":
         return None
     content = message.get("content")
-    given = [{"type": "text", "text": content}] if isinstance(content, str) else sequence(content)
-    blocks: Any = tuple(filter(None, (_block(mapping(each), lost) for each in given)))
+    given = [{"type": "text", "text": content}] if isinstance(content, str) else as_list(content)
+    blocks: Any = tuple(filter(None, (_block(as_dict(each), lost) for each in given)))
     at = message["timestamp"] if isinstance(message.get("timestamp"), int) else 0
     match message.get("role"):
         case "user":
@@ -127,7 +125,7 @@ def _block(block: Json, lost: Counter[str]) -> Text | Image | Thinking | ToolCal
         case "thinking":
             return Thinking(thinking=block["thinking"]) if block.get("thinking") else None
         case "toolCall":
-            return ToolCall.model_validate(block | {"arguments": mapping(block.get("arguments"))})
+            return ToolCall.model_validate(block | {"arguments": as_dict(block.get("arguments"))})
         case "image" if block.get("data"):
             return Image.model_validate(block)
     lost["attachments"] += 1

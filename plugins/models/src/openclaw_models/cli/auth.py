@@ -6,12 +6,15 @@ import re
 
 import click
 
-from openclaw import ClawError, did_you_mean
+from openclaw import ClawError, did_you_mean, lazy_imports
 from openclaw_commons.console import agent_option, echo, echo_json, echo_table, json_option
-from openclaw_models.cli.session import open_session, read_secret
-from openclaw_models.profiles import Profile
-from openclaw_models.standing import standings
+from openclaw_models.cli.context import open_context, read_secret
+from openclaw_models.profiles import AuthProfile
+from openclaw_models.status import credential_statuses
 from openclaw_models.subscriptions import require_usable
+
+with lazy_imports():
+    from openclaw_models.cli.login import sign_in  # It imports aiohttp.
 
 DAY_MS = 86_400_000
 
@@ -42,20 +45,20 @@ def auth() -> None:
 @json_option
 def list_credentials(agent: str | None, as_json: bool) -> None:
     """Show each credential and how it stands, but never its secret."""
-    with open_session(agent) as session:
-        if problem := session.keyring.store.problem:
+    with open_context(agent) as cli:
+        if problem := cli.credentials.store.problem:
             raise ClawError(problem)
-        found = list(standings(session.host, session.keyring, session.servers))
+        found = list(credential_statuses(cli.host, cli.credentials, cli.servers))
     if as_json:
         credentials = [each.to_json() for each in found]
-        echo_json({"agentId": session.home.id, "credentials": credentials})
+        echo_json({"agentId": cli.home.id, "credentials": credentials})
     elif found:
         rows = [(each.id, each.type, each.state, each.detail) for each in found]
         echo_table([("ID", "TYPE", "STATE", ""), *rows])
         for fix in dict.fromkeys(each.fix for each in found if each.state == "unusable"):
             echo(fix)
     else:
-        echo(f"Agent {session.home.id} has no credentials. Add one with `claw auth add PROVIDER`.")
+        echo(f"Agent {cli.home.id} has no credentials. Add one with `claw auth add PROVIDER`.")
 
 
 @auth.command()
@@ -75,20 +78,15 @@ def add(
     """Store a key or token, from a hidden prompt or from stdin."""
     if expires_in and not is_token:
         raise click.UsageError("--expires-in goes with --token")
-    with open_session(agent) as session:
-        server = session.server(provider)
+    with open_context(agent) as cli:
+        server = cli.server(provider)
         secret = read_secret(f"{server.label} {'token' if is_token else 'API key'}")
-        now = session.host.clock.now_ms()
-        profile = Profile(
-            type="token" if is_token else "api_key",
-            provider=server.id,
-            origin=server.origin,
-            secret=secret,
-            added_at=now,
-            expires_at=now + expires_in * DAY_MS if expires_in else None,
-        )
+        now = cli.host.clock.now_ms()
+        kind = "token" if is_token else "api_key"
+        expiry = now + expires_in * DAY_MS if expires_in else None
+        profile = AuthProfile.for_server(server, now, type=kind, secret=secret, expires_at=expiry)
         require_usable(server, profile.type, secret)
-        session.store(f"{server.id}:{name}", profile, server)
+        cli.store(f"{server.id}:{name}", profile, server)
 
 
 @auth.command()
@@ -97,17 +95,15 @@ def add(
 @agent_option
 def login(provider: str, name: str, agent: str | None) -> None:
     """Sign in through the browser, with OAuth."""
-    from openclaw_models.cli.login import sign_in
-
-    with open_session(agent) as session:
-        server = session.server(provider)
+    with open_context(agent) as cli:
+        server = cli.server(provider)
         if server.entry.oauth is None:
             raise ClawError(
                 f"models.providers.{server.id}.oauth is not set: it needs authorizeUrl, tokenUrl "
                 f"and clientId. To use an API key, run `claw auth add {server.id}`."
             )
-        profile = session.run(sign_in(session.host, server, server.entry.oauth))
-        session.store(f"{server.id}:{name}", profile, server)
+        profile = cli.run(sign_in(cli.host, server, server.entry.oauth))
+        cli.store(f"{server.id}:{name}", profile, server)
 
 
 @auth.command()
@@ -116,12 +112,12 @@ def login(provider: str, name: str, agent: str | None) -> None:
 def remove(profile: str, agent: str | None) -> None:
     """Delete a stored credential, such as openai:default."""
     name = profile if ":" in profile else f"{profile}:default"
-    with open_session(agent) as session:
+    with open_context(agent) as cli:
 
-        def drop(profiles: dict[str, Profile]) -> None:
+        def drop(profiles: dict[str, AuthProfile]) -> None:
             if profiles.pop(name, None) is None:
                 hint = did_you_mean(name, profiles) or " `claw auth list` shows where each is from."
-                raise ClawError(f"agent {session.home.id} has no stored {name!r}.{hint}")
+                raise ClawError(f"agent {cli.home.id} has no stored {name!r}.{hint}")
 
-        session.edit_profiles(drop)
-    echo(f"Removed {name} from agent {session.home.id}. It is not revoked with the provider.")
+        cli.edit_profiles(drop)
+    echo(f"Removed {name} from agent {cli.home.id}. It is not revoked with the provider.")

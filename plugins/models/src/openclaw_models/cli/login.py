@@ -1,7 +1,5 @@
 """Wait for the browser's answer to a sign-in: on a loopback port, or pasted into the terminal."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 import sys
@@ -14,22 +12,22 @@ from aiohttp import web
 
 from openclaw import ClawError, Host
 from openclaw_commons.console import echo
-from openclaw_models.oauth import SignIn
-from openclaw_models.profiles import Profile
-from openclaw_models.servers import Server
+from openclaw_models.oauth import OAuthFlow
+from openclaw_models.profiles import AuthProfile
+from openclaw_models.servers import ModelServer
 from openclaw_models.settings import OAuthClient
 
 WAIT_MINUTES = 10
 LONGEST_ADDRESS = 16_000
 
 
-async def sign_in(host: Host, server: Server, client: OAuthClient) -> Profile:
+async def sign_in(host: Host, server: ModelServer, client: OAuthClient) -> AuthProfile:
     listener, redirect_uri = _listen(client.redirect_uri)
-    attempt = SignIn(server, client, redirect_uri)
+    flow = OAuthFlow(server, client, redirect_uri)
     answer: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
     def offer(address: str) -> bool:
-        is_ours = attempt.is_answered_by(address)
+        is_ours = flow.is_answered_by(address)
         if is_ours and not answer.done():
             answer.set_result(address)
         return is_ours
@@ -51,16 +49,16 @@ async def sign_in(host: Host, server: Server, client: OAuthClient) -> Profile:
             await runner.setup()
             stack.push_async_callback(runner.cleanup)
             await web.SockSite(runner, listener).start()
-        echo(f"Open this address in a browser and sign in to {server.label}:\n\n{attempt.url}\n")
+        echo(f"Open this address in a browser and sign in to {server.label}:\n\n{flow.url}\n")
         lead = "If the browser is on another machine, paste" if listener else "Then paste"
         echo(f"{lead} here the address that it ends up at.")
-        _follow_stdin(pasted)
+        _read_stdin_lines(pasted)
         try:
             async with host.clock.timeout(WAIT_MINUTES * 60):
                 redirect = await answer
         except TimeoutError:
             raise ClawError(f"no answer came within {WAIT_MINUTES} minutes") from None
-    return await attempt.finish(host, redirect)
+    return await flow.finish(host, redirect)
 
 
 def _listen(configured: str | None) -> tuple[socket.socket | None, str]:
@@ -77,8 +75,8 @@ def _listen(configured: str | None) -> tuple[socket.socket | None, str]:
     return None, configured
 
 
-def _follow_stdin(take: Callable[[str], None]) -> None:
-    """Hand over each line, and at the end an empty string."""
+def _read_stdin_lines(on_line: Callable[[str], None]) -> None:
+    """Call `on_line` in the event loop with each line, and at the end with an empty string."""
     loop = asyncio.get_running_loop()
 
     def read() -> None:
@@ -88,7 +86,7 @@ def _follow_stdin(take: Callable[[str], None]) -> None:
             open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as source,
         ):
             while line := source.readline(LONGEST_ADDRESS):
-                loop.call_soon_threadsafe(take, line.decode(errors="replace"))
-            loop.call_soon_threadsafe(take, "")
+                loop.call_soon_threadsafe(on_line, line.decode(errors="replace"))
+            loop.call_soon_threadsafe(on_line, "")
 
     threading.Thread(target=read, daemon=True).start()

@@ -1,12 +1,10 @@
 """`claw models`."""
 
-from __future__ import annotations
-
 import click
 
-from openclaw import ClawError, ModelInfo
+from openclaw import ModelInfo
 from openclaw_commons.console import agent_option, echo, echo_json, echo_table, json_option
-from openclaw_models.cli.session import open_session
+from openclaw_models.cli.context import open_context
 from openclaw_models.methods import ModelChoice
 
 
@@ -20,26 +18,25 @@ def models() -> None:
 @json_option
 def list_models(agent: str | None, as_json: bool) -> None:
     """Show the models that are configured or can be found."""
-    with open_session(agent) as session:
-        if (registry := session.service.registry(session.home.id)) and registry.problem:
-            raise ClawError(registry.problem)
-        session.run(session.service.refresh())
-        view = session.service.view(session.home.id)
-    aliases = {ref: alias for alias, ref in view.aliases.items()}
+    with open_context(agent) as cli:
+        cli.check_registry()
+        cli.run(cli.service.refresh())
+        catalogue = cli.service.catalogue_of(cli.home.id)
+    aliases = {ref: alias for alias, ref in catalogue.aliases.items()}
     if as_json:
         rows = [
             {"ref": model.ref, **ModelChoice.of(model).to_json()}
             | ({"alias": aliases[model.ref]} if model.ref in aliases else {})
-            for model in view.models
+            for model in catalogue.models
         ]
         echo_json({"models": rows})
-    elif view.models:
+    elif catalogue.models:
         head = ("MODEL", "WINDOW", "$/M IN", "$/M OUT", "TRAITS", "ALIAS")
-        echo_table([head, *((*_row(m), aliases.get(m.ref, "")) for m in view.models)])
-        for line in view.troubles():
+        echo_table([head, *((*_row(m), aliases.get(m.ref, "")) for m in catalogue.models)])
+        for line in catalogue.problems():
             echo(line, err=True)
     else:
-        echo(view.how_to_add_one())
+        echo(catalogue.how_to_add_one())
 
 
 def _row(model: ModelInfo) -> tuple[str, ...]:

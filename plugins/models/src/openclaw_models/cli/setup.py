@@ -1,7 +1,5 @@
 """`claw setup`: choose a provider, a key and a model, and save them once they have worked."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -12,9 +10,9 @@ from pydantic import SecretStr
 
 from openclaw import ACTIVITIES, ClawError, ModelError, ModelInfo
 from openclaw_commons.console import agent_option, echo, inert
-from openclaw_models.cli.draft import WORKSPACE_HEADER, Draft, unused_id
-from openclaw_models.cli.session import Session, open_session, read_secret
-from openclaw_models.servers import Server
+from openclaw_models.cli.context import CliContext, open_context, read_secret
+from openclaw_models.cli.pending_provider import WORKSPACE_HEADER, PendingProvider, unused_id
+from openclaw_models.servers import ModelServer
 from openclaw_models.settings import http_url, provider_id
 
 LONGEST_MENU = 20
@@ -49,37 +47,33 @@ def setup(
     if not is_named and (key_stdin or key_env or api or workspace_id):
         raise click.UsageError("that option goes with --provider or --base-url")
     may_ask = sys.stdin.isatty() or not is_named
-    with open_session(agent) as session:
+    with open_context(agent) as cli:
         say_once = cache(echo)  # The built-in model may have to be downloaded.
-        session.host.events.subscribe(ACTIVITIES, lambda activity: say_once(activity.text))
+        cli.host.events.subscribe(ACTIVITIES, lambda activity: say_once(activity.text))
         try:
             if not is_named:
-                provider, base_url = _choose_provider(session)
-            draft = _draft(session, provider, base_url, api, key_env)
+                provider, base_url = _choose_provider(cli)
+            pending = _pending_provider(cli, provider, base_url, api, key_env)
             if key_stdin:
-                draft.use_key(read_secret(f"{draft.server.label} API key"))
+                pending.use_key(read_secret(f"{pending.server.label} API key"))
             if workspace_id:
-                draft.use_workspace(workspace_id)
-            chosen = _working_model(draft, model, may_ask)
+                pending.use_workspace(workspace_id)
+            chosen = _working_model(pending, model, may_ask)
         except (click.Abort, KeyboardInterrupt):
             click.echo(err=True)
             hint = "" if sys.stdin.isatty() else " In a script, give --provider or --base-url."
             raise ClawError(f"setup was stopped, and nothing was saved.{hint}") from None
-        draft.save(chosen)
-    echo(f"Agent {session.home.id} now uses {chosen.ref}, as {session.host.paths.config} says.")
+        pending.save(chosen)
+    echo(f"Agent {cli.home.id} now uses {chosen.ref}, as {cli.host.paths.config} says.")
     echo("Start with `claw up`, then talk with `claw chat`. A running gateway needs no restart.")
 
 
-def _choose_provider(session: Session) -> tuple[str | None, str | None]:
-    session.run(session.service.refresh())
-    offering = {model.provider for model in session.service.catalogue(session.home.id)}
-    servers = [
-        each for each in session.servers.values() if not (each.problem or each.is_last_resort)
-    ]
+def _choose_provider(cli: CliContext) -> tuple[str | None, str | None]:
+    cli.run(cli.service.refresh())
+    offering = {model.provider for model in cli.service.catalogue(cli.home.id)}
+    servers = [each for each in cli.servers.values() if not (each.problem or each.is_last_resort)]
     servers.sort(key=lambda server: server.id not in offering)
-    labels = [
-        f"{each.label} ({_readiness(session, each, each.id in offering)})" for each in servers
-    ]
+    labels = [f"{each.label} ({_readiness(cli, each, each.id in offering)})" for each in servers]
     echo("Where should the model come from?")
     _show([*labels, "Another server with an OpenAI-compatible API"])
     number = click.prompt("Provider", type=click.IntRange(1, len(servers) + 1), default=1)
@@ -91,17 +85,17 @@ def _choose_provider(session: Session) -> tuple[str | None, str | None]:
     return server.id, click.prompt("Its URL", default=server.base_url, value_proc=_url)
 
 
-def _readiness(session: Session, server: Server, has_models: bool) -> str:
-    if held := session.keyring.held(server):
-        return f"key found: {server.key_variable or held[0].id}"
+def _readiness(cli: CliContext, server: ModelServer, has_models: bool) -> str:
+    if usable := cli.credentials.usable_for(server):
+        return f"key found: {server.key_variable or usable[0].id}"
     if server.needs_key:
         return "needs a sign-in" if server.entry.oauth else "needs a key"
     return f"at {server.base_url}" if has_models else f"no model found at {server.base_url}"
 
 
-def _draft(
-    session: Session, provider: str | None, url: str | None, api: str | None, variable: str | None
-) -> Draft:
+def _pending_provider(
+    cli: CliContext, provider: str | None, url: str | None, api: str | None, variable: str | None
+) -> PendingProvider:
     try:
         name = provider_id(provider) if provider else None
     except ValueError as error:
@@ -109,60 +103,60 @@ def _draft(
     changes: dict[str, object] = {"api": api} if api else {}
     if url:
         changes["base_url"] = url = _url(url)
-        name = name or unused_id(url, session.servers)
+        name = name or unused_id(url, cli.servers)
     else:
-        name = session.server(name or "").id
+        name = cli.server(name or "").id
     if variable:
-        if not (key := session.host.env.get(variable, "").strip()):
+        if not (key := cli.host.env.get(variable, "").strip()):
             # Not quoted, in case the key itself was typed here.
             raise ClawError("the variable that --key-env names is not set")
         changes["api_key"] = SecretStr(key)
-    return Draft(session, name, changes, variable)
+    return PendingProvider(cli, name, changes, variable)
 
 
-def _working_model(draft: Draft, wanted: str | None, may_ask: bool) -> ModelInfo:
-    """Go round until a model has answered."""
-    server = draft.server
-    if not draft.has_credential:
-        reason, fix = draft.session.keyring.why_none(server)
+def _working_model(pending: PendingProvider, wanted: str | None, may_ask: bool) -> ModelInfo:
+    """Ask for keys and models until one answers a test request."""
+    server = pending.server
+    if not pending.has_credential:
+        reason, fix = pending.cli.credentials.why_no_candidates(server)
         if not may_ask or server.entry.oauth:
             raise ClawError(f"{reason} {fix} Setup also takes --key-stdin and --key-env.")
-        if draft.session.keyring.given(server):
+        if pending.cli.credentials.all_for(server):
             echo(f"{reason} {fix}")
-        _ask_for_key(draft)
+        _ask_for_key(pending)
     while True:
         try:
-            offered = draft.offered_models()
+            offered = pending.offered_models()
             wanted = wanted or _choose_model(offered, may_ask)
-            model = draft.model(wanted, offered)
+            model = pending.model(wanted, offered)
             echo(f"Testing {model.ref} (Ctrl-C stops) ...")
-            echo(f"It answered: {draft.try_out(model)}")
+            echo(f"It answered: {pending.test_model(model)}")
             return model
         except ModelError as error:
             # The header is missing or no id, or it names a workspace that this key cannot reach.
             wants_workspace = error.kind == "invalid" and (
                 WORKSPACE_HEADER in str(error)
-                or (WORKSPACE_HEADER in draft.server.entry.headers and "orkspace" in str(error))
+                or (WORKSPACE_HEADER in pending.server.entry.headers and "orkspace" in str(error))
             )
             if not may_ask:
                 hint = " Give the workspace's id with --workspace-id." if wants_workspace else ""
                 raise ClawError(f"{error}\nNothing was saved.{hint}") from None
             if wants_workspace:
                 echo("This key needs a workspace's id. See Settings > Workspaces in the Console.")
-                _until_accepted(draft.use_workspace, lambda: click.prompt("Workspace id"))
+                _until_accepted(pending.use_workspace, lambda: click.prompt("Workspace id"))
                 continue
             echo(f"That did not work: {error}")
             if error.kind in ("auth", "billing"):
-                _ask_for_key(draft)
+                _ask_for_key(pending)
             elif click.confirm("Try again?", default=True):
                 wanted = None
             else:
                 raise click.Abort from None
 
 
-def _ask_for_key(draft: Draft) -> None:
-    what = f"API key for {draft.server.label}"
-    _until_accepted(draft.use_key, lambda: read_secret(what, one_line=True))
+def _ask_for_key(pending: PendingProvider) -> None:
+    what = f"API key for {pending.server.label}"
+    _until_accepted(pending.use_key, lambda: read_secret(what, one_line=True))
 
 
 def _until_accepted(use: Callable[[str], None], ask: Callable[[], str]) -> None:

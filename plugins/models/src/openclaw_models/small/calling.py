@@ -1,7 +1,5 @@
 """Ask a small model for one JSON object, and turn that into an ordinary reply or tool call."""
 
-from __future__ import annotations
-
 import re
 import secrets
 from collections.abc import AsyncGenerator, Iterator, Sequence
@@ -34,8 +32,7 @@ from openclaw_models.small.prompt import (
     as_json,
     describe_tools,
     examples,
-    room_beside,
-    tools_that_fit,
+    small_model_tools,
 )
 
 MAX_CALLS = 3
@@ -49,10 +46,10 @@ async def stream(
     provider: Provider, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
 ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
     """Stand in for `provider.stream`, for a request that has tools."""
-    tools = tools_that_fit(request.tools)
-    system = describe_tools(tools) + abridge_bytes(request.system, room_beside(tools))
+    tools, room = small_model_tools(request.tools)
+    system = describe_tools(tools) + abridge_bytes(request.system, room)
     history = [*_example_turns(tools, _today(request.messages)), *_as_text(request.messages)]
-    schema = answer_schema(_still_open(tools, request.messages))
+    schema = answer_schema(_callable_tools(tools, request.messages))
     asked = ModelRequest(system, history, thinking=request.thinking, schema=schema)
     written = shown = ""
     limit = output_limit(model)
@@ -77,8 +74,8 @@ async def stream(
             yield item
 
 
-def _still_open(tools: Sequence[Tool], messages: Sequence[Message]) -> list[Tool]:
-    """Small models repeat themselves, so what has made a change in this turn is not offered."""
+def _callable_tools(tools: Sequence[Tool], messages: Sequence[Message]) -> list[Tool]:
+    """Drop the tools that have made a change in this turn, since small models repeat calls."""
     turn = takewhile(lambda message: message.role != "user", reversed(messages))
     results = [message for message in turn if message.role == "toolResult"]
     if len(results) >= MAX_CALLS:

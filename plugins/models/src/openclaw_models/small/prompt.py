@@ -4,8 +4,6 @@ An answer is `{"reply": text}` or `{tool's name: arguments}`. Examples are given
 in the system prompt they make such a model call a tool for every question.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -47,16 +45,16 @@ def as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
-def tools_that_fit(tools: Iterable[Tool]) -> list[Tool]:
-    """Return the tools for which a small model's prompt has room, those with examples first."""
+def small_model_tools(tools: Iterable[Tool]) -> tuple[list[Tool], int]:
+    """Return the tools that a small model would be told of, and the bytes left for its prompt."""
     fitting: list[Tool] = []
-    for tool in sorted(tools, key=lambda tool: not tool.examples):
-        if tool.name not in REPLY_KEYS and room_beside([*fitting, tool]) >= LEAST_ROOM:
+    for tool in sorted(tools, key=lambda tool: not tool.examples):  # Those with examples first.
+        if tool.name not in REPLY_KEYS and _room_beside([*fitting, tool]) >= LEAST_ROOM:
             fitting.append(tool)
-    return fitting
+    return fitting, _room_beside(fitting)
 
 
-def room_beside(tools: Sequence[Tool]) -> int:
+def _room_beside(tools: Sequence[Tool]) -> int:
     """Return how many bytes these tools leave for the system prompt."""
     taught = describe_tools(tools) + "".join(map("".join, examples(tools, _ANY_DAY)))
     return PROMPT_BYTES - len(taught.encode())
@@ -97,14 +95,19 @@ def _argument_forms(tool: Tool) -> list[Json]:
     own = shape_of(plain_schema(tool.parameters))
     properties = own["properties"]
     forms = (
-        _object({name: _like(value, properties.get(name, {})) for name, value in example.items()})
+        _object(
+            {
+                name: _argument_schema(value, properties.get(name, {}))
+                for name, value in example.items()
+            }
+        )
         for example in tool.examples.values()
     )
     return list({as_json(form): form for form in forms}.values()) or [own]
 
 
-def _like(value: object, schema: Json) -> Json:
-    """An example settles its switches and choices. The model fills in the rest."""
+def _argument_schema(value: object, schema: Json) -> Json:
+    """Fix a boolean or an enum to the example's value, and leave other values to the model."""
     if isinstance(value, bool) or "enum" in schema:
         return {"const": value}
     return schema

@@ -4,8 +4,6 @@ A pattern, a large bound or a field with no type makes llama.cpp refuse the requ
 Ollama's runner. The tool still checks its arguments against the whole schema.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from openclaw_commons.model_api.schemas import Schema, with_children

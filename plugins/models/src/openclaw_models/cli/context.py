@@ -1,7 +1,5 @@
 """What the commands share: a host that starts nothing, since a gateway may be running."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import sys
@@ -15,10 +13,11 @@ import click
 from openclaw import ClawError, Host
 from openclaw_commons.console import echo, inert
 from openclaw_commons.roster import AgentHome, pick
+from openclaw_models.agents import AgentProviders
 from openclaw_models.catalogue import unknown_provider
-from openclaw_models.keyring import Keyring
-from openclaw_models.profiles import Profile
-from openclaw_models.servers import Server
+from openclaw_models.credentials import AgentCredentials
+from openclaw_models.profiles import AuthProfile
+from openclaw_models.servers import ModelServer
 from openclaw_models.service import ModelService
 
 T = TypeVar("T")
@@ -27,8 +26,11 @@ LONGEST_SECRET = 8000
 
 
 @dataclass(frozen=True)
-class Session:
-    """The event loop runs only inside `run`, so a prompt may block and Ctrl-C just works."""
+class CliContext:
+    """The host and the agent that a command works on.
+
+    The event loop runs only inside `run`, so a prompt may block and Ctrl-C just works.
+    """
 
     host: Host
     service: ModelService
@@ -36,19 +38,26 @@ class Session:
     _runner: asyncio.Runner
 
     @property
-    def keyring(self) -> Keyring:
-        return self.service.keyring(self.home.id)
+    def agents(self) -> AgentProviders:
+        return self.service.agents
 
     @property
-    def servers(self) -> Mapping[str, Server]:
-        if (registry := self.service.registry(self.home.id)) and registry.problem:
+    def credentials(self) -> AgentCredentials:
+        return self.agents.credentials(self.home.id)
+
+    @property
+    def servers(self) -> Mapping[str, ModelServer]:
+        self.check_registry()
+        return self.agents.servers(self.home.id)
+
+    def check_registry(self) -> None:
+        if (registry := self.agents.registry(self.home.id)) and registry.problem:
             raise ClawError(registry.problem)
-        return self.service.servers_of(self.home.id)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
         return self._runner.run(work)
 
-    def server(self, provider: str) -> Server:
+    def server(self, provider: str) -> ModelServer:
         server = self.servers.get(provider.lower())
         if server is None:
             raise ClawError(unknown_provider(provider, self.servers))
@@ -56,27 +65,27 @@ class Session:
             raise ClawError(server.problem)
         return server
 
-    def edit_profiles(self, change: Callable[[dict[str, Profile]], T]) -> T:
+    def edit_profiles(self, change: Callable[[dict[str, AuthProfile]], T]) -> T:
         async def edit() -> T:
-            async with self.keyring.store.editing() as profiles:
+            async with self.credentials.store.editing() as profiles:
                 return change(profiles)
 
         self.host.paths.create()
         return self.run(edit())
 
-    def store(self, name: str, profile: Profile, server: Server) -> None:
-        def put(profiles: dict[str, Profile]) -> bool:
+    def store(self, name: str, profile: AuthProfile, server: ModelServer) -> None:
+        def put(profiles: dict[str, AuthProfile]) -> bool:
             existed, profiles[name] = name in profiles, profile
             return existed
 
         verb = "Replaced" if self.edit_profiles(put) else "Stored"
         echo(f"{verb} {name} for agent {self.home.id}.")
-        if all(each.id != name for each in self.keyring.candidates(server)):
+        if all(each.id != name for each in self.credentials.candidates(server)):
             echo(f"It is not used until you add it to auth.order.{server.id}.", err=True)
 
 
 @contextmanager
-def open_session(agent: str | None) -> Iterator[Session]:
+def open_context(agent: str | None) -> Iterator[CliContext]:
     with asyncio.Runner() as runner:
         host = Host()
         service = ModelService(host)
@@ -84,12 +93,12 @@ def open_session(agent: str | None) -> Iterator[Session]:
             runner.run(host.load())
             if host.config.error:
                 echo(f"{host.config.error}\nThe last good config is used.", err=True)
-            runner.run(service.load())
-            yield Session(host, service, pick(service.homes, agent), runner)
+            runner.run(service.agents.load())
+            yield CliContext(host, service, pick(service.agents.homes, agent), runner)
         except ClawError as error:
             raise ClawError(inert(host.secrets.redact(str(error)))) from None
         finally:
-            runner.run(service.aclose())
+            runner.run(service.agents.aclose())
             runner.run(host.stop())
 
 

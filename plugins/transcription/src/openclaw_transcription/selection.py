@@ -1,14 +1,12 @@
-"""Who is to hear a recording."""
-
-from __future__ import annotations
+"""Choosing the transcribers to try, and the doctor's check of them."""
 
 from collections.abc import Sequence
 
 from openclaw import CONVERSATIONS, ClawError, Finding, Host
 from openclaw_transcription.api import Transcriber
-from openclaw_transcription.settings import MediaSettings, ModelEntry
+from openclaw_transcription.settings import MediaSettings, TranscriberEntry
 
-USUAL_MODELS = {
+DEFAULT_MODELS = {
     "openai": "gpt-transcribe",
     "groq": "whisper-large-v3-turbo",
     "mistral": "voxtral-mini-transcribe-latest",
@@ -16,8 +14,8 @@ USUAL_MODELS = {
 HOW_TO_ADD = "Name a transcriber in tools.media.audio.models."
 
 
-def entries_for(host: Host, agent_id: str) -> Sequence[ModelEntry]:
-    """Unasked, a recording goes only to the provider that reads the conversation anyway."""
+def entries_for(host: Host, agent_id: str) -> Sequence[TranscriberEntry]:
+    """Return the configured entries, or else the provider that reads the conversation anyway."""
     settings = host.config.get(MediaSettings)
     if not settings.audio.enabled:
         return ()
@@ -25,10 +23,10 @@ def entries_for(host: Host, agent_id: str) -> Sequence[ModelEntry]:
         return settings.entries
     models = {each.id: each.model for each in host.services[CONVERSATIONS].agents()}
     provider = (models.get(agent_id) or "").partition("/")[0]
-    return (ModelEntry(provider=provider),) if provider in USUAL_MODELS else ()
+    return (TranscriberEntry(provider=provider),) if provider in DEFAULT_MODELS else ()
 
 
-def transcriber_for(host: Host, entry: ModelEntry) -> Transcriber | None:
+def transcriber_for(host: Host, entry: TranscriberEntry) -> Transcriber | None:
     """Return None for an entry that names an endpoint, and raise if it names nothing."""
     for each in host.registry.extensions.of(Transcriber):
         if each.name == entry.provider and not entry.base_url:
@@ -40,7 +38,7 @@ def transcriber_for(host: Host, entry: ModelEntry) -> Transcriber | None:
     return None
 
 
-async def check(host: Host) -> list[Finding]:
+async def check_transcription(host: Host) -> list[Finding]:
     settings = host.config.get(MediaSettings)
     if not settings.audio.enabled:
         return [Finding("ok", "transcription is off")]
@@ -52,5 +50,5 @@ async def check(host: Host) -> list[Finding]:
         except ClawError as error:
             fix = "Install what it needs, or correct tools.media.audio.models."
             findings.append(Finding("warning", f"{entry.label}: {error}", fix))
-    usual = f"audio is transcribed only for agents on {', '.join(USUAL_MODELS)}. {HOW_TO_ADD}"
+    usual = f"audio is transcribed only for agents on {', '.join(DEFAULT_MODELS)}. {HOW_TO_ADD}"
     return findings or [Finding("ok", usual)]

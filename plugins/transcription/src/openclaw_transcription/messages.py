@@ -1,6 +1,4 @@
-"""Putting a message's audio into words, or saying why that failed."""
-
-from __future__ import annotations
+"""Adding transcripts to an incoming message."""
 
 import asyncio
 import base64
@@ -17,20 +15,21 @@ from openclaw import (
     Trace,
     describe_error,
 )
-from openclaw_commons.text import abridge, one_line
+from openclaw_commons.text import abridge, one_line, well_formed
 from openclaw_transcription.api import Recording
-from openclaw_transcription.choices import HOW_TO_ADD, entries_for, transcriber_for
-from openclaw_transcription.recordings import format_of
-from openclaw_transcription.settings import MediaSettings, ModelEntry
+from openclaw_transcription.endpoint import transcribe
+from openclaw_transcription.formats import format_of
+from openclaw_transcription.selection import HOW_TO_ADD, entries_for, transcriber_for
+from openclaw_transcription.settings import MediaSettings, TranscriberEntry
 
 log = logging.getLogger(__name__)
 
-MESSAGE_SECONDS = 540  # Less than the hook has, so that running out of time is told too.
+MESSAGE_SECONDS = 540  # Less than the hook has, so that a timeout is still reported.
 LONGEST_TRANSCRIPT = 100_000
 
 
-class Listener:
-    """For one message."""
+class MessageTranscriber:
+    """Transcribes the audio in one message, or says why that failed."""
 
     def __init__(self, host: Host, message: Inbound, run: Run) -> None:
         self._host, self._message, self._agent_id = host, message, run.agent_id
@@ -39,21 +38,22 @@ class Listener:
         self._entries = entries_for(host, run.agent_id)
         self._deadline = host.clock.monotonic() + MESSAGE_SECONDS
 
-    async def listen(self) -> Inbound:
-        """The attachments stay, so each recording is also saved as a file, whatever happens."""
+    async def run(self) -> Inbound:
+        """Return the message with its transcripts. Its attachments stay, to be saved as files."""
         message = self._message
         texts, notes = [message.text], [message.context]
         recordings = [(each, kind) for each in message.attachments if (kind := format_of(each))]
         for number, (attachment, kind) in enumerate(recordings, 1):
             name = "audio" if len(recordings) == 1 else f"audio file {number}"
             try:
-                words = await self._transcribe(attachment.data, *kind)
+                transcript = await self._transcribe(attachment.data, *kind)
             except ClawError as error:
-                notes.append(await self._report(name, str(error)))
+                notes.append(await self._report_failure(name, str(error)))
                 continue
-            texts.append(f"[Transcript of the {name}]\n{words or '(no speech)'}")
-            if words and self._settings.echo_transcript:
-                await self._tell(name, self._settings.echo_format.replace("{transcript}", words))
+            texts.append(f"[Transcript of the {name}]\n{transcript or '(no speech)'}")
+            if transcript and self._settings.echo_transcript:
+                echo = self._settings.echo_format.replace("{transcript}", transcript)
+                await self._notify_sender(name, echo)
         return message.replace(text=_joined(texts), context=_joined(notes))
 
     async def _transcribe(self, encoded: str, mime_type: str, suffix: str) -> str:
@@ -72,17 +72,17 @@ class Listener:
                 data, mime_type, suffix, entry.language or self._settings.language
             )
             try:
-                words = await self._attempt(entry, recording)
+                transcript = await self._transcribe_with(entry, recording)
             except Exception as error:
                 cause = self._host.secrets.redact(f"{entry.label}: {describe_error(error)}")
                 causes.append(one_line(cause, 400))
                 log.warning("a transcription failed: %s", causes[-1])
             else:
                 self._trace(f"Its audio was transcribed by {entry.label}.")
-                return abridge(words.strip(), LONGEST_TRANSCRIPT)
+                return abridge(transcript.strip(), LONGEST_TRANSCRIPT)
         raise ClawError("; ".join(causes))
 
-    async def _attempt(self, entry: ModelEntry, recording: Recording) -> str:
+    async def _transcribe_with(self, entry: TranscriberEntry, recording: Recording) -> str:
         host = self._host
         allowed = entry.timeout_seconds or self._settings.timeout_seconds
         if (seconds := min(allowed, self._deadline - host.clock.monotonic())) <= 0:
@@ -90,28 +90,26 @@ class Listener:
         try:
             async with host.clock.timeout(seconds):
                 if transcriber := transcriber_for(host, entry):
-                    words = await transcriber.transcribe(host, recording, entry.model)
+                    transcript = await transcriber.transcribe(host, recording, entry.model)
                 else:
-                    from openclaw_transcription.endpoint import transcribe
-
-                    words = await transcribe(host, entry, recording, self._agent_id)
+                    transcript = await transcribe(host, entry, recording, self._agent_id)
         except TimeoutError:
             raise ClawError(f"it did not finish within {seconds:.0f} s") from None
-        return words.encode(errors="replace").decode()  # No transcript holds half a surrogate pair.
+        return well_formed(transcript)
 
-    async def _report(self, name: str, cause: str) -> str:
-        """Tell the sender, and return what the model is to know."""
+    async def _report_failure(self, name: str, cause: str) -> str:
+        """Notify the sender, and return a note for the model."""
         self._trace(f"Its {name} was not transcribed: {cause}")
         # A cause names servers and settings, which are not for guests.
         why = "" if self._message.caller.is_guest else f" Reason: {cause.rstrip('.')}."
-        news = f"The {name} could not be transcribed.{why}"
-        # With nothing set up, a file that comes with words may not be meant for the ear at all.
-        is_missed = bool(self._entries) or not self._message.text.strip()
-        is_told = is_missed and await self._tell(name, news)
-        advice = "The sender has been told." if is_told else "Say so if it matters."
-        return f"{news} You cannot hear it. {advice}"
+        notice = f"The {name} could not be transcribed.{why}"
+        # With nothing set up, audio that comes with text may not be meant for transcription.
+        should_notify = bool(self._entries) or not self._message.text.strip()
+        was_notified = should_notify and await self._notify_sender(name, notice)
+        advice = "The sender has been told." if was_notified else "Say so if it matters."
+        return f"{notice} You cannot hear it. {advice}"
 
-    async def _tell(self, name: str, text: str) -> bool:
+    async def _notify_sender(self, name: str, text: str) -> bool:
         messaging, message = self._host.services.get(MESSAGING), self._message
         if not (messaging and message.reply_to):
             return False

@@ -1,6 +1,4 @@
-"""A provider that is being set up. Nothing reaches the disk before `save`."""
-
-from __future__ import annotations
+"""The provider that `claw setup` is configuring."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -25,13 +23,13 @@ from openclaw import (
     tool,
 )
 from openclaw_commons.console import echo
-from openclaw_commons.roster import Roster
-from openclaw_models.attempt import as_model_error, attempt
-from openclaw_models.catalogue import Catalogue, Listing
-from openclaw_models.cli.session import Session
-from openclaw_models.profiles import Profile
-from openclaw_models.servers import Server, find_servers
-from openclaw_models.settings import ModelSettings, ProviderEntry
+from openclaw_models.call import call_model
+from openclaw_models.catalogue import ModelCatalogue
+from openclaw_models.cli.context import CliContext
+from openclaw_models.listings import ModelListing, fetch_models
+from openclaw_models.profiles import AuthProfile
+from openclaw_models.servers import ModelServer, find_servers
+from openclaw_models.settings import ModelSettings, ProviderEntry, own_model_key
 from openclaw_models.subscriptions import require_usable
 
 LIST_SECONDS = 20.0
@@ -44,13 +42,15 @@ def ping() -> str:
     return "pong"
 
 
-class Draft:
+class PendingProvider:
+    """A provider's settings and key while they are tested. Only `save` writes to the disk."""
+
     def __init__(
-        self, session: Session, name: str, changes: Mapping[str, object], variable: str | None
+        self, cli: CliContext, name: str, changes: Mapping[str, object], variable: str | None
     ) -> None:
-        self.session = session
-        self._host = session.host
-        self._before = session.servers.get(name)
+        self.cli = cli
+        self._host = cli.host
+        self._before = cli.servers.get(name)
         entry = self._before.entry if self._before else ProviderEntry()
         self.server = find_servers(self._host, {name: entry.replace(**changes)})[name]
         self._variable = variable
@@ -69,7 +69,7 @@ class Draft:
 
     @property
     def has_credential(self) -> bool:
-        return bool(self._key or self.session.keyring.candidates(self.server))
+        return bool(self._key or self.cli.credentials.candidates(self.server))
 
     def use_key(self, key: str) -> None:
         self._host.secrets.add(key)
@@ -86,21 +86,21 @@ class Draft:
         self._workspace_id = workspace_id
 
     def offered_models(self) -> Sequence[ModelInfo]:
-        return self.server.models or self.session.run(self._list())
+        return self.server.models or self.cli.run(self._list())
 
     def model(self, model_id: str, offered: Sequence[ModelInfo]) -> ModelInfo:
         """Return the model as the gateway will see it, with the config's parameters."""
         name = self.server.id
-        listing = Listing(self.server.base_url, 0, tuple(offered))
-        tunings = self._host.config.get(ModelSettings).agents.defaults.models
+        listing = ModelListing(0, offered)
+        overrides = self._host.config.get(ModelSettings).agents.defaults.models
         if all(each.id != model_id for each in offered):
             model_id = model_id.removeprefix(f"{name}/")
-        view = Catalogue({name: self.server}, tunings, {name: listing}, {name})
-        return view.resolve(f"{name}/{model_id}")
+        catalogue = ModelCatalogue({name: self.server}, overrides, {name: listing}, {name})
+        return catalogue.resolve(f"{name}/{model_id}")
 
-    def try_out(self, model: ModelInfo) -> str:
+    def test_model(self, model: ModelInfo) -> str:
         """Return the start of the model's answer."""
-        reply = self.session.run(self._call(model))
+        reply = self.cli.run(self._call(model))
         if not reply.content:
             raise ModelError("invalid", "the model's answer was empty")
         return shorten(reply.text, 100, placeholder=" ...") or "(with no text)"
@@ -108,14 +108,9 @@ class Draft:
     def save(self, model: ModelInfo) -> None:
         server = self.server
         if self._key:  # First, so that a running gateway never has the model without its key.
-            profile = Profile(
-                type="api_key",
-                provider=server.id,
-                origin=server.origin,
-                secret=self._key,
-                added_at=self._host.clock.now_ms(),
-            )
-            self.session.store(f"{server.id}:default", profile, server)
+            now = self._host.clock.now_ms()
+            profile = AuthProfile.for_server(server, now, type="api_key", secret=self._key)
+            self.cli.store(f"{server.id}:default", profile, server)
         changes = {**self._provider_changes(model), self._model_key(): model.ref}
         for warning in self._host.config.set(changes):
             echo(warning, err=True)
@@ -123,33 +118,30 @@ class Draft:
             echo(f"The key stays in {variable}, which the gateway needs in its environment too.")
 
     def _require_shared(self) -> None:
-        registry = self.session.service.registry(self.session.home.id)
-        if registry and self.server.id in (registry.servers or ()):
+        """Refuse to change a provider that the agent's own registry defines."""
+        registry = self.cli.agents.registry(self.cli.home.id)
+        if registry and self.server.id in registry.servers:
             raise ClawError(f"{self.server.id} is defined in {registry.file}; change it there.")
 
     async def _endpoint(self) -> Endpoint:
         if self._key or self._variable:
             return self.server.endpoint(self._key or self.server.key)
-        keyring = self.session.keyring
-        return await keyring.endpoint(self.server, keyring.candidates(self.server)[0])
+        return await self.cli.credentials.endpoint(self.server)
 
     async def _list(self) -> Sequence[ModelInfo]:
-        provider = self._host.registry.providers[self.server.api]
         try:
-            async with self._host.clock.timeout(LIST_SECONDS):
-                return await provider.list_models(await self._endpoint())
-        except Exception as cause:
-            error = as_model_error(self._host, cause, LIST_SECONDS)
-        if error.kind == "invalid" and WORKSPACE_HEADER not in str(error):  # Not all have a list.
-            return ()
-        raise error
+            return await fetch_models(self._host, self.server, self._endpoint, LIST_SECONDS)
+        except ModelError as error:
+            if error.kind == "invalid" and WORKSPACE_HEADER not in str(error):
+                return ()  # Not every server has a list.
+            raise
 
     async def _call(self, model: ModelInfo) -> AssistantMessage:
         # With a tool, since an agent's requests have tools and some servers refuse those.
         question = UserMessage(content=(Text(text="Say hello in five words or fewer."),))
         request = ModelRequest("Be brief.", [question], [ping])
         endpoint = await self._endpoint()
-        items = attempt(self._host, self.server.api, endpoint, model, request, None, "setup")
+        items = call_model(self._host, self.server.api, endpoint, model, request, "setup")
         async with aclosing(items):
             return [item async for item in items if isinstance(item, AssistantMessage)][-1]
 
@@ -172,16 +164,14 @@ class Draft:
 
     def _model_key(self) -> str:
         config = self._host.config
-        ids = [entry.id for entry in config.get(Roster).list]
-        key = "agents.defaults.model"
-        if ids:
-            own = f"agents.list[{ids.index(self.session.home.id)}].model"
-            # The other agents may not have this one's key.
-            key = own if len(ids) > 1 or config.value(own) else key
+        key, own = "agents.defaults.model", own_model_key(config, self.cli.home.id)
+        # The other agents may not have this one's key.
+        if own and (len(self.cli.agents.homes) > 1 or config.value(own)):
+            key = own
         return f"{key}.primary" if isinstance(config.value(key), dict) else key
 
 
-def unused_id(url: str, servers: Mapping[str, Server]) -> str:
+def unused_id(url: str, servers: Mapping[str, ModelServer]) -> str:
     """Return the id of the provider at this URL, or a new one."""
     if known := next((each for each in servers.values() if each.base_url == url), None):
         return known.id

@@ -8,6 +8,7 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from dataclasses import replace
 from random import getrandbits
+from traceback import format_exception
 
 from openclaw import (
     AssistantMessage,
@@ -28,8 +29,12 @@ from openclaw import (
     ThinkingDelta,
     Usage,
     describe_error,
+    lazy_imports,
 )
 from openclaw_commons.model_api.options import output_limit
+
+with lazy_imports():
+    from openclaw_models.small import calling
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +43,8 @@ log = logging.getLogger(__name__)
 STALL_FACTOR = 4
 
 
-class _Draft:
-    """The deltas so far, up to the output limit. Some servers leave thinking out of that."""
+class _PartialReply:
+    """Collects deltas up to the output limit. Some servers count thinking apart from text."""
 
     def __init__(self, limit: int) -> None:
         self.is_over_limit = False
@@ -66,49 +71,49 @@ class _Draft:
         return AssistantMessage(content=content, stop_reason="length")
 
 
-async def attempt(
+async def call_model(
     host: Host,
     api: str,
     endpoint: Endpoint,
     model: ModelInfo,
     request: ModelRequest,
-    run: Run | None,
     purpose: str,
+    run: Run | None = None,
     caller: Caller | None = None,
 ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
-    """Yield deltas and last the stamped message, or raise a `ModelError` that holds no secret."""
+    """Yield deltas and then the whole message, or raise a `ModelError` that holds no secret."""
     id = f"{getrandbits(128):032x}"  # It need only be unique, and this asks nothing of the kernel.
     call = ModelCall(id, model, request, purpose, run, host.clock.now_ms(), caller=caller)
     host.hooks.notify("model_call_started", call=call)
-    patience = endpoint.idle_seconds * STALL_FACTOR
+    stall_seconds = endpoint.idle_seconds * STALL_FACTOR
     reply, error = None, "cancelled"
-    draft = _Draft(output_limit(model))
+    partial = _PartialReply(output_limit(model))
     try:
         provider = host.registry.providers[api]
         async with aclosing(_stream(provider, endpoint, model, request)) as items:
             while reply is None:
-                async with host.clock.timeout(patience):
+                async with host.clock.timeout(stall_seconds):
                     item = await anext(items, None)
                 if isinstance(item, TextDelta | ThinkingDelta):
                     if item.text:  # An empty one only keeps the deadline off.
-                        yield draft.add(item)
-                    if draft.is_over_limit:
-                        reply = _stamped(draft.cut_short(), api, model, host.clock.now_ms())
+                        yield partial.add(item)
+                    if partial.is_over_limit:
+                        reply = _finalize(partial.cut_short(), api, model, host.clock.now_ms())
                 elif isinstance(item, AssistantMessage):
-                    reply = _stamped(item, api, model, host.clock.now_ms())
+                    reply = _finalize(item, api, model, host.clock.now_ms())
                 else:
                     raise ModelError("invalid", f"the {api} provider ended without a message")
     except (Exception, SystemExit, asyncio.CancelledError) as cause:
         if isinstance(cause, asyncio.CancelledError) and _is_being_cancelled():
             raise
-        fault = as_model_error(host, cause, patience)
+        fault = as_model_error(host, cause, stall_seconds)
         reply, error = None, str(fault)
         raise fault from None
     finally:
         call = replace(call, reply=reply, ended_at=host.clock.now_ms())
         if not reply:
             call = replace(
-                call, error=error, draft=draft.written("thinking") + draft.written("text")
+                call, error=error, draft=partial.written("thinking") + partial.written("text")
             )
         host.hooks.notify("model_call_ended", call=call)
     yield reply
@@ -119,21 +124,17 @@ def _stream(
 ) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
     if not (model.small and request.tools):
         return provider.stream(endpoint, model, request)
-    from openclaw_models.small import calling
-
     return calling.stream(provider, endpoint, model, request)
 
 
 def as_model_error(host: Host, cause: BaseException, seconds: float) -> ModelError:
-    """`seconds` is the deadline that a `TimeoutError` stands for."""
+    """Convert and redact any error. `seconds` is the deadline that a `TimeoutError` missed."""
     message = host.secrets.redact(describe_error(cause))
     if isinstance(cause, ModelError):
         return ModelError(cause.kind, message, retry_after=cause.retry_after)
     if isinstance(cause, TimeoutError):
         return ModelError("timeout", f"no answer came within {seconds:g} s")
     if not isinstance(cause, ClawError):
-        from traceback import format_exception
-
         log.error("a provider failed:\n%s", host.secrets.redact("".join(format_exception(cause))))
     return ModelError("invalid", message)
 
@@ -143,20 +144,13 @@ def _is_being_cancelled() -> bool:
     return task is None or task.cancelling() > 0
 
 
-def _stamped(message: AssistantMessage, api: str, model: ModelInfo, now: int) -> AssistantMessage:
+def _finalize(message: AssistantMessage, api: str, model: ModelInfo, now: int) -> AssistantMessage:
     usage = message.usage
     # A cost that the server reported is the bill itself, and beats a price list.
     if usage and not usage.cost:
         usage = usage.model_copy(update={"cost": _cost(usage, model.prices)})
-    return message.model_copy(
-        update={
-            "api": api,
-            "provider": model.provider,
-            "model": model.id,
-            "timestamp": now,
-            "usage": usage,
-        }
-    )
+    origin = {"api": api, "provider": model.provider, "model": model.id}
+    return message.model_copy(update={**origin, "timestamp": now, "usage": usage})
 
 
 def _cost(usage: Usage, prices: Prices | None) -> float | None:

@@ -9,63 +9,72 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Literal
 
-from openclaw import ClawError, Endpoint, Host, ModelError
+from openclaw import ClawError, Endpoint, Host, ModelError, lazy_imports
 from openclaw_models.cooldowns import Cooldowns
-from openclaw_models.profiles import Profile, ProfileStore
-from openclaw_models.servers import Server
+from openclaw_models.profiles import AuthProfile, ProfileStore
+from openclaw_models.servers import ModelServer
 from openclaw_models.settings import ModelSettings
-from openclaw_models.subscriptions import why_unusable
+from openclaw_models.subscriptions import UnusableReason, why_unusable
+
+with lazy_imports():
+    from openclaw_models import oauth  # It imports aiohttp.
 
 MAX_SESSIONS = 10_000
 RENEW_EARLY_MS = 60_000
 CLOSE_SECONDS = 5.0
 
-Kind = Literal["oauth", "token", "api_key", "config", "env", "none"]
+CredentialKind = Literal["oauth", "token", "api_key", "config", "env", "none"]
 
-_RANKS: dict[Kind, int] = {"oauth": 0, "token": 1, "api_key": 1, "config": 2, "env": 2, "none": 2}
+_RANKS: dict[str, int] = {"oauth": 0, "token": 1, "api_key": 1, "config": 2, "env": 2, "none": 2}
 
 
 @dataclass(frozen=True)
 class Credential:
+    """A secret from a stored profile, the config or the environment, or the lack of one."""
+
     id: str
-    kind: Kind
+    kind: CredentialKind
     identity: str
     """Changes when the secret is replaced, so that a new key inherits no cooldown."""
     secret: str | None = field(default=None, repr=False)
 
+    def why_unusable(self, server: ModelServer) -> UnusableReason | None:
+        return why_unusable(server, self.kind, self.secret or "")
 
-class Keyring:
+
+class AgentCredentials:
+    """Chooses among one agent's credentials, and renews its OAuth tokens."""
+
     def __init__(self, host: Host, folder: Path) -> None:
         self.store = ProfileStore(host, folder)
         self.cooldowns = Cooldowns(host, folder)
-        self.registry_file = folder / "claw-models.json"
         self._host = host
         self._pins: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._last_use: dict[str, int] = {}
         self._uses = 0
-        self._renewals: dict[str, asyncio.Task[Profile | ModelError]] = {}
+        self._renewals: dict[str, asyncio.Task[AuthProfile | ModelError]] = {}
 
-    def held(self, server: Server) -> list[Credential]:
-        """Return every credential that may go to this server."""
-        return [c for c in self.given(server) if not why_unusable(server, c.kind, c.secret or "")]
+    def usable_for(self, server: ModelServer) -> list[Credential]:
+        """Return the credentials for this server that it would accept."""
+        return [each for each in self.all_for(server) if not each.why_unusable(server)]
 
-    def given(self, server: Server) -> list[Credential]:
-        """Return every credential that is meant for this server, of use or not."""
+    def all_for(self, server: ModelServer) -> list[Credential]:
+        """Return the credentials for this server, also those that it would not accept."""
         found = [
-            stored(name, profile)
+            credential_of(name, profile)
             for name, profile in self.store.profiles.items()
             if profile.provider == server.id and profile.origin == server.origin
         ]
         if server.key:
-            kind: Kind = "env" if server.key_variable else "config"
+            kind: CredentialKind = "env" if server.key_variable else "config"
             name = f"{server.id}:{kind}"
             digest = sha256(server.key.encode(errors="replace")).hexdigest()[:8]
             found.append(Credential(name, kind, f"{name}#{digest}", server.key))
         return found
 
-    def candidates(self, server: Server, session: str | None = None) -> list[Credential]:
-        """Return the credentials to try, best first, whether or not they are resting."""
-        found = self.held(server)
+    def candidates(self, server: ModelServer, session: str | None = None) -> list[Credential]:
+        """Return the credentials to try, best first, whether or not they are cooling down."""
+        found = self.usable_for(server)
         if not found and not server.needs_key:
             return [Credential(f"{server.id}:none", "none", f"{server.id}:none")]
         if order := self._host.config.get(ModelSettings).auth.order.get(server.id):
@@ -75,22 +84,29 @@ class Keyring:
         pinned = self._pins.get((session or "", server.id))
         return sorted(found, key=lambda each: each.id != pinned)
 
-    def why_none(self, server: Server) -> tuple[str, str]:
+    def why_no_candidates(self, server: ModelServer) -> tuple[str, str]:
         """Return why there are no candidates, and what to do about it."""
-        if held := self.held(server):
-            names = ", ".join(each.id for each in held)
+        if usable := self.usable_for(server):
+            names = ", ".join(each.id for each in usable)
             return (
                 f"auth.order.{server.id} names no credential.",
                 f"Put one of these in it: {names}.",
             )
         if self.store.problem:
             return self.store.problem, ""
-        for each in self.given(server):
-            if unusable := why_unusable(server, each.kind, each.secret or ""):
+        for each in self.all_for(server):
+            if unusable := each.why_unusable(server):
                 return f"{each.id} is unusable: {unusable.reason}.", unusable.fix
         return f"{server.id} has no credential.", server.how_to_sign_in
 
-    def note_use(self, credential: Credential) -> None:
+    def require_candidates(
+        self, server: ModelServer, session: str | None = None
+    ) -> list[Credential]:
+        if found := self.candidates(server, session):
+            return found
+        raise ModelError("auth", " ".join(self.why_no_candidates(server)).strip())
+
+    def record_use(self, credential: Credential) -> None:
         self._uses += 1
         self._last_use[credential.id] = self._uses
 
@@ -103,16 +119,20 @@ class Keyring:
             self._pins.popitem(last=False)
 
     async def endpoint(
-        self, server: Server, credential: Credential, *, refused: str | None = None
+        self, server: ModelServer, credential: Credential | None = None, refused: str | None = None
     ) -> Endpoint:
-        """Return where to call. An OAuth token that is due, or was `refused`, is renewed first."""
+        """Return the server's address with a credential, by default the best one.
+
+        An OAuth token that is about to expire, or that was `refused`, is renewed first.
+        """
+        credential = credential or self.require_candidates(server)[0]
         profile = self.store.profiles.get(credential.id)
         if profile is None or credential.kind not in ("oauth", "token"):
             return server.endpoint(credential.secret)
         was_refused = profile.secret == refused
         if profile.refresh and (was_refused or self._expires_within(profile, RENEW_EARLY_MS)):
             renewed = await asyncio.shield(self._renewal(credential.id, profile))
-            if isinstance(renewed, Profile):
+            if isinstance(renewed, AuthProfile):
                 profile = renewed
             elif was_refused or self._expires_within(profile, 0):
                 raise ModelError(renewed.kind, str(renewed))
@@ -128,20 +148,18 @@ class Keyring:
         for renewal in self._renewals.values():
             renewal.cancel()
 
-    def _expires_within(self, profile: Profile, margin_ms: int) -> bool:
+    def _expires_within(self, profile: AuthProfile, margin_ms: int) -> bool:
         expiry = profile.expires_at
         return expiry is not None and expiry <= self._host.clock.now_ms() + margin_ms
 
-    def _renewal(self, name: str, stale: Profile) -> asyncio.Task[Profile | ModelError]:
+    def _renewal(self, name: str, stale: AuthProfile) -> asyncio.Task[AuthProfile | ModelError]:
         # A refresh token works once, so its exchange is shared, and outlives an aborted run.
         if name not in self._renewals:
             task = self._renewals[name] = self._host.tasks.spawn(name, self._renew(name, stale))
             task.add_done_callback(lambda _: self._renewals.pop(name))
         return self._renewals[name]
 
-    async def _renew(self, name: str, stale: Profile) -> Profile | ModelError:
-        from openclaw_models import oauth
-
+    async def _renew(self, name: str, stale: AuthProfile) -> AuthProfile | ModelError:
         try:
             async with self.store.editing() as profiles:
                 profile = profiles.get(name)
@@ -156,11 +174,11 @@ class Keyring:
         return profile
 
 
-def stored(name: str, profile: Profile) -> Credential:
+def credential_of(name: str, profile: AuthProfile) -> Credential:
     return Credential(name, profile.type, f"{name}#{profile.added_at}", profile.secret)
 
 
-def how_to_replace(name: str, profile: Profile) -> str:
+def how_to_replace(name: str, profile: AuthProfile) -> str:
     command = {"oauth": "login", "token": "add --token", "api_key": "add"}[profile.type]
     label = name.partition(":")[2]
     option = "" if label == "default" else f" --name {label}"

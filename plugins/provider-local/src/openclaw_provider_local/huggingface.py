@@ -1,6 +1,4 @@
-"""Files from the Hugging Face hub. Its own library begins a download anew after a restart."""
-
-from __future__ import annotations
+"""Resumable downloads from the Hugging Face hub. Its own library starts over after a restart."""
 
 import asyncio
 import hashlib
@@ -17,19 +15,21 @@ from openclaw import ClawError, Host
 from openclaw_commons.model_api.proxies import proxy_for
 from openclaw_commons.private import make_folder
 
-SILENT_SECONDS = 60
+IDLE_SECONDS = 60
 PIECE_BYTES = 2**20
 
 
-class Refused(ClawError):
+class DownloadRefused(ClawError):
     """The hub does not give out this file."""
 
 
-class Interrupted(ClawError):
+class DownloadInterrupted(ClawError):
     """The hub or the way to it failed. It may work if it is tried again."""
 
 
 class HubFile(NamedTuple):
+    """A file's address, size and version."""
+
     name: str
     url: str
     size: int
@@ -37,7 +37,9 @@ class HubFile(NamedTuple):
     """The SHA-256 of a large file."""
 
 
-class Hub:
+class HubClient:
+    """Describes and downloads files."""
+
     def __init__(self, host: Host, session: aiohttp.ClientSession) -> None:
         self._env, self._session = host.env, session
         self._address = (host.env.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
@@ -50,11 +52,13 @@ class Hub:
             tags = (each["X-Linked-Etag"] for each in answers if "X-Linked-Etag" in each)
             etag = re.sub(r"^W/|\W", "", next(tags, response.headers.get("ETag", "")))[:64]
             if response.content_length is None or not etag:
-                raise Interrupted("what answered is not the hub; a network may want you to sign in")
+                raise DownloadInterrupted(
+                    "what answered is not the hub; a network may want you to sign in"
+                )
             return HubFile(name, url, response.content_length, etag)
 
     async def fetch(self, file: HubFile, folder: Path, report: Callable[[int], None]) -> None:
-        """Go on from what is in the folder already, and report how many bytes that is."""
+        """Download or resume a file, calling `report` with the number of bytes so far."""
         part = folder / f"{file.name}.{file.etag}.part"
         if await asyncio.to_thread((folder / file.name).exists):
             report(file.size)
@@ -82,21 +86,19 @@ class Hub:
                 url,
                 headers={"Accept-Encoding": "identity", **headers},
                 proxy=proxy_for(url, self._env),
-                timeout=aiohttp.ClientTimeout(connect=SILENT_SECONDS, sock_read=SILENT_SECONDS),
+                timeout=aiohttp.ClientTimeout(connect=IDLE_SECONDS, sock_read=IDLE_SECONDS),
                 read_bufsize=PIECE_BYTES,
             ) as response:
                 if response.status in (401, 403, 404, 410, 451):
-                    raise Refused(f"HTTP {response.status}")
+                    raise DownloadRefused(f"HTTP {response.status}")
                 if response.status >= 300:
-                    raise Interrupted(f"the hub answered HTTP {response.status}")
+                    raise DownloadInterrupted(f"the hub answered HTTP {response.status}")
                 yield response
         except aiohttp.ClientConnectorError as error:
-            raise Interrupted(f"cannot connect to {error.host}: {error.os_error}") from None
-        except (
-            aiohttp.ClientError,
-            TimeoutError,
-        ) as error:  # Its text may hold a proxy's password.
-            raise Interrupted(f"the connection broke ({type(error).__name__})") from None
+            raise DownloadInterrupted(f"cannot connect to {error.host}: {error.os_error}") from None
+        except (aiohttp.ClientError, TimeoutError) as error:
+            # Its text may hold a proxy's password.
+            raise DownloadInterrupted(f"the connection broke ({type(error).__name__})") from None
 
 
 def _open_part(part: Path, file: HubFile) -> BinaryIO:
@@ -114,5 +116,5 @@ def _finish(part: Path, file: HubFile) -> None:
         )
     if not is_whole:
         part.unlink()
-        raise Interrupted(f"{file.name} arrived damaged")
+        raise DownloadInterrupted(f"{file.name} arrived damaged")
     part.replace(part.with_name(file.name))

@@ -1,13 +1,11 @@
 """Cutting a config down to what the installed plugins read and accept."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
 from openclaw import ClawError, Host
-from openclaw_migrate.config.draft import WHOLE, Key, at, spell
-from openclaw_migrate.report import Report
+from openclaw_migrate.config.section import ATOMIC_TABLES, Key, format_key, value_at
+from openclaw_migrate.report import ImportReport
 from openclaw_migrate.upstream.files import Json
 
 EXTRAS = ("telegram", "whatsapp", "slack", "discord", "mcp")
@@ -18,20 +16,20 @@ _GUARDS = {
     *("ownerAllowFrom", "dmScope", "bindings", "workspace", "denyCommands", "ssrfPolicy"),
     *("trustedProxy", "tls", "rateLimit", "modelPolicy", "text"),
 }
-_HOLD_GUARDS = {"gateway", "tools", "exec", "channels", "groups", "guilds", "skills", "commands"}
+_HAS_GUARDS = {"gateway", "tools", "exec", "channels", "groups", "guilds", "skills", "commands"}
 _TABLES = {"channels", "accounts", "groups", "guilds", "topics", "providers", "models"}
 # Without one of these, a secret would go to another server, or by another way.
 _ADDRESSES = {"baseUrl", "apiRoot", "url", "proxy"}
 
 
-def fit(config: Json, host: Host, report: Report) -> None:
+def remove_invalid(config: Json, host: Host, report: ImportReport) -> None:
     """Remove and list what would not load. A guard that would not load stops the import."""
     faults = dict(_missing_secrets(config, ()))
     while True:
         # From the end, so that the places of earlier items in a list hold.
         for key in sorted(faults, key=lambda key: [(str(type(p)), p) for p in key], reverse=True):
             _remove(config, key, faults[key], report)
-        _sweep(config)
+        _drop_empty(config)
         errors, unknown = host.config.try_out(config)
         # A binding that lost one of its conditions would send more people to its agent.
         conditions = (key for key in unknown if key[0] == "bindings" and key[2:3] == ("match",))
@@ -40,23 +38,24 @@ def fit(config: Json, host: Host, report: Report) -> None:
         for key, why in errors.items():
             if any(key[:length] in faults for length in range(len(key))):
                 continue
-            target, why = _what_must_go(config, key, why)
+            target, why = _removal_target(config, key, why)
             faults[target] = why
         if not faults:
             return
 
 
-def _what_must_go(config: Json, key: Key, why: str) -> tuple[Key, str]:
-    while key and at(config, key) is None:  # What lacks a required key goes as a whole.
+def _removal_target(config: Json, key: Key, why: str) -> tuple[Key, str]:
+    while key and value_at(config, *key) is None:  # What lacks a required key goes as a whole.
         key, why = key[:-1], f"{key[-1]}: {why}"
-    is_guard = not key or key[-1] in _HOLD_GUARDS or _is_roster(key) or not _GUARDS.isdisjoint(key)
+    is_guard = not key or key[-1] in _HAS_GUARDS or _is_roster(key) or not _GUARDS.isdisjoint(key)
     is_address = not _ADDRESSES.isdisjoint(key)
-    unit = next((key[: len(each) + 1] for each in WHOLE if key[:-1][: len(each)] == each), None)
-    if unit and (is_guard or is_address or "${" in str(at(config, key))):
-        return unit, f"{spell(key)}: {why}. Mend that, and import again"
+    units = (key[: len(each) + 1] for each in ATOMIC_TABLES if key[:-1][: len(each)] == each)
+    unit = next(units, None)
+    if unit and (is_guard or is_address or "${" in str(value_at(config, *key))):
+        return unit, f"{format_key(key)}: {why}. Mend that, and import again"
     if is_guard:
         raise ClawError(
-            f"upstream's {spell(key) or 'config'}: {why}. Leaving it out might allow more "
+            f"upstream's {format_key(key) or 'config'}: {why}. Leaving it out might allow more "
             "than upstream did, so mend that first. Nothing was imported."
         )
     return key[:-1] if key[-1] in _ADDRESSES else key, why
@@ -80,20 +79,20 @@ def _missing_secrets(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
             yield from _missing_secrets(child, (*key, name))
 
 
-def _remove(config: Json, key: Key, why: str, report: Report) -> None:
-    value = at(config, key[:-1]).pop(key[-1])
+def _remove(config: Json, key: Key, why: str, report: ImportReport) -> None:
+    value = value_at(config, *key[:-1]).pop(key[-1])
     if key == ("channels",):  # With no channel installed, none of them is known.
         for name in value:
-            report.note("leave", "config", spell((*key, name)), _why_unknown((*key, name)))
+            report.skip("config", format_key((*key, name)), _why_unknown((*key, name)))
     else:
-        report.note("leave", "config", spell(key), why)
+        report.skip("config", format_key(key), why)
 
 
-def _sweep(section: Json, key: Key = ()) -> None:
+def _drop_empty(section: Json, key: Key = ()) -> None:
     """Drop the sections that have been emptied. An empty room, channel or model means something."""
     for name, value in list(section.items()):
         for each in value if isinstance(value, list) else [value]:
             if isinstance(each, dict):
-                _sweep(each, (*key, name))
+                _drop_empty(each, (*key, name))
         if value == {} and (name == "defaults" or not key or key[-1] not in _TABLES):
             del section[name]

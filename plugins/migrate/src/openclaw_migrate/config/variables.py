@@ -1,14 +1,12 @@
 """Variables and references to secrets."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
 from openclaw import ClawError, Host
-from openclaw_migrate.config.draft import at
-from openclaw_migrate.upstream.directory import Directory
-from openclaw_migrate.upstream.files import Json, mapping, read
+from openclaw_migrate.config.section import value_at
+from openclaw_migrate.upstream.directory import UpstreamDirectory
+from openclaw_migrate.upstream.files import Json, as_dict, read
 
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)\}")
 _SOURCES = ("env", "file", "exec", "store")
@@ -19,17 +17,19 @@ def literal(text: str) -> str:
     return re.sub(r"\$(?=\{[A-Za-z_]\w*\})", "$$", text)
 
 
-class Values:
-    def __init__(self, directory: Directory, host: Host) -> None:
+class SecretResolver:
+    """Resolves upstream's variables and secret references."""
+
+    def __init__(self, directory: UpstreamDirectory, host: Host) -> None:
         self._directory, self._host = directory, host
         defined = directory.variables().items()
-        self.upstreams_own = {name: text for name, text in defined if not host.env.get(name)}
+        self.upstream_only = {name: text for name, text in defined if not host.env.get(name)}
         """The variables that upstream sets for itself, and our gateway would lack."""
         self.used: set[str] = set()
         """Those of them that have been written out."""
 
     def has(self, name: str) -> bool:
-        return bool(name in self.upstreams_own or self._host.env.get(name))
+        return bool(name in self.upstream_only or self._host.env.get(name))
 
     def translate(self, value: Any) -> Any:
         """Return a copy for our config. A secret that cannot be had is left as its `ClawError`."""
@@ -71,24 +71,23 @@ class Values:
         if name != name.upper():  # Upstream takes only upper-case names for variables.
             return literal(found[0])
         self.used.add(name)
-        return literal(self.upstreams_own[name]) if name in self.upstreams_own else found[0]
+        return literal(self.upstream_only[name]) if name in self.upstream_only else found[0]
 
     def _follow(self, reference: Json) -> object:
         name = str(reference.get("id"))
         match reference.get("source"):
             case "env":
-                if text := self._host.env.get(name) or self.upstreams_own.get(name):
+                if text := self._host.env.get(name) or self.upstream_only.get(name):
                     return text
                 raise ClawError(f"the environment variable {name} is not set")
             case "file":
                 where = ("secrets", "providers", str(reference.get("provider")))
-                provider = mapping(at(self._directory.config, where))
+                provider = as_dict(value_at(self._directory.config, *where))
                 if provider.get("mode") == "singleValue":
                     return self.file(provider.get("path"))
                 pointer = (p.replace("~1", "/").replace("~0", "~") for p in name.split("/")[1:])
-                return at(read(self._directory.find(str(provider.get("path")))), tuple(pointer))
+                return value_at(read(self._directory.find(str(provider.get("path")))), *pointer)
             case "store":
-                live = "WHERE name = ? AND scope_kind = 'team' AND deleted_at_ms IS NULL"
-                rows = self._directory.shared("secret_store_entries", live, name)
-                return next((row["value"] for row in rows), None)
+                store = self._directory.shared_store()
+                return store and store.secret(name)
         raise ClawError("a program supplies this secret, and none is run here; set it by hand")
