@@ -29,7 +29,7 @@ START = {
 TURN = {
     "asking the model and reading its stream": r"model_api/|openclaw_provider|aiohttp/client",
     "choosing a model and a key": r"openclaw_models/",
-    "the inbox and the transcript": r"sessions/(store|transcript|scribe)|commons/(batches|datab)",
+    "the inbox and the transcript": r"sessions/(store|transcript|writer)|commons/(batches|datab)",
     "the ledger": r"openclaw_ledger/",
     "routing": r"openclaw_nodes/",
     "the gateway's frames and events": r"openclaw_gateway/(server|methods)|aiohttp/web",

@@ -6,11 +6,17 @@ from random import Random
 import pytest
 
 from openclaw import AssistantMessage, Text, ToolCall, ToolResult
-from openclaw_agent.sessions.entries import Header, ImagesDropped, Said, Summary
-from openclaw_agent.sessions.transcript import Transcript, read_latest
-from openclaw_agent.sessions.view import result_of, user_says
+from openclaw_agent.sessions.entries import (
+    HeaderEntry,
+    ImagesDroppedEntry,
+    MessageEntry,
+    SummaryEntry,
+)
+from openclaw_agent.sessions.history import read_latest
+from openclaw_agent.sessions.transcript import Transcript
+from openclaw_agent.sessions.view import result_of, user_message
 
-HEADER = Header(id="a", key="agent:main:main", is_guest=False, kind="direct")
+HEADER = HeaderEntry(id="a", key="agent:main:main", is_guest=False, kind="direct")
 JUNK = [b"", b"\n", b"\r", b"\0" * 9, b"\xff", b"\xe6\x9d", b'"', b"\\", b"\\ud800", b"[" * 500]
 JUNK += [b"}", b"{", b",", b"null", b"1e999"]
 WORDS = ["a", "é", "杭州", "🙂", "\n", "\r", "\u2028", "\x85", "\0", '"}', "\\"]
@@ -22,13 +28,13 @@ async def written(path, random):
         text = f"{turn} " + "".join(random.choices(WORDS, k=6))
         calls = [ToolCall(id=f"{turn}-{n}", name="read", arguments={"a": text}) for n in range(2)]
         del calls[random.randint(0, 2) :]
-        messages = [user_says(text), AssistantMessage(content=(Text(text=text), *calls))]
+        messages = [user_message(text), AssistantMessage(content=(Text(text=text), *calls))]
         for message in messages + [result_of(call, text) for call in calls]:
-            transcript.add(Said(run_id=str(turn), message=message))
+            transcript.add(MessageEntry(run_id=str(turn), message=message))
         if random.random() < 0.2:
             kept = random.choice(transcript.live).seq
-            summary = Summary(summary=text, first_kept=kept, tokens_before=1, timestamp=1)
-            transcript.add(random.choice([summary, ImagesDropped()]))
+            summary = SummaryEntry(summary=text, first_kept=kept, tokens_before=1, timestamp=1)
+            transcript.add(random.choice([summary, ImagesDroppedEntry()]))
     await transcript.flush()
     return transcript
 
@@ -63,7 +69,7 @@ async def test_sound_lines_are_kept_and_the_next_is_not_lost(tmp_path, seed):
         path.write_bytes(damaged := mangled(data, random))
         sound = [each for each in said if lines[each.seq] in damaged.split(b"\n")]
         transcript = Transcript.load(path, HEADER, asyncio.to_thread)
-        transcript.add(Said(run_id="next", message=(last := user_says("next"))))
+        transcript.add(MessageEntry(run_id="next", message=(last := user_message("next"))))
         await transcript.flush()
 
         found = read_latest(path, 1000, lambda _: True)
@@ -78,11 +84,11 @@ async def test_sound_lines_are_kept_and_the_next_is_not_lost(tmp_path, seed):
 async def test_the_next_line_is_not_lost_to_an_edit_while_the_session_is_open(tmp_path, cut):
     transcript = Transcript(path := tmp_path / "a.jsonl", HEADER)
     for text in ("one", "two"):
-        transcript.add(Said(run_id=text, message=user_says(text)))
+        transcript.add(MessageEntry(run_id=text, message=user_message(text)))
         await transcript.flush()
     path.write_bytes(path.read_bytes()[:-cut])  # Many editors save without a last line end.
 
-    transcript.add(Said(run_id="three", message=user_says("three")))
+    transcript.add(MessageEntry(run_id="three", message=user_message("three")))
     await transcript.flush()
 
     found = [each.run_id for each in read_latest(path, 10, lambda _: True)]
@@ -96,7 +102,7 @@ async def test_a_flush_that_waited_its_turn_does_not_bring_a_deleted_file_back(t
         waiting.append(work)
 
     transcript = Transcript(path := tmp_path / "a.jsonl", HEADER, later)
-    transcript.add(Said(run_id="one", message=user_says("one")))
+    transcript.add(MessageEntry(run_id="one", message=user_message("one")))
     await asyncio.gather(transcript.flush(), transcript.flush())
     first, second = waiting
     first()

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from openclaw_agent.turn.filters import ReplyFilter
+from openclaw_agent.replies.filter import ReplyFilter
 
 CALL = '<tool_call>{"name": "exec", "arguments": {"command": "ls"}}</tool_call>'
 NOON = "It is noon."

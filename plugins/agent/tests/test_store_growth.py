@@ -1,7 +1,7 @@
 """What a start asks of the store does not read everything that is stored."""
 
 from openclaw import Caller, SessionQuery
-from openclaw_agent.sessions.store import MIGRATIONS, Store
+from openclaw_agent.sessions.store import MIGRATIONS, AgentStore
 from openclaw_commons.database import Database
 
 FILL = """
@@ -20,7 +20,10 @@ async def test_the_sweep_and_an_agents_count_pass_over_other_rows(tmp_path):
             await database.execute(FILL.format(rows))
 
     async with Database(file, MIGRATIONS) as database:
-        store, owner = Store(database), Caller(user_id="o", is_owner=True, source_channel="cli")
+        store, owner = (
+            AgentStore(database),
+            Caller(user_id="o", is_owner=True, source_channel="cli"),
+        )
         await database.read(lambda each: each.set_progress_handler(lambda: steps.append(1), 1))
 
         assert await store.forget_before(3) == 2

@@ -2,108 +2,85 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
-    from openclaw import (
-        Check,
-        Host,
-        Method,
-        PromptSection,
-        Service,
-        Settings,
-        SlashCommand,
-        Tool,
-    )
+with lazy_imports():
+    import openclaw
+    from openclaw import Check, Host, Method, PromptSection, Service, Settings, SlashCommand, Tool
+    from openclaw_agent import service, session_tools, settings, slash
+    from openclaw_agent.checks import check_tool_lists, check_workspaces
+    from openclaw_agent.cli import agents
+    from openclaw_agent.context import prompt
+    from openclaw_agent.gate.methods import list_grants, revoke_grant
+    from openclaw_agent.runtime import runtime_of
+    from openclaw_agent.sessions.store import MIGRATIONS
+    from openclaw_agent.storage.checks import check_conversations, check_transcripts
+    from openclaw_agent.storage.cli import show_storage
+    from openclaw_approvals import api as approvals
+    from openclaw_commons.versions import version_check
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
+def register_commands() -> list[Command]:
     return [
-        Command("agents", "List and add agents.", "openclaw_agent.cli:agents"),
-        Command(
-            "storage",
-            "Show what conversations take of the disk.",
-            "openclaw_agent.storage.cli:storage",
-        ),
+        Command("agents", "List and add agents.", agents),
+        Command("storage", "Show what conversations take of the disk.", show_storage),
     ]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_agent.settings import AgentSettings
-
-    return AgentSettings
+    return settings.AgentSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw_agent.service import SERVICES
-
-    return SERVICES
+async def register_services() -> list[Service[Any]]:
+    return [service.SERVICE]
 
 
 @hookimpl
-async def register_tools() -> Iterable[Tool]:
-    from openclaw_agent.session_tools import TOOLS
-
-    return TOOLS
+async def register_tools() -> list[Tool]:
+    return session_tools.TOOLS
 
 
 @hookimpl
-async def register_prompt_sections() -> Iterable[PromptSection]:
-    from openclaw_agent.context.prompt import SECTIONS
-
-    return SECTIONS
+async def register_prompt_sections() -> list[PromptSection]:
+    return prompt.SECTIONS
 
 
 @hookimpl
-async def register_slash_commands() -> Iterable[SlashCommand]:
-    from openclaw_agent.slash import COMMANDS
-
-    return COMMANDS
+async def register_slash_commands() -> list[SlashCommand]:
+    return slash.COMMANDS
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import CONVERSATIONS, Method
-    from openclaw_approvals.api import SCOPE
-
+async def register_methods() -> list[Method[Any]]:
+    scope, needs = approvals.SCOPE, openclaw.CONVERSATIONS
     return [
-        Method(
-            f"exec.approval.{name}",
-            f"openclaw_agent.gate.methods:{name}",
-            scope=SCOPE,
-            needs=CONVERSATIONS,
-        )
-        for name in ("grants", "revoke")
+        Method("exec.approval.grants", list_grants, scope=scope, needs=needs),
+        Method("exec.approval.revoke", revoke_grant, scope=scope, needs=needs),
     ]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw_agent.checks import CHECKS
-
-    return CHECKS
+async def register_checks() -> list[Check]:
+    return [
+        Check("workspace", check_workspaces),
+        Check("tool lists", check_tool_lists),
+        Check("conversations", check_conversations),
+        Check("transcripts", check_transcripts),
+        version_check("agent.sqlite", MIGRATIONS),
+    ]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    from openclaw_agent.runtime import runtime_of
-    from openclaw_agent.service import apply_config
-
-    await apply_config(runtime_of(host))
+    await runtime_of(host).apply_config()
 
 
 @hookimpl
 async def gateway_stop(host: Host) -> None:
-    from openclaw_agent.runtime import runtime_of
-    from openclaw_agent.service import suspend
-
-    runtime = runtime_of(host)
-    await suspend(runtime, runtime.parts.profiles.settings.agents.defaults.shutdown_grace_seconds)
+    grace_seconds = host.config.get(settings.AgentSettings).agents.defaults.shutdown_grace_seconds
+    await runtime_of(host).queues.suspend(grace_seconds)

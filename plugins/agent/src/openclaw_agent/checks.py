@@ -6,22 +6,20 @@ import asyncio
 import os
 from collections.abc import Iterator
 
-from openclaw import Check, ClawError, Finding, Host, did_you_mean
+from openclaw import ClawError, Finding, Host, did_you_mean
 from openclaw_agent.context import workspace
 from openclaw_agent.gate.policy import matches
 from openclaw_agent.gate.sourced import sourced_tools
-from openclaw_agent.profiles import Profile, Profiles
-from openclaw_commons.deferred import deferred
+from openclaw_agent.profiles import AgentProfile, AgentProfiles
 from openclaw_commons.names import is_near_miss
-from openclaw_commons.versions import version_check
 
 
-async def _workspaces(host: Host) -> list[Finding]:
-    profiles = Profiles(host).all().values()
+async def check_workspaces(host: Host) -> list[Finding]:
+    profiles = AgentProfiles(host).all().values()
     return await asyncio.to_thread(lambda: [f for each in profiles for f in _inspect(each)])
 
 
-def _inspect(profile: Profile) -> Iterator[Finding]:
+def _inspect(profile: AgentProfile) -> Iterator[Finding]:
     folder, agent = profile.home.workspace, f"agent {profile.home.id}"
     if not folder.exists():
         yield Finding("ok", f"{agent}: `claw up` will create the workspace {folder}")
@@ -49,11 +47,11 @@ def _inspect(profile: Profile) -> Iterator[Finding]:
             yield Finding("warning", f"{sizes} (truncated)", fix)
 
 
-async def _tool_lists(host: Host) -> list[Finding]:
-    """A misspelt name in a deny list denies nothing, in silence."""
+async def check_tool_lists(host: Host) -> list[Finding]:
+    """Warn of names that match no tool, since a misspelt one in a deny list denies nothing."""
     tools = await sourced_tools(host) | host.registry.tools
     names = {*tools, *(f"group:{tool.group}" for tool in tools.values() if tool.group)}
-    policies = [each for profile in Profiles(host).all().values() for each in profile.policies]
+    policies = [each for profile in AgentProfiles(host).all().values() for each in profile.policies]
     patterns = {name for each in policies for name in (*each.allow, *each.guest_allow)}
     # To deny a tool that is not installed is no mistake, unless the name is nearly one that is.
     denied = {name for each in policies for name in each.deny}
@@ -67,12 +65,3 @@ async def _tool_lists(host: Host) -> list[Finding]:
         for pattern in sorted(patterns)
         if not any(matches(tool, [pattern]) for tool in tools.values())
     ]
-
-
-CHECKS = (
-    Check("workspace", _workspaces),
-    Check("tool lists", _tool_lists),
-    Check("conversations", deferred("openclaw_agent.storage.check:check")),
-    Check("transcripts", deferred("openclaw_agent.storage.damage:check")),
-    version_check("agent.sqlite", "openclaw_agent.sessions.store:MIGRATIONS"),
-)

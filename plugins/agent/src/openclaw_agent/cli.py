@@ -9,7 +9,7 @@ import click
 
 from openclaw import ClawError, Host
 from openclaw_agent.context import workspace as workspaces
-from openclaw_agent.profiles import Profiles
+from openclaw_agent.profiles import AgentProfiles
 from openclaw_commons.console import echo, echo_json, json_option, loaded_host
 from openclaw_commons.roster import MAIN, Roster, agent_id
 
@@ -32,7 +32,7 @@ def list_agents(as_json: bool) -> None:
             "workspace": str(profile.home.workspace),
             "agentDir": str(profile.home.agent_dir),
         }
-        for profile in Profiles(asyncio.run(_loaded_host())).all().values()
+        for profile in AgentProfiles(asyncio.run(_loaded_host())).all().values()
     ]
     if as_json:
         echo_json(rows)
@@ -69,7 +69,7 @@ def add(id: str, name: str | None, workspace: str | None, model: str | None) -> 
     entries = [] if roster.list else [{"id": MAIN}]
     entries.append({key: value for key, value in given.items() if value})
     host.config.set({f"agents.list[{n}]": e for n, e in enumerate(entries, len(roster.list))})
-    profile = Profiles(host).get(id)
+    profile = AgentProfiles(host).get(id)
     try:
         workspaces.prepare(profile)
     except OSError as error:

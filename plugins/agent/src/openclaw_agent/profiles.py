@@ -1,33 +1,34 @@
-"""Each agent as the config now has it, and the session keys that belong to it."""
+"""Each agent's effective settings, and the session keys that belong to it."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase
-from typing import TypeVar
 from zoneinfo import ZoneInfo
 
-from openclaw import ClawError, Host, ModelInfo, Settings
-from openclaw_agent.settings import AgentEntry, AgentOptions, AgentSettings, ModelChoice, ToolPolicy
+from openclaw import AgentInfo, ClawError, Host, ModelInfo
+from openclaw_agent.settings import AgentOptions, AgentSettings, ListedAgent, ModelChain, ToolPolicy
+from openclaw_commons.per_agent import overlay
 from openclaw_commons.roster import AgentHome, full_key, pick
-
-S = TypeVar("S", bound=Settings)
+from openclaw_models.api import MODELS
 
 DEFAULT_WINDOW = 200_000
 
 
 @dataclass(frozen=True)
-class Profile:
+class AgentProfile:
+    """One agent's folders, options and tool policies."""
+
     home: AgentHome
     options: AgentOptions
     policies: tuple[ToolPolicy, ToolPolicy]
     """The gateway's and the agent's own. A tool must pass both."""
 
     @property
-    def model(self) -> ModelChoice:
+    def model(self) -> ModelChain:
         model = self.options.model
-        return model if isinstance(model, ModelChoice) else ModelChoice(primary=model)
+        return model if isinstance(model, ModelChain) else ModelChain(primary=model)
 
     def permit(self, model: ModelInfo) -> ModelInfo:
         """Return a model that was chosen by hand, or raise if the agent may not use it."""
@@ -50,32 +51,34 @@ class Profile:
         return datetime.fromtimestamp(epoch_ms / 1000).astimezone(ZoneInfo(zone) if zone else None)
 
 
-class Profiles:
-    """Worked out again only when the config has changed."""
+class AgentProfiles:
+    """Looks up agents in the config, and resolves them again only when it has changed."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
         self._source: AgentSettings | None = None
         self._homes: dict[str, AgentHome] = {}
-        self._profiles: dict[str, Profile] = {}
+        self._profiles: dict[str, AgentProfile] = {}
 
     @property
     def settings(self) -> AgentSettings:
         return self._host.config.get(AgentSettings)
 
-    def all(self) -> dict[str, Profile]:
+    def all(self) -> dict[str, AgentProfile]:
         if (settings := self.settings) is not self._source:
             self._homes = settings.agents.homes(self._host.paths)
             entries = {entry.id: entry for entry in settings.agents.list}
             self._profiles = {}
             for name, home in self._homes.items():
-                entry = entries.get(name) or AgentEntry(id=name)
-                options = _overlay(settings.agents.defaults, entry)
-                self._profiles[name] = Profile(home, options, (settings.tools, entry.tools))
+                entry = entries.get(name) or ListedAgent(id=name)
+                options = overlay(settings.agents.defaults, entry)
+                if entry.model:  # It does not inherit another model's fallbacks.
+                    options = options.model_copy(update={"model": entry.model})
+                self._profiles[name] = AgentProfile(home, options, (settings.tools, entry.tools))
             self._source = settings
         return self._profiles
 
-    def get(self, agent_id: str | None) -> Profile:
+    def get(self, agent_id: str | None) -> AgentProfile:
         return self.all()[pick(self._homes, agent_id).id]
 
     def full_key(self, key: str | None, agent_id: str | None = None) -> str:
@@ -85,16 +88,25 @@ class Profiles:
     def is_main(self, key: str) -> bool:
         return key.split(":", 2)[2] == self.settings.session.main_key.lower()
 
+    def describe(self, profile: AgentProfile) -> AgentInfo:
+        home, model, problem = profile.home, None, None
+        try:
+            model = self._host.services[MODELS].resolve(profile.model.primary, home.id)
+        except ClawError as error:
+            problem = str(error)
+        return AgentInfo(
+            id=home.id,
+            name=home.name,
+            is_default=home.is_default,
+            main_session_key=self.full_key(None, home.id),
+            workspace=home.workspace,
+            sessions_dir=home.sessions_dir,
+            model=model.ref if model else None,
+            fallbacks=profile.model.fallbacks,
+            context_window=profile.window(model) if model else None,
+            problem=problem,
+        )
+
 
 def agent_of(key: str) -> str:
     return key.split(":", 2)[1]
-
-
-def _overlay(base: S, changes: Settings) -> S:
-    update = {}
-    for name in changes.model_fields_set & type(base).model_fields.keys():
-        old, new = getattr(base, name), getattr(changes, name)
-        # An agent that names its model does not inherit another model's fallbacks.
-        is_section = isinstance(old, Settings) and name != "model"
-        update[name] = _overlay(old, new) if is_section else new
-    return base.model_copy(update=update)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 
@@ -23,107 +24,118 @@ from openclaw import (
     SessionQuery,
     SlashCommand,
 )
-from openclaw_agent.parts import Parts
-from openclaw_agent.profiles import Profile, agent_of
-from openclaw_agent.queueing.backlog import Pending
-from openclaw_agent.queueing.lane import Lane, Lanes
-from openclaw_agent.sessions.entries import Said
-from openclaw_agent.sessions.session import Session
-from openclaw_agent.sessions.store import Booking
+from openclaw_agent.context import workspace
+from openclaw_agent.profiles import AgentProfiles, agent_of
+from openclaw_agent.queueing.backlog import QueuedMessage
+from openclaw_agent.queueing.finisher import RunFinisher
+from openclaw_agent.queueing.session_queue import SessionQueue, SessionQueues
+from openclaw_agent.queueing.slots import RunSlots
+from openclaw_agent.replies.shaping import for_readers
+from openclaw_agent.sessions.entries import MessageEntry
+from openclaw_agent.sessions.session import SessionRecord
+from openclaw_agent.sessions.store import AgentStore, InboxEntry
+from openclaw_agent.storage.cleaning import StorageCleaner
 from openclaw_agent.turn import attachments
-from openclaw_agent.turn.shaping import for_readers
 from openclaw_commons.text import check_message_size
+
+log = logging.getLogger(__name__)
 
 MAX_UNFINISHED = 10_000
 MAX_UNFINISHED_BYTES = 256 * 2**20
 SMALL_MESSAGE = 10_000
 MAX_WAITING_IN_SESSION = 1100
+REMEMBER_IDS_MS = 7 * 86_400_000
+SWEEP_SECONDS = 3600
 
 
 class Runtime:
-    def __init__(self, parts: Parts) -> None:
-        self.parts = parts
-        self.lanes = Lanes(parts)
-        self.full_key = parts.profiles.full_key
-        self._host, self._store = parts.host, parts.store
+    """Accepts messages into the durable inbox, and reads and changes sessions for their callers."""
+
+    def __init__(
+        self,
+        host: Host,
+        store: AgentStore,
+        profiles: AgentProfiles,
+        slots: RunSlots,
+        finisher: RunFinisher,
+        queues: SessionQueues,
+    ) -> None:
+        self.store, self.profiles, self.slots, self.queues = store, profiles, slots, queues
+        self.full_key = profiles.full_key
+        self._host, self._finisher = host, finisher
+        self._cleaner = StorageCleaner(host, store, profiles)
 
     def agents(self) -> list[AgentInfo]:
-        return [self._describe(profile) for profile in self.parts.profiles.all().values()]
+        return [self.profiles.describe(profile) for profile in self.profiles.all().values()]
 
     async def submit(self, message: Inbound) -> Receipt:
         key = self.full_key(message.session_key, message.agent_id)
-        self.parts.profiles.get(agent_of(key))
+        self.profiles.get(agent_of(key))
         if not (message.text.strip() or message.attachments):
             raise ClawError("the message is empty")
         check_message_size(message.text, message.context)
         message = message.model_copy(update={"session_key": key})
-        with self.lanes.hold(key) as lane:
-            async with lane.door:
+        with self.queues.hold(key) as queue:
+            async with queue.accept_lock:
                 if message.attachments:
                     await asyncio.to_thread(attachments.check, message.attachments)
-                await lane.conversation.load()
-                return await self._accept(lane, message)
+                await queue.conversation.load()
+                return await self._accept(queue, message)
 
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None:
-        booking = await self._store.booking(run_id)
-        if booking and booking.is_visible_to(caller):
-            return _receipt(run_id, booking, is_duplicate=True)
-        return None
+        entry = await self.store.inbox_entry(run_id)
+        return entry.receipt(run_id) if entry and entry.is_visible_to(caller) else None
 
     def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]]) -> None:
-        self.parts.endings.handovers.append(hand_over)
+        self._finisher.outcome_handlers.append(hand_over)
 
     async def wait(self, caller: Caller, run_id: str) -> Outcome | None:
-        with self.parts.endings.watch(run_id) as ending:
-            booking = await self._store.booking(run_id)
-            if booking is None or not booking.is_visible_to(caller):
+        with self._finisher.watch(run_id) as ending:
+            entry = await self.store.inbox_entry(run_id)
+            if entry is None or not entry.is_visible_to(caller):
                 return None
-            return booking.outcome or await ending
+            return entry.outcome or await ending
 
     async def abort(self, caller: Caller, key: str, run_id: str | None = None) -> list[str]:
-        async with self._open(caller, key) as lane:
-            ended = lane.abort(run_id)
-            for child in () if run_id else self.children_of(lane.conversation.key):
+        async with self._open(caller, key) as queue:
+            ended = queue.abort(run_id)
+            for child in () if run_id else self.queues.children_of(queue.conversation.key):
                 ended += child.abort()
             await self._until_ended(ended)
         return ended
 
-    def children_of(self, key: str) -> list[Lane]:
-        """Return the lanes in memory, so all the busy ones, of this session's sub-agents."""
-        records = ((lane, lane.conversation.record) for lane in self.lanes.by_key.values())
-        return [lane for lane, record in records if record and record.spawned_by == key]
-
     async def history(
         self, caller: Caller, key: str, limit: int, before: int | None = None
     ) -> list[HistoryItem]:
-        def is_wanted(said: Said) -> bool:
-            return (before is None or said.seq < before) and for_readers(said.message) is not None
+        def is_wanted(stored: MessageEntry) -> bool:
+            return (before is None or stored.seq < before) and for_readers(
+                stored.message
+            ) is not None
 
-        async with self._open(caller, key) as lane:
-            conversation = lane.conversation
+        async with self._open(caller, key) as queue:
+            conversation = queue.conversation
             latest = await conversation.latest(limit, is_wanted) if conversation.record else []
         return [
-            HistoryItem(id=f"{said.seq:08x}", seq=said.seq, message=shown, run_id=said.run_id)
-            for said in latest
-            if (shown := for_readers(said.message))
+            HistoryItem(id=f"{stored.seq:08x}", seq=stored.seq, message=shown, run_id=stored.run_id)
+            for stored in latest
+            if (shown := for_readers(stored.message))
         ]
 
     async def session(self, caller: Caller, key: str) -> SessionInfo | None:
-        async with self._open(caller, key) as lane:
-            return lane.conversation.record and self._info(lane.conversation.record)
+        async with self._open(caller, key) as queue:
+            return queue.conversation.record and self._info(queue.conversation.record)
 
     async def sessions(self, caller: Caller, query: SessionQuery) -> tuple[list[SessionInfo], int]:
-        found, total = await self._store.search(caller, query, self._host.clock.now_ms())
+        found, total = await self.store.search(caller, query, self._host.clock.now_ms())
         return [self._info(session) for session in found], total
 
     async def patch(self, caller: Caller, key: str, options: SessionOptions) -> SessionInfo:
         changes = {name: getattr(options, name) for name in options.model_fields_set}
-        async with self._open(caller, key) as lane:
-            conversation = lane.conversation
+        async with self._open(caller, key) as queue:
+            conversation = queue.conversation
             if options.model:
-                model = await self.parts.models.find(options.model, conversation.profile.home.id)
-                changes["model"] = conversation.profile.permit(model).ref
-            self._reserve(lane, caller)
+                changes["model"] = (await conversation.find_model(options.model)).ref
+            self._reserve(queue, caller)
             conversation.update(options=conversation.session.options.replace(**changes))
             await conversation.save()
             return self._info(conversation.session)
@@ -131,148 +143,145 @@ class Runtime:
     async def reset(self, caller: Caller, key: str, reason: str = "reset") -> SessionInfo:
         async def work() -> SessionInfo:
             await self.abort(caller, key)
-            async with self._open(caller, key) as lane, lane.door:
-                conversation = lane.conversation
-                self._reserve(lane, caller)
-                await self._quieten(lane)
+            async with self._open(caller, key) as queue, queue.accept_lock:
+                conversation = queue.conversation
+                self._reserve(queue, caller)
+                await self._end_all_runs(queue)
                 await conversation.renew(reason)
                 return self._info(conversation.session)
 
         return await asyncio.shield(work())
 
     async def delete(self, caller: Caller, key: str, *, transcript: bool) -> bool:
-        if self.parts.profiles.is_main(self.full_key(key)):
+        if self.profiles.is_main(self.full_key(key)):
             raise ClawError("the main session cannot be deleted; reset it instead")
 
         async def work() -> bool:
             await self.abort(caller, key)
-            async with self._open(caller, key) as lane, lane.door:
-                if lane.conversation.record is None:
+            async with self._open(caller, key) as queue, queue.accept_lock:
+                if queue.conversation.record is None:
                     return False
-                await self._quieten(lane)
-                async with self.parts.cleaner.lock:
-                    await lane.conversation.delete(transcript=transcript)
+                await self._end_all_runs(queue)
+                async with self._cleaner.lock:
+                    await queue.conversation.delete(transcript=transcript)
                 return True
 
         return await asyncio.shield(work())
 
     async def recover(self) -> None:
         """Queue again what the last process accepted and did not finish."""
-        for message, accepted_at in await self._store.unfinished():
+        for message, accepted_at in await self.store.unfinished():
             assert message.session_key
-            with self.lanes.hold(message.session_key) as lane:
-                await lane.conversation.load()
-                pending = Pending.of(message, accepted_at, self._commands_for(message.caller))
-                lane.admit(pending, is_recovered=True)
+            with self.queues.hold(message.session_key) as queue:
+                await queue.conversation.load()
+                queued = QueuedMessage.of(message, accepted_at, self._commands_for(message.caller))
+                queue.enqueue(queued, is_recovered=True)
+
+    async def apply_config(self) -> None:
+        self.slots.fill()
+        for profile in self.profiles.all().values():
+            try:
+                await asyncio.to_thread(workspace.prepare, profile)
+            except OSError as error:
+                log.error("the workspace of agent %s cannot be made: %s", profile.home.id, error)
+
+    async def sweep_hourly(self) -> None:
+        """Drop idle sessions from memory, old ids from the inbox, and files over their limits."""
+        while True:
+            self.queues.evict(keep=0)
+            await self.store.forget_before(self._host.clock.now_ms() - REMEMBER_IDS_MS)
+            await self._cleaner.sweep()
+            await self._host.clock.sleep(SWEEP_SECONDS)
 
     def _commands_for(self, caller: Caller) -> Mapping[str, SlashCommand]:
         registry = self._host.registry
-        if (
-            self.parts.profiles.settings.commands.text
-            or caller.source_channel not in registry.channels
-        ):
+        if self.profiles.settings.commands.text or caller.source_channel not in registry.channels:
             return registry.slash_commands
         return {name: each for name, each in registry.slash_commands.items() if name == "approve"}
 
-    async def _accept(self, lane: Lane, message: Inbound) -> Receipt:
-        conversation, caller, now = lane.conversation, message.caller, self._host.clock.now_ms()
-        pending = Pending.of(message, now, self._commands_for(caller))
-        self._check_room(lane, pending)
+    async def _accept(self, queue: SessionQueue, message: Inbound) -> Receipt:
+        conversation, caller, now = queue.conversation, message.caller, self._host.clock.now_ms()
+        queued = QueuedMessage.of(message, now, self._commands_for(caller))
+        self._check_room(queue, queued)
         session, created = conversation.record, None
         if session is None or not session.is_claimed:
-            created = self._new_session(lane, caller)
+            created = self._new_session(queue, caller)
             if session:
                 created = created.replace(session_id=session.session_id, options=session.options)
         elif session.is_from_unknown_guest(message):
             created = session.replace(user_id=caller.user_id, source_channel=caller.source_channel)
-        elif not session.is_party(caller) and (session.is_guest or caller.is_guest):
-            raise _not_yours(caller, conversation.key)
-        stored = self._store.accept(message, now, created)
+        elif not session.is_participant(caller) and (session.is_guest or caller.is_guest):
+            raise _access_error(caller, conversation.key)
+        stored = self.store.accept(message, now, created)
 
-        def admit(_: object = None) -> None:
+        def enqueue(_: object = None) -> None:
             if stored.exception() is None and stored.result() is None:
                 conversation.record = created or conversation.record
                 self._host.hooks.notify("message_received", message=message)
-                lane.admit(pending)
+                queue.enqueue(queued)
 
         try:
             earlier = await asyncio.shield(stored)
         except asyncio.CancelledError:
-            stored.add_done_callback(admit)  # It is going to disk all the same, so it must run.
+            stored.add_done_callback(enqueue)  # It is going to disk all the same, so it must run.
             raise
-        admit()
+        enqueue()
         if earlier and not earlier.is_visible_to(caller):
             raise ClawError("that idempotency key is already in use; choose another")
-        booking = earlier or Booking(conversation.key, caller.user_id, now, None, message.id_family)
-        return _receipt(message.id, booking, is_duplicate=earlier is not None)
+        entry = earlier or InboxEntry(
+            conversation.key, caller.user_id, now, None, message.id_family
+        )
+        return entry.receipt(message.id, is_duplicate=earlier is not None)
 
-    def _check_room(self, lane: Lane, pending: Pending) -> None:
-        unfinished = self.parts.endings.unfinished
+    def _check_room(self, queue: SessionQueue, queued: QueuedMessage) -> None:
+        unfinished = self._finisher.unfinished
         is_full = len(unfinished) >= MAX_UNFINISHED
-        is_full = is_full or len(lane.backlog.items) >= MAX_WAITING_IN_SESSION
-        if pending.size > SMALL_MESSAGE:  # The count alone bounds the small ones.
-            is_full = is_full or sum(unfinished.values()) + pending.size > MAX_UNFINISHED_BYTES
-        is_exempt = pending.message.from_system or (pending.command and pending.command.immediate)
-        if is_full and not is_exempt and pending.message.id not in unfinished:
+        is_full = is_full or len(queue.backlog.items) >= MAX_WAITING_IN_SESSION
+        if queued.size > SMALL_MESSAGE:  # The count alone bounds the small ones.
+            is_full = is_full or sum(unfinished.values()) + queued.size > MAX_UNFINISHED_BYTES
+        is_exempt = queued.message.from_system or (queued.command and queued.command.immediate)
+        if is_full and not is_exempt and queued.message.id not in unfinished:
             raise RpcError(
                 "too many messages are waiting; try again later, or send /stop",
                 code="UNAVAILABLE",
                 retry_after_ms=5000,
             )
 
-    def _reserve(self, lane: Lane, caller: Caller) -> None:
-        if lane.conversation.record is None:
-            lane.conversation.record = self._new_session(lane, caller).replace(is_claimed=False)
+    def _reserve(self, queue: SessionQueue, caller: Caller) -> None:
+        """Give an unused key a session, which the first message to it will claim."""
+        if queue.conversation.record is None:
+            queue.conversation.record = self._new_session(queue, caller).replace(is_claimed=False)
 
-    def _new_session(self, lane: Lane, caller: Caller) -> Session:
-        key = lane.conversation.key
-        self.parts.profiles.get(agent_of(key))
-        if caller.is_guest and self.parts.profiles.is_main(key):
-            raise _not_yours(caller, key)
-        return Session.create(key, caller, self._host.clock.now_ms())
+    def _new_session(self, queue: SessionQueue, caller: Caller) -> SessionRecord:
+        key = queue.conversation.key
+        self.profiles.get(agent_of(key))
+        if caller.is_guest and self.profiles.is_main(key):
+            raise _access_error(caller, key)
+        return SessionRecord.create(key, caller, self._host.clock.now_ms())
 
     @asynccontextmanager
-    async def _open(self, caller: Caller, key: str) -> AsyncIterator[Lane]:
-        with self.lanes.hold(self.full_key(key)) as lane:
-            await lane.conversation.load()
-            if (session := lane.conversation.record) and not session.is_visible_to(caller):
-                raise _not_yours(caller, session.key)
-            yield lane
+    async def _open(self, caller: Caller, key: str) -> AsyncIterator[SessionQueue]:
+        with self.queues.hold(self.full_key(key)) as queue:
+            await queue.conversation.load()
+            if (session := queue.conversation.record) and not session.is_visible_to(caller):
+                raise _access_error(caller, session.key)
+            yield queue
 
-    async def _quieten(self, lane: Lane) -> None:
-        """End all of a lane's runs, also one that is past stopping and about to end by itself."""
-        await self._until_ended([*lane.abort(), *([lane.turn.id] if lane.turn else ())])
+    async def _end_all_runs(self, queue: SessionQueue) -> None:
+        """End a session's runs, and wait also for one that is too near its end to be stopped."""
+        await self._until_ended([*queue.abort(), *([queue.turn.id] if queue.turn else ())])
 
     async def _until_ended(self, run_ids: Sequence[str]) -> None:
         for run_id in run_ids:
-            if run_id in self.parts.endings.unfinished:
-                with self.parts.endings.watch(run_id) as ending:
+            if run_id in self._finisher.unfinished:
+                with self._finisher.watch(run_id) as ending:
                     await ending
 
-    def _info(self, session: Session) -> SessionInfo:
-        lane = self.lanes.by_key.get(session.key)
-        if lane is None or lane.conversation.record is None:
+    def _info(self, session: SessionRecord) -> SessionInfo:
+        queue = self.queues.by_key.get(session.key)
+        if queue is None or queue.conversation.record is None:
             return session.info()
-        return lane.conversation.record.info(lane.turn.id if lane.turn else None)
-
-    def _describe(self, profile: Profile) -> AgentInfo:
-        home, model, problem = profile.home, None, None
-        try:
-            model = self.parts.models.resolve(profile.model.primary, home.id)
-        except ClawError as error:
-            problem = str(error)
-        return AgentInfo(
-            id=home.id,
-            name=home.name,
-            is_default=home.is_default,
-            main_session_key=self.full_key(None, home.id),
-            workspace=home.workspace,
-            sessions_dir=home.sessions_dir,
-            model=model.ref if model else None,
-            fallbacks=profile.model.fallbacks,
-            context_window=profile.window(model) if model else None,
-            problem=problem,
-        )
+        return queue.conversation.record.info(queue.turn.id if queue.turn else None)
 
 
 def runtime_of(host: Host) -> Runtime:
@@ -281,19 +290,12 @@ def runtime_of(host: Host) -> Runtime:
     return runtime
 
 
-def _receipt(run_id: str, booking: Booking, *, is_duplicate: bool) -> Receipt:
-    return Receipt(
-        run_id=run_id,
-        agent_id=agent_of(booking.session_key),
-        session_key=booking.session_key,
-        accepted_at=booking.accepted_at,
-        is_duplicate=is_duplicate,
-        id_family=booking.id_family,
-        outcome=booking.outcome,
-    )
+def queue_of(host: Host, run: Run) -> SessionQueue:
+    """Return the queue of a run that is under way, for its slash command."""
+    return runtime_of(host).queues.by_key[run.session_key]
 
 
-def _not_yours(caller: Caller, key: str) -> ClawError:
+def _access_error(caller: Caller, key: str) -> ClawError:
     if caller.is_guest:
         return ClawError(f"the session {key!r} is not yours")
     return ClawError(f"the session {key!r} is a guest's; writing in it would show them your data")

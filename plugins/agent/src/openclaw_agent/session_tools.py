@@ -9,7 +9,6 @@ from pydantic import Field
 
 from openclaw import (
     AssistantMessage,
-    Inbound,
     SessionOptions,
     SessionQuery,
     ToolContext,
@@ -18,7 +17,7 @@ from openclaw import (
     tool,
 )
 from openclaw_agent import subagents
-from openclaw_agent.gate.policy import RELAYED
+from openclaw_agent.gate.policy import RELAY_PREFIX
 from openclaw_agent.profiles import agent_of
 from openclaw_agent.runtime import runtime_of
 from openclaw_commons.text import abridge
@@ -34,7 +33,7 @@ async def sessions_list(
     run, runtime = context.run, runtime_of(context.host)
     query = SessionQuery(limit=limit, search=search, agent_id=run.agent_id)
     found, _ = await runtime.sessions(run.caller, query)
-    local_time = runtime.parts.profiles.get(run.agent_id).local_time
+    local_time = runtime.profiles.get(run.agent_id).local_time
     return [
         {
             "sessionKey": each.key,
@@ -74,21 +73,19 @@ async def sessions_send(
     key = await _reachable(context, sessionKey)
     if key == run.session_key:
         raise ToolError("That is this conversation. Just answer.")
-    relayed = Inbound(
-        id=f"{RELAYED}{uuid4()}",
-        caller=run.caller,
-        text=message,
-        context=f"This is from the agent in {run.session_key}, not from a person.",
+    id, origin = f"{RELAY_PREFIX}{uuid4()}", f"This is from the agent in {run.session_key}"
+    await subagents.submit_on_behalf(
+        context.host,
+        run,
+        id=id,
         session_key=key,
-        from_system=True,
-        is_unattended=run.is_unattended,
-        tools=run.tools,
+        text=message,
+        context=f"{origin}, not from a person.",
     )
-    await runtime.submit(relayed)
-    runtime.parts.step_aside(run.id)
+    runtime.slots.release(run.id)
     try:
         async with context.host.clock.timeout(timeoutSeconds):
-            outcome = await runtime.wait(run.caller, relayed.id)
+            outcome = await runtime.wait(run.caller, id)
     except TimeoutError:
         return "Delivered, with no reply yet. Look later with sessions_history."
     if outcome is None or outcome.status != "ok":
@@ -107,16 +104,13 @@ async def sessions_spawn(
 ) -> dict[str, str]:
     """Start a sub-agent in the background. It sees only `task`. Its report comes to you as a
     message, so do not wait or poll."""
-    if context.run.caller.is_guest and (agentId or model):
+    host, run, runtime = context.host, context.run, runtime_of(context.host)
+    if run.caller.is_guest and (agentId or model):
         raise ToolError("A guest cannot choose the agent or the model.")
-    key = await subagents.spawn(
-        runtime_of(context.host),
-        context.run,
-        task,
-        agent_id=agentId,
-        options=SessionOptions(label=label, model=model),
-        seconds=runTimeoutSeconds or None,
-    )
+    options = SessionOptions(label=label, model=model)
+    subagents.check_not_relayed(run)
+    target, seconds = runtime.profiles.get(agentId or run.agent_id), runTimeoutSeconds or None
+    key = await subagents.spawn(host, runtime.queues, run, target, task, options, seconds)
     return {"status": "accepted", "childSessionKey": key}
 
 
@@ -127,11 +121,11 @@ async def _reachable(context: ToolContext, name: str) -> str:
     )
     if run.caller.is_guest and key != run.session_key:
         raise ToolError("A guest can reach only their own conversation.")
-    subagents.check_reach(runtime, run, agent_of(key))
-    is_main = runtime.parts.profiles.is_main(key)
+    subagents.check_reach(runtime.profiles.get(run.agent_id), agent_of(key))
+    is_main = runtime.profiles.is_main(key)
     if not is_main and await runtime.session(run.caller, key) is None:
         raise ToolError(f"There is no session {key!r}. See sessions_list.")
     return key
 
 
-TOOLS = (sessions_list, sessions_history, sessions_send, sessions_spawn)
+TOOLS = [sessions_list, sessions_history, sessions_send, sessions_spawn]

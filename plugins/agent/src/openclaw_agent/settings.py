@@ -1,17 +1,26 @@
 """The config keys that this plugin reads."""
 
+from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
-from openclaw import QueueMode, Settings, ThinkingLevel, Verbosity
-from openclaw_agent.setting_names import SourceName, agents
-from openclaw_commons.names import Names
-from openclaw_commons.roster import RosterDefaults, RosterEntry, RosterSection
-from openclaw_commons.zones import ZoneName
+from openclaw import Host, QueueMode, Settings, ThinkingLevel, Verbosity
+from openclaw_commons.names import Names, channels
+from openclaw_commons.per_agent import UserZone
+from openclaw_commons.roster import MAIN, Roster, RosterDefaults, RosterEntry, RosterSection
+
+_BUILT_IN_SOURCES = ("webchat", "cli", "gateway", "node", "cron", "heartbeat", "canvas")
+
+SourceName = Annotated[str, Names("channel", channels, _BUILT_IN_SOURCES)]
+"""Where a message comes from."""
 
 
-class ModelChoice(Settings):
+def _agent_ids(host: Host) -> Iterable[str]:
+    return [each.id for each in host.config.get(Roster).list] or [MAIN]
+
+
+class ModelChain(Settings):
     primary: str | None = None
     fallbacks: tuple[str, ...] = ()
 
@@ -38,7 +47,7 @@ class SubagentOptions(Settings):
     max_concurrent: PositiveInt = 8
     max_children_per_agent: PositiveInt = 5
     model: str | None = None
-    allow_agents: tuple[Annotated[str, Names("agent", agents, ("*",), any_case=True)], ...] = ()
+    allow_agents: tuple[Annotated[str, Names("agent", _agent_ids, ("*",), any_case=True)], ...] = ()
 
 
 class ToolPolicy(Settings):
@@ -48,10 +57,10 @@ class ToolPolicy(Settings):
     guest_allow: tuple[str, ...] = ()
 
 
-class AgentOptions(Settings):
-    """Set in `agents.defaults`, and key by key for one agent in `agents.list`."""
+class AgentOptions(UserZone):
+    """An agent's options, which `agents.defaults` sets and `agents.list` changes key by key."""
 
-    model: str | ModelChoice | None = None
+    model: str | ModelChain | None = None
     model_policy: ModelPolicy = Field(default_factory=ModelPolicy)
     timeout_seconds: PositiveFloat = 48 * 3600
     max_tool_rounds: PositiveInt = 100
@@ -60,7 +69,6 @@ class AgentOptions(Settings):
     verbose_default: Verbosity = "off"
     trace_default: Literal["off", "on"] = "off"
     reasoning_default: Literal["off", "on"] = "off"
-    user_timezone: ZoneName | None = None
     skip_bootstrap: bool = False
     bootstrap_max_chars: int = Field(default=12_000, ge=100)
     bootstrap_total_max_chars: int = Field(default=60_000, ge=100)
@@ -74,13 +82,13 @@ class AgentDefaults(AgentOptions, RosterDefaults):
     shutdown_grace_seconds: float = Field(default=5, ge=0, le=8)
 
 
-class AgentEntry(AgentOptions, RosterEntry):
+class ListedAgent(AgentOptions, RosterEntry):
     tools: ToolPolicy = Field(default_factory=ToolPolicy)
 
 
-class Agents(RosterSection):
+class AgentsSection(RosterSection):
     defaults: AgentDefaults = Field(default_factory=AgentDefaults)
-    list: tuple[AgentEntry, ...] = ()
+    list: tuple[ListedAgent, ...] = ()
 
 
 class ResetRule(Settings):
@@ -90,7 +98,7 @@ class ResetRule(Settings):
 
 
 class StorageRules(Settings):
-    """For each agent, in MiB."""
+    """Each agent's limits on disk use, in MiB."""
 
     attachments_mb: PositiveFloat = 4096
     guest_attachments_mb: PositiveFloat = 1024
@@ -117,18 +125,18 @@ class QueueRules(Settings):
     debounce_ms_by_channel: dict[SourceName, NonNegativeInt] = Field(default_factory=dict)
 
 
-class Messages(Settings):
+class MessageRules(Settings):
     queue: QueueRules = Field(default_factory=QueueRules)
 
 
-class Commands(Settings):
+class SlashCommandRules(Settings):
     text: bool = True
     """Whether slash commands work in chat apps. `/approve` always does."""
 
 
 class AgentSettings(Settings):
-    commands: Commands = Field(default_factory=Commands)
-    agents: Agents = Field(default_factory=Agents)
+    commands: SlashCommandRules = Field(default_factory=SlashCommandRules)
+    agents: AgentsSection = Field(default_factory=AgentsSection)
     session: SessionRules = Field(default_factory=SessionRules)
-    messages: Messages = Field(default_factory=Messages)
+    messages: MessageRules = Field(default_factory=MessageRules)
     tools: ToolPolicy = Field(default_factory=ToolPolicy)

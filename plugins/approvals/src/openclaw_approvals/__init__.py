@@ -2,51 +2,39 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from contextlib import nullcontext
+from typing import Any
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
+with lazy_imports():
     from openclaw import Method, Service, Settings, Topic
+    from openclaw_approvals import api, settings
+    from openclaw_approvals.methods import get, list_pending, request, resolve, wait_decision
+    from openclaw_approvals.pending import PendingApprovals
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_approvals.settings import ApprovalSettings
-
-    return ApprovalSettings
+    return settings.ApprovalSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw import Service
-    from openclaw_approvals.api import APPROVALS
-    from openclaw_approvals.desk import open_desk
-
-    return [Service(APPROVALS, open_desk)]
+async def register_services() -> list[Service[Any]]:
+    return [Service(api.APPROVALS, lambda host: nullcontext(PendingApprovals(host)))]
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import Method
-    from openclaw_approvals.api import SCOPE
-
-    handlers = {name: name for name in ("request", "resolve", "get")}
+async def register_methods() -> list[Method[Any]]:
     return [
-        Method(
-            f"exec.approval.{name}",
-            f"{__name__}.methods:{handler}",
-            scope=SCOPE,
-            for_accounts=name != "request",
-        )
-        for name, handler in (handlers | {"waitDecision": "wait_decision", "list": "list_"}).items()
+        Method("exec.approval.request", request, scope=api.SCOPE),
+        Method("exec.approval.resolve", resolve, scope=api.SCOPE, for_accounts=True),
+        Method("exec.approval.get", get, scope=api.SCOPE, for_accounts=True),
+        Method("exec.approval.waitDecision", wait_decision, scope=api.SCOPE, for_accounts=True),
+        Method("exec.approval.list", list_pending, scope=api.SCOPE, for_accounts=True),
     ]
 
 
 @hookimpl
-async def register_events() -> Iterable[Topic[Any]]:
-    from openclaw_approvals.api import APPROVAL_REQUESTED, APPROVAL_RESOLVED
-
-    return [APPROVAL_REQUESTED, APPROVAL_RESOLVED]
+async def register_events() -> list[Topic[Any]]:
+    return [api.APPROVAL_REQUESTED, api.APPROVAL_RESOLVED]

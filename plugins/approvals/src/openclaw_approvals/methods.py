@@ -1,4 +1,4 @@
-"""`exec.approval.*`."""
+"""The gateway methods `exec.approval.*`."""
 
 from __future__ import annotations
 
@@ -12,11 +12,10 @@ from openclaw_approvals.api import (
     APPROVALS,
     Approval,
     ApprovalRequest,
-    Approvals,
     Decision,
     is_asked,
 )
-from openclaw_approvals.desk import not_found
+from openclaw_approvals.pending import not_found
 
 
 class ApprovalId(Value):
@@ -57,12 +56,8 @@ class ApprovalDone(Value):
     ok: Literal[True] = True
 
 
-def _desk(call: MethodCall) -> Approvals:
-    return call.host.services[APPROVALS]
-
-
 def _own(call: MethodCall, id: str) -> Approval:
-    if not is_asked(call.caller, approval := _desk(call).get(id)):
+    if not is_asked(call.caller, approval := call.host.services[APPROVALS].get(id)):
         raise not_found(id)
     return approval
 
@@ -70,7 +65,7 @@ def _own(call: MethodCall, id: str) -> Approval:
 async def request(call: MethodCall, params: RequestApproval) -> ApprovalAnswer:
     asked = ApprovalRequest(**vars(params), requested_by=call.caller.user_id)
     seconds = params.timeout_ms and params.timeout_ms / 1000
-    approval = _desk(call).open(asked, seconds=seconds, id=params.id)
+    approval = call.host.services[APPROVALS].open(asked, seconds=seconds, id=params.id)
     if params.two_phase:
         call.acknowledge({"status": "accepted", **approval.model_dump(exclude={"request"})})
     return await wait_decision(call, ApprovalId(id=approval.id))
@@ -80,19 +75,19 @@ async def wait_decision(call: MethodCall, params: ApprovalId) -> ApprovalAnswer:
     approval = _own(call, params.id)
     return ApprovalAnswer(
         id=approval.id,
-        decision=await _desk(call).decision(params.id),
+        decision=await call.host.services[APPROVALS].decision(params.id),
         createdAtMs=approval.created_at_ms,
         expiresAtMs=approval.expires_at_ms,
     )
 
 
 async def resolve(call: MethodCall, params: ResolveApproval) -> ApprovalDone:
-    _desk(call).resolve(call.caller, params.id, params.decision)
+    call.host.services[APPROVALS].resolve(call.caller, params.id, params.decision)
     return ApprovalDone()
 
 
-async def list_(call: MethodCall, params: NoParams) -> list[Approval]:
-    return [each for each in _desk(call).pending() if is_asked(call.caller, each)]
+async def list_pending(call: MethodCall, params: NoParams) -> list[Approval]:
+    return [each for each in call.host.services[APPROVALS].pending() if is_asked(call.caller, each)]
 
 
 async def get(call: MethodCall, params: ApprovalId) -> ApprovalDetails:

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from openclaw import Message, ModelRequest, ToolCall, ToolResult
 from openclaw_agent.context.workspace import read_file
-from openclaw_agent.gate.gate import Gate
-from openclaw_agent.sessions.view import View, result_of, user_says
+from openclaw_agent.gate.gate import ToolGate
+from openclaw_agent.sessions.view import ModelView, result_of, user_message
 from openclaw_agent.turn.limits import check_progress
 from openclaw_agent.turn.loop import ModelStream, run_loop
-from openclaw_agent.turn.speaker import Speaker
+from openclaw_agent.turn.models import RunModels
 
 MAX_ROUNDS = 4
 
@@ -29,7 +29,7 @@ _HOW = {
 }
 
 
-def way_to_save(gate: Gate) -> str | None:
+def saving_instruction(gate: ToolGate) -> str | None:
     """Return how the model is to save notes with the tools that it has, if it can."""
     return next((how for name, how in _HOW.items() if name in gate.tools), None)
 
@@ -37,7 +37,7 @@ def way_to_save(gate: Gate) -> str | None:
 class _NotesOnly:
     """Nobody watches this turn, so it may read, and add to notes, and do nothing else."""
 
-    def __init__(self, gate: Gate, workspace: Path) -> None:
+    def __init__(self, gate: ToolGate, workspace: Path) -> None:
         self._gate, self._workspace = gate, workspace
         self.is_read_only = gate.is_read_only
 
@@ -53,17 +53,17 @@ class _NotesOnly:
 
 
 async def save_notes(
-    speaker: Speaker, gate: Gate, request: ModelRequest, workspace: Path, how: str
+    models: RunModels, gate: ToolGate, request: ModelRequest, workspace: Path, how: str
 ) -> None:
-    """It shares the request's prefix, and so its cache, but leaves no trace in the session."""
-    view = View()
+    """Run the silent turn. It shares the request's cached prefix, and is not recorded."""
+    view = ModelView()
     added: list[Message] = []
-    for message in (*request.messages, user_says(_ASK.format(how=how))):
+    for message in (*request.messages, user_message(_ASK.format(how=how))):
         view.add(message)
 
     def model() -> ModelStream:
         check_progress(added, MAX_ROUNDS)
-        return speaker.stream(replace(request, messages=view.messages), "memory-flush")
+        return models.stream(replace(request, messages=view.messages), "memory-flush")
 
     async def record(messages: Sequence[Message]) -> None:
         added.extend(messages)

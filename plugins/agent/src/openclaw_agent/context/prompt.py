@@ -10,8 +10,8 @@ from openclaw import Host, PromptPart, PromptSection, Run
 from openclaw_agent.context import workspace
 from openclaw_agent.gate.policy import GUEST_FILES, is_subagent
 from openclaw_agent.gate.sourced import offers_of, sourced_tools
-from openclaw_agent.profiles import Profile, Profiles
-from openclaw_agent.sessions.entries import Snapshot
+from openclaw_agent.profiles import AgentProfile, AgentProfiles
+from openclaw_agent.sessions.entries import PromptSnapshot
 from openclaw_commons.private import make_folder
 
 log = logging.getLogger(__name__)
@@ -31,7 +31,7 @@ _SUBAGENT = (
 )
 
 
-async def take_snapshot(host: Host, run: Run) -> Snapshot:
+async def take_snapshot(host: Host, run: Run) -> PromptSnapshot:
     sections = sorted(host.registry.prompt_sections.values(), key=lambda s: (s.order, s.name))
     parts: list[PromptPart] = []
     for section in sections:
@@ -39,10 +39,10 @@ async def take_snapshot(host: Host, run: Run) -> Snapshot:
             continue
         try:
             async with host.clock.timeout(SECTION_SECONDS):
-                parts += Snapshot(parts=tuple(await section.build(host, run))).parts
+                parts += PromptSnapshot(parts=tuple(await section.build(host, run))).parts
         except Exception:
             log.exception("the prompt's %s section is left out", section.name)
-    return Snapshot(parts=tuple(parts), tools=offers_of(await sourced_tools(host)))
+    return PromptSnapshot(parts=tuple(parts), tools=offers_of(await sourced_tools(host)))
 
 
 def system_prompt(parts: Sequence[PromptPart]) -> str:
@@ -67,22 +67,22 @@ async def _basics(host: Host, run: Run) -> list[PromptPart]:
 
 
 async def _project_context(host: Host, run: Run) -> list[PromptPart]:
-    parts = await asyncio.to_thread(_read_workspace, Profiles(host).get(run.agent_id), run)
+    parts = await asyncio.to_thread(_read_workspace, AgentProfiles(host).get(run.agent_id), run)
     return [PromptPart(name="heading", text="# Project Context"), *parts] if parts else []
 
 
-def _read_workspace(profile: Profile, run: Run) -> list[PromptPart]:
+def _read_workspace(profile: AgentProfile, run: Run) -> list[PromptPart]:
     workspace.prepare(profile)
-    workspace.finish_ritual(profile.home.workspace)
+    workspace.remove_bootstrap_if_done(profile.home.workspace)
     if run.caller.is_guest:
         make_folder(run.workspace)
         return workspace.read_parts(profile, GUEST_FILES)
     may_meet_owner = not (is_subagent(run) or run.caller.in_group)
-    names = [name for name in workspace.FILES if may_meet_owner or name != workspace.RITUAL]
+    names = [name for name in workspace.FILES if may_meet_owner or name != workspace.BOOTSTRAP]
     return workspace.read_parts(profile, names)
 
 
-SECTIONS = (
+SECTIONS = [
     PromptSection("basics", _basics, order=0, guest_safe=True),
     PromptSection("workspace", _project_context, order=70, guest_safe=True),
-)
+]

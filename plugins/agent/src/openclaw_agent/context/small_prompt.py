@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from openclaw import PromptPart, Run, Tool
 from openclaw_agent.context.prompt import basics, system_prompt
-from openclaw_agent.context.workspace import RITUAL, is_template
+from openclaw_agent.context.workspace import BOOTSTRAP, is_template
 from openclaw_agent.gate.policy import matches
-from openclaw_agent.profiles import Profile
+from openclaw_agent.profiles import AgentProfile
 from openclaw_commons.text import abridge_bytes
 from openclaw_models.api import small_model_tools
 
@@ -17,23 +17,23 @@ _SHORT_ADVICE_BYTES = 120
 
 
 def for_small_model(
-    parts: Sequence[PromptPart], tools: Iterable[Tool], profile: Profile, run: Run
+    parts: Sequence[PromptPart], tools: Iterable[Tool], profile: AgentProfile, run: Run
 ) -> tuple[list[PromptPart], list[Tool]]:
     """Return the parts and tools that fit its budget together."""
     named = [each for policy in profile.policies for each in policy.allow if each != "*"]
-    # The others of ours take more judgement than it has. These the owner has added or asked for.
+    # It gets tools with examples, and those that the owner added or named. The rest are too hard.
     offered, room = small_model_tools(
         tool
         for tool in tools
         if tool.examples or tool.group in (None, "mcp") or matches(tool, named)
     )
-    kept = [basics(_OPENING, run), *filter(_is_worth_room, parts)]
+    kept = [basics(_OPENING, run), *filter(_is_kept, parts)]
     return _within(kept, room), offered
 
 
-def _is_worth_room(part: PromptPart) -> bool:
-    """Files are, since they can be cut. Instructions cannot be, so only short ones are."""
-    if part.name in ("basics", RITUAL) or is_template(part.name, part.text):
+def _is_kept(part: PromptPart) -> bool:
+    """Keep files, which can be cut to fit, and only short instructions, which cannot."""
+    if part.name in ("basics", BOOTSTRAP) or is_template(part.name, part.text):
         return False
     is_file = part.raw_chars is not None or part.name == "heading"
     return is_file or 0 < len(part.text.encode()) <= _SHORT_ADVICE_BYTES

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from openclaw import AssistantMessage, ClawError, Message, ModelError, ModelRequest, ToolResult
 from openclaw_agent.gate.calls import describe_call
-from openclaw_agent.sessions.view import user_says, without_images
-from openclaw_agent.turn.filters import ReplyFilter
-from openclaw_agent.turn.speaker import Speaker
+from openclaw_agent.replies.filter import ReplyFilter
+from openclaw_agent.sessions.view import user_message, without_images
+from openclaw_agent.turn.models import RunModels
 from openclaw_commons.text import abridge
 
 SMALLEST_PIECE = 400
@@ -40,19 +40,19 @@ def piece_size(window: int) -> int:
     return max(window * 3 // 2, SMALLEST_PIECE)
 
 
-async def summarise(speaker: Speaker, earlier: str, text: str, instructions: str) -> str:
+async def summarise(models: RunModels, earlier: str, text: str, instructions: str) -> str:
     """Fold `text` into the `earlier` summary piece by piece, in smaller ones if they overflow."""
-    system = _SYSTEM.format(words=min(speaker.window // 16, 1500))
+    system = _SYSTEM.format(words=min(models.window // 16, 1500))
     system += f"\n\n{instructions}" if instructions else ""
-    summary, position, size = earlier, 0, piece_size(speaker.window)
+    summary, position, size = earlier, 0, piece_size(models.window)
     while position < len(text):
         end = min(position + size, len(text))
         if end < len(text):
             end = text.rfind("\n", position + size // 2, end) + 1 or end
         lead = f"The summary so far, to be kept and extended:\n{summary}\n\n" if summary else ""
-        message = user_says(f"{lead}The conversation to summarise:\n{text[position:end]}")
+        message = user_message(f"{lead}The conversation to summarise:\n{text[position:end]}")
         try:
-            summary = await _ask(speaker, ModelRequest(system, [message]))
+            summary = await _ask(models, ModelRequest(system, [message]))
         except ModelError as error:
             size = (end - position) // 2
             if error.kind != "overflow" or size < SMALLEST_PIECE:
@@ -62,8 +62,8 @@ async def summarise(speaker: Speaker, earlier: str, text: str, instructions: str
     return summary
 
 
-async def _ask(speaker: Speaker, request: ModelRequest) -> str:
-    items = speaker.stream(request, "compaction")
+async def _ask(models: RunModels, request: ModelRequest) -> str:
+    items = models.stream(request, "compaction")
     replies = [item async for item in items if isinstance(item, AssistantMessage)]
     if summary := ReplyFilter().finish(replies[-1].text):
         return summary

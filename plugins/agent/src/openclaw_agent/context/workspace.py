@@ -8,17 +8,17 @@ from functools import cache
 from pathlib import Path
 
 from openclaw import ClawError, PromptPart
-from openclaw_agent.profiles import Profile
+from openclaw_agent.profiles import AgentProfile
 from openclaw_commons.text import abridge
 
-RITUAL = "BOOTSTRAP.md"
-FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", RITUAL)
+BOOTSTRAP = "BOOTSTRAP.md"
+FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md", "USER.md", "TOOLS.md", BOOTSTRAP)
 MAX_FILE_BYTES = 16 * 1024 * 1024
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def prepare(profile: Profile) -> None:
+def prepare(profile: AgentProfile) -> None:
     """Create the workspace. Only a new one gets templates, so a deleted file stays deleted."""
     workspace = profile.home.workspace
     workspace.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -41,18 +41,18 @@ def is_untouched_template(file: Path) -> bool:
     return is_one and file.read_bytes() == (_TEMPLATES / file.name).read_bytes()
 
 
-def finish_ritual(workspace: Path) -> None:
+def remove_bootstrap_if_done(workspace: Path) -> None:
     """Delete BOOTSTRAP.md once either file that it asks for has been filled in."""
     with suppress(OSError):
-        begun = (workspace / RITUAL).stat().st_mtime_ns
+        begun = (workspace / BOOTSTRAP).stat().st_mtime_ns
         for file in (workspace / "IDENTITY.md", workspace / "USER.md"):
             # Age alone would mistake a copied workspace, and content alone another's template.
             is_newer = file.is_file() and file.stat().st_mtime_ns > begun
             if is_newer and not is_untouched_template(file):
-                (workspace / RITUAL).unlink()
+                (workspace / BOOTSTRAP).unlink()
 
 
-def read_parts(profile: Profile, names: Sequence[str] = FILES) -> list[PromptPart]:
+def read_parts(profile: AgentProfile, names: Sequence[str] = FILES) -> list[PromptPart]:
     """Return the files as the prompt gets them. The disk is never changed to make them fit."""
     parts: list[PromptPart] = []
     room = profile.options.bootstrap_total_max_chars

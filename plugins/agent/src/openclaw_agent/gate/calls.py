@@ -1,10 +1,15 @@
-"""A tool call in words."""
+"""Naming and describing tool calls."""
 
 from __future__ import annotations
 
 import json
+from uuid import uuid4
 
 from openclaw import ToolCall
+
+
+def new_call_id() -> str:
+    return f"call_{uuid4().hex[:16]}"
 
 
 def describe_call(call: ToolCall) -> str:

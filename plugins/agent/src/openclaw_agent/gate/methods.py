@@ -1,12 +1,12 @@
-"""`exec.approval.grants` and `.revoke`."""
+"""The gateway methods that list and revoke "allow always" answers."""
 
 from __future__ import annotations
 
 from typing import Literal
 
 from openclaw import ClawError, MethodCall, NoParams, Value
-from openclaw_agent.gate.approvals import Grant
 from openclaw_agent.runtime import runtime_of
+from openclaw_agent.sessions.store import Grant
 
 
 class GrantId(Value):
@@ -17,11 +17,11 @@ class GrantRevoked(Value):
     ok: Literal[True] = True
 
 
-async def grants(call: MethodCall, params: NoParams) -> list[Grant]:
-    return await runtime_of(call.host).parts.clearance.grants()
+async def list_grants(call: MethodCall, params: NoParams) -> list[Grant]:
+    return await runtime_of(call.host).store.grants()
 
 
-async def revoke(call: MethodCall, params: GrantId) -> GrantRevoked:
-    if not await runtime_of(call.host).parts.clearance.revoke(params.id):
+async def revoke_grant(call: MethodCall, params: GrantId) -> GrantRevoked:
+    if not await runtime_of(call.host).store.remove_grant(params.id):
         raise ClawError(f"there is no standing approval {params.id!r}")
     return GrantRevoked()

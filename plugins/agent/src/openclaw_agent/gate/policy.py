@@ -7,17 +7,17 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from openclaw import Caller, ClawError, Host, ModelRefused, Run, SlashCommand, Tool, describe_error
-from openclaw_agent.profiles import Profile
+from openclaw_agent.profiles import AgentProfile
 
 GUEST_FILES = ("AGENTS.md", "SOUL.md", "IDENTITY.md")
 
-RELAYED = "relay:"
+RELAY_PREFIX = "relay:"
 """Starts the id of a run that another run asked for. It may ask for no more, so chains end."""
 
-REPORTED = "report:"
+REPORT_PREFIX = "report:"
 """Starts the id of a run that reads a sub-agent's report."""
 
-_PROFILES = {
+_PRESETS = {
     "minimal": (),
     "coding": (
         "group:fs",
@@ -34,12 +34,12 @@ _UPSTREAM_NAMES = {"bundle-mcp": "group:mcp"}
 
 
 def tools_for(
-    host: Host, profile: Profile, run: Run, sourced: Mapping[str, Tool] | None = None
+    host: Host, profile: AgentProfile, run: Run, sourced: Mapping[str, Tool]
 ) -> dict[str, Tool]:
     """Return the run's tools, by name, so that the order never changes the prompt."""
-    tools = sorted({**(sourced or {}), **host.registry.tools}.items())
+    tools = sorted({**sourced, **host.registry.tools}.items())
     general, own = profile.policies
-    preset = _PROFILES[own.profile or general.profile or "full"]
+    preset = _PRESETS[own.profile or general.profile or "full"]
     allow_lists = [preset, general.allow or ("*",), own.allow or ("*",)]
     if run.tools is not None:
         allow_lists.append(run.tools)
@@ -79,16 +79,16 @@ def is_subagent(run: Run) -> bool:
 
 
 def answers_an_agent(run: Run) -> bool:
-    """Its reply is read by another session, which wants none of the trimmings."""
-    return is_subagent(run) or run.id.startswith(RELAYED)
+    """Whether another session reads the reply, which then gets no notices or tool summaries."""
+    return is_subagent(run) or run.id.startswith(RELAY_PREFIX)
 
 
 def speaks_for_owner(caller: Caller) -> bool:
-    """In a group the owner is a guest as to memory and tools, but still gives the orders."""
+    """Whether the caller may use the owner's commands, as the owner in a group still may."""
     return caller.is_owner and not caller.is_remote_session
 
 
-def explain(host: Host, caller: Caller, error: Exception) -> str:
+def explain_failure(host: Host, caller: Caller, error: Exception) -> str:
     """Say why a run failed. Causes name paths, servers and accounts, which are not for guests."""
     if caller.is_guest and not isinstance(error, ModelRefused):
         return "this message could not be answered; the reason is in the owner's log"

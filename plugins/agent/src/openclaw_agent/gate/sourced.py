@@ -1,4 +1,4 @@
-"""Tools that come and go. A session keeps their descriptions, so that its prompt stays the same."""
+"""Tools from a `ToolSource`. A session keeps their descriptions, so its prompt stays the same."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from copy import copy
 from typing import Any
 
 from openclaw import Host, Tool, ToolError, ToolSource
-from openclaw_agent.sessions.entries import Offer
+from openclaw_agent.sessions.entries import OfferedTool
 
 log = logging.getLogger(__name__)
 
@@ -32,14 +32,14 @@ async def sourced_tools(host: Host) -> dict[str, Tool]:
     return found
 
 
-def offers_of(tools: Mapping[str, Tool]) -> tuple[Offer, ...]:
+def offers_of(tools: Mapping[str, Tool]) -> tuple[OfferedTool, ...]:
     return tuple(
-        Offer(**{name: getattr(tool, name) for name in Offer.model_fields})
+        OfferedTool(**{name: getattr(tool, name) for name in OfferedTool.model_fields})
         for tool in tools.values()
     )
 
 
-async def as_offered(host: Host, offers: Sequence[Offer]) -> dict[str, Tool]:
+async def as_offered(host: Host, offers: Sequence[OfferedTool]) -> dict[str, Tool]:
     """Return today's tools under the descriptions that the session was given."""
     current = await sourced_tools(host) if offers else {}
     tools = {}
@@ -50,7 +50,7 @@ async def as_offered(host: Host, offers: Sequence[Offer]) -> dict[str, Tool]:
 
 
 class _Withdrawn(Tool):
-    def __init__(self, offer: Offer) -> None:
+    def __init__(self, offer: OfferedTool) -> None:
         super().__init__(self.validate, name=offer.name, guest_safe=offer.guest_safe)
         self.group = offer.group
 

@@ -22,8 +22,8 @@ _FORMATS = {"image/heic": "HEIF"}
 _PHOTOS = ("JPEG", "MPO", "HEIF", "AVIF")
 
 
-class Unusable(Exception):
-    """Says why, to follow "cannot be shown:"."""
+class UnusablePicture(Exception):
+    """A picture that cannot be converted. Its message follows "cannot be shown:"."""
 
 
 def convert_all(data: bytes, sizes: list[int]) -> list[dict[str, Any]]:
@@ -36,7 +36,7 @@ def convert_all(data: bytes, sizes: list[int]) -> list[dict[str, Any]]:
 def _answer(data: bytes) -> dict[str, Any]:
     try:
         return _convert(data)
-    except Unusable as error:
+    except UnusablePicture as error:
         return {"problem": str(error)}
     except (Image.DecompressionBombError, MemoryError):
         return {"problem": "it has too many pixels; send a smaller copy"}
@@ -75,12 +75,12 @@ def _convert(data: bytes) -> dict[str, Any]:
 
 def _open(data: bytes) -> Image.Image:
     if not (kind := picture_type(data)):
-        raise Unusable("it is not a PNG, JPEG, GIF, WebP, AVIF, HEIC, BMP or TIFF picture")
+        raise UnusablePicture("it is not a PNG, JPEG, GIF, WebP, AVIF, HEIC, BMP or TIFF picture")
     if kind == "image/heic":
         try:
             from pillow_heif import register_heif_opener
         except ImportError:
-            raise Unusable(
+            raise UnusablePicture(
                 "HEIC needs the extra `heic`, which `claw plugins install heic` adds"
             ) from None
         register_heif_opener()

@@ -1,4 +1,4 @@
-"""Making pictures fit for models, once, as they enter a conversation."""
+"""Converts pictures to what models accept, once, as they enter a conversation."""
 
 from __future__ import annotations
 
@@ -8,9 +8,12 @@ import logging
 from collections.abc import Sequence
 from uuid import uuid4
 
-from openclaw import ClawError, Host, Image, Run, Text, Value, describe_error
+from openclaw import ClawError, Host, Image, Run, Text, Value, describe_error, lazy_imports
 from openclaw_commons.attachments import save_attachment
 from openclaw_commons.pictures import MAX_PICTURE_BYTES, picture_type
+
+with lazy_imports():
+    from openclaw_commons.workers import run_worker
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +22,7 @@ MAX_WORKERS = 2
 WORKER_SECONDS = 60
 
 
-class Fitted(Value):
+class FittedPicture(Value):
     """A picture as a model takes it, or the `problem` that keeps it from one."""
 
     image: Image | None = None
@@ -39,13 +42,13 @@ class Fitted(Value):
 
 
 class PictureFitter:
-    """Decodes in child processes, so that a hostile file costs the gateway no memory or crash."""
+    """Converts pictures in child processes, so that a hostile file cannot exhaust or crash us."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
         self._workers = asyncio.Semaphore(MAX_WORKERS)
 
-    async def fit(self, pictures: Sequence[bytes]) -> list[Fitted]:
+    async def fit(self, pictures: Sequence[bytes]) -> list[FittedPicture]:
         if not pictures:
             return []
         if sum(map(len, pictures)) > MAX_PICTURE_BYTES:
@@ -57,32 +60,30 @@ class PictureFitter:
                 log.warning("a picture could not be converted: %s", describe_error(error))
                 problem = "converting it failed or took too long"
         if len(pictures) == 1:
-            return [Fitted(problem=problem)]
+            return [FittedPicture(problem=problem)]
         return [fitted for each in pictures for fitted in await self.fit([each])]
 
     async def fit_blocks(
-        self, blocks: Sequence[Text | Image], run: Run | None = None
+        self, blocks: Sequence[Text | Image], run: Run
     ) -> tuple[Text | Image, ...]:
-        """Return a message's content with its pictures fit. With `run`, originals are saved."""
+        """Return a message's content with its pictures converted, and save their originals."""
         images = [block for block in blocks if isinstance(block, Image)]
         if not images:
             return tuple(blocks)
         originals = await asyncio.to_thread(lambda: [_decoded(each) for each in images])
         fitted = await self.fit(originals[:MAX_IN_RESULT])
-        surplus = Fitted(problem=f"only the first {MAX_IN_RESULT} are")
-        fitted += [surplus] * (len(images) - len(fitted))
+        excess = FittedPicture(problem=f"only the first {MAX_IN_RESULT} are")
+        fitted += [excess] * (len(images) - len(fitted))
         paths = await asyncio.to_thread(_save, run, images, originals)
-        replacements = map(Fitted.blocks, fitted, paths)
+        replacements = map(FittedPicture.blocks, fitted, paths)
         parts = (next(replacements) if isinstance(each, Image) else [each] for each in blocks)
         return tuple(block for part in parts for block in part)
 
-    async def _in_worker(self, pictures: Sequence[bytes]) -> list[Fitted]:
-        from openclaw_commons.workers import run_worker
-
+    async def _in_worker(self, pictures: Sequence[bytes]) -> list[FittedPicture]:
         module, options = "openclaw_agent.pictures.convert", {"sizes": [*map(len, pictures)]}
         async with self._workers, self._host.clock.timeout(WORKER_SECONDS):
             answers = await run_worker(self._host, module, b"".join(pictures), options)
-        return [Fitted.model_validate(each) for each in answers]
+        return [FittedPicture.model_validate(each) for each in answers]
 
 
 def _decoded(image: Image) -> bytes:
@@ -92,11 +93,11 @@ def _decoded(image: Image) -> bytes:
         return b""
 
 
-def _save(run: Run | None, images: Sequence[Image], originals: Sequence[bytes]) -> list[str | None]:
+def _save(run: Run, images: Sequence[Image], originals: Sequence[bytes]) -> list[str | None]:
     batch = uuid4().hex
     paths = [each.path for each in images]
     for index, data in enumerate(originals):
-        if run and not paths[index] and (kind := picture_type(data)):
+        if not paths[index] and (kind := picture_type(data)):
             name = f"{index + 1}-picture.{kind.removeprefix('image/')}"
             try:
                 paths[index] = save_attachment(run, batch, name, data)

@@ -14,7 +14,7 @@ _COMMAND = re.compile(r"\s*/([a-z][\w-]*)(?:@\w+)?(?::\s*|\s+|$)", re.IGNORECASE
 
 
 @dataclass(eq=False)
-class Pending:
+class QueuedMessage:
     """An accepted message that has not ended. Its `session_key` is the full one."""
 
     message: Inbound
@@ -28,8 +28,8 @@ class Pending:
     @classmethod
     def of(
         cls, message: Inbound, accepted_at: int, commands: Mapping[str, SlashCommand]
-    ) -> Pending:
-        """A slash that names no command, as in a path, leaves an ordinary message."""
+    ) -> QueuedMessage:
+        """Look for a slash command. A slash that names none, as in a path, is ordinary text."""
         found = None if message.from_system else _COMMAND.match(message.text)
         if found and (command := commands.get(found[1].lower())):
             return cls(message, accepted_at, command, message.text[found.end() :].strip())
@@ -43,12 +43,12 @@ class Pending:
     def is_chat(self) -> bool:
         return self.command is None and not self.message.from_system
 
-    def may_join(self, other: Pending) -> bool:
+    def may_join(self, other: QueuedMessage) -> bool:
         """One run has one set of rights, one budget, one model and one place for its reply."""
-        return self.is_chat and other.is_chat and self._terms == other._terms
+        return self.is_chat and other.is_chat and self._run_settings == other._run_settings
 
     @property
-    def _terms(self) -> tuple[object, ...]:
+    def _run_settings(self) -> tuple[object, ...]:
         message, caller = self.message, self.message.caller
         rights = caller.is_owner, caller.is_guest, message.is_unattended
         return *rights, message.reply_to, message.model, message.thinking
@@ -68,43 +68,45 @@ def rules_for(rules: QueueRules, chosen: SessionOptions, channel: str) -> QueueR
 
 
 class Backlog:
-    """People's messages leave in order, so none overtakes another."""
+    """One session's waiting messages. People's leave in order, so none overtakes another."""
 
     def __init__(self) -> None:
-        self.items: list[Pending] = []
+        self.items: list[QueuedMessage] = []
 
-    def add(self, pending: Pending, rules: QueueRules) -> Pending | None:
+    def add(self, queued: QueuedMessage, rules: QueueRules) -> QueuedMessage | None:
         """Queue a message that found the session busy, and return any that it pushes out."""
-        self.items.append(pending)
-        if not pending.is_chat:
+        self.items.append(queued)
+        if not queued.is_chat:
             return None
-        pending.mode = rules.mode
+        queued.mode = rules.mode
         counted = [each for each in self.items if each.is_chat and not each.is_abridged]
         if len(counted) <= rules.cap:
             return None
         if rules.drop == "summarize":
             counted[0].is_abridged = True
             return None
-        dropped = pending if rules.drop == "new" else counted[0]
+        dropped = queued if rules.drop == "new" else counted[0]
         self.items.remove(dropped)
         return dropped
 
-    def next_turn(self) -> list[Pending]:
+    def next_turn(self) -> list[QueuedMessage]:
         first = self.items.pop(0)
 
-        def belongs(other: Pending) -> bool:
+        def belongs(other: QueuedMessage) -> bool:
             together = first.mode == other.mode == "collect"
             return (together or (first.is_abridged and other.is_abridged)) and other.may_join(first)
 
         return [first, *self.remove({each.message.id for each in takewhile(belongs, self.items)})]
 
-    def steering(self, running: Pending) -> list[Pending]:
-        """News waits for a turn of its own, and holds back no correction meanwhile."""
-        spoken = (each for each in self.items if not each.message.from_system)
-        joining = takewhile(lambda each: each.mode == "steer" and each.may_join(running), spoken)
+    def steering(self, running: QueuedMessage) -> list[QueuedMessage]:
+        """Take the messages that join a running turn. System events wait, but block none."""
+        from_people = (each for each in self.items if not each.message.from_system)
+        joining = takewhile(
+            lambda each: each.mode == "steer" and each.may_join(running), from_people
+        )
         return self.remove({each.message.id for each in joining})
 
-    def remove(self, ids: Collection[str | None]) -> list[Pending]:
+    def remove(self, ids: Collection[str | None]) -> list[QueuedMessage]:
         removed = [each for each in self.items if each.message.id in ids]
         self.items = [each for each in self.items if each.message.id not in ids]
         return removed

@@ -1,38 +1,54 @@
-"""The cap on runs at work across sessions."""
+"""The `maxConcurrent` limits on runs at work across sessions."""
 
 from __future__ import annotations
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from openclaw import Host
+from openclaw_agent.settings import AgentSettings
+from openclaw_agent.tracing import trace
 
 
-class Slots:
-    """First come, first served. The limit is asked for each time, so a config edit applies."""
+@dataclass
+class _Pool:
+    holders: set[str] = field(default_factory=set)
+    waiting: deque[tuple[str, asyncio.Future[None]]] = field(default_factory=deque)
 
-    def __init__(self, limit: Callable[[], int]) -> None:
-        self._limit = limit
-        self._holders: set[str] = set()
-        self._waiting: deque[tuple[str, asyncio.Future[None]]] = deque()
+    def fill(self, limit: int) -> None:
+        while self.waiting and len(self.holders) < limit:
+            run_id, granted = self.waiting.popleft()
+            if not granted.cancelled():
+                self.holders.add(run_id)
+                granted.set_result(None)
 
-    def must_wait(self, holder: str) -> bool:
-        return holder not in self._holders and len(self._holders) >= self._limit()
 
-    async def take(self, holder: str) -> None:
-        """Wait for a slot, unless `holder` has one. Call `give_back` even if this is cancelled."""
-        if holder not in self._holders:
+class RunSlots:
+    """Limits how many runs work at once: first come, first served, and sub-agents apart."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._agents, self._subagents = host, _Pool(), _Pool()
+
+    async def acquire(self, run_id: str, *, is_subagent: bool) -> None:
+        """Wait for a slot, unless the run has one. Call `release` even if this is cancelled."""
+        pool = self._subagents if is_subagent else self._agents
+        if run_id not in pool.holders:
             granted = asyncio.get_running_loop().create_future()
-            self._waiting.append((holder, granted))
-            self.hand_out()
+            pool.waiting.append((run_id, granted))
+            self.fill()
+            if not granted.done():
+                trace(self._host, run_id, "queue", "Other runs held all of maxConcurrent.")
             await granted
 
-    def give_back(self, holder: str) -> None:
-        self._holders.discard(holder)
-        self.hand_out()
+    def release(self, run_id: str) -> None:
+        """Let others work while this run waits or after it ends. Its next model call queues."""
+        self._agents.holders.discard(run_id)
+        self._subagents.holders.discard(run_id)
+        self.fill()
 
-    def hand_out(self) -> None:
-        while self._waiting and len(self._holders) < self._limit():
-            holder, granted = self._waiting.popleft()
-            if not granted.cancelled():
-                self._holders.add(holder)
-                granted.set_result(None)
+    def fill(self) -> None:
+        """Give out the slots that are free under the config now in force."""
+        limits = self._host.config.get(AgentSettings).agents.defaults
+        self._agents.fill(limits.max_concurrent)
+        self._subagents.fill(limits.subagents.max_concurrent)

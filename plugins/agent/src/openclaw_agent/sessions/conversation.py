@@ -9,46 +9,70 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from openclaw import ClawError, Host, Inbound, Run
-from openclaw_agent.gate.policy import REPORTED
-from openclaw_agent.profiles import Profile, Profiles, agent_of
-from openclaw_agent.sessions.entries import Header, Record, Ruling, Said
+from openclaw import ClawError, Host, Inbound, ModelInfo, Run, ThinkingLevel
+from openclaw_agent.gate.policy import REPORT_PREFIX
+from openclaw_agent.profiles import AgentProfile, AgentProfiles, agent_of
+from openclaw_agent.sessions.entries import HeaderEntry, MessageEntry, SessionEntry, VerdictEntry
+from openclaw_agent.sessions.history import read_latest
 from openclaw_agent.sessions.locations import scratch_folder, transcript_path
-from openclaw_agent.sessions.scribe import Scribe
-from openclaw_agent.sessions.session import Session
-from openclaw_agent.sessions.store import Store
-from openclaw_agent.sessions.transcript import Transcript, read_latest
+from openclaw_agent.sessions.session import SessionRecord
+from openclaw_agent.sessions.store import AgentStore
+from openclaw_agent.sessions.transcript import Transcript
+from openclaw_agent.sessions.writer import TranscriptWriter
 from openclaw_agent.storage.cleaning import delete_attachments
 from openclaw_commons.database import StorageError
 from openclaw_commons.text import one_line
+from openclaw_models.api import MODELS
 
 log = logging.getLogger(__name__)
 
 
 class Conversation:
+    """Loads, changes, resets and deletes the session that has one key."""
+
     def __init__(
-        self, key: str, host: Host, store: Store, scribe: Scribe, profiles: Profiles
+        self,
+        host: Host,
+        store: AgentStore,
+        writer: TranscriptWriter,
+        profiles: AgentProfiles,
+        key: str,
     ) -> None:
         self.key = key
-        self.record: Session | None = None
+        self.record: SessionRecord | None = None
         """None for a key that has no session, or until `load` has returned."""
-        self._host, self._store, self._scribe, self._profiles = host, store, scribe, profiles
+        self._host, self._store, self._writer, self._profiles = host, store, writer, profiles
         self._is_loaded = False
         self._transcript: Transcript | None = None
 
     @property
-    def session(self) -> Session:
+    def session(self) -> SessionRecord:
         if self.record is None:
             raise ClawError(f"there is no session {self.key!r}")
         return self.record
 
     @property
-    def profile(self) -> Profile:
+    def profile(self) -> AgentProfile:
         return self._profiles.get(agent_of(self.key))
 
     @property
     def messages_in_memory(self) -> int:
         return len(self._transcript.live) if self._transcript else 0
+
+    @property
+    def thinking(self) -> ThinkingLevel:
+        return self.session.options.thinking_level or self.profile.options.thinking_default
+
+    def model(self) -> ModelInfo:
+        """Return the model that the session or else its agent names."""
+        ref = self.session.options.model or self.profile.model.primary
+        return self._host.services[MODELS].resolve(ref, agent_of(self.key))
+
+    async def find_model(self, name: str) -> ModelInfo:
+        """Return the model that a person means, or raise if the agent may not use it."""
+        return self.profile.permit(
+            await self._host.services[MODELS].find(name, self.profile.home.id)
+        )
 
     async def load(self) -> None:
         if not self._is_loaded:
@@ -59,23 +83,25 @@ class Conversation:
     async def transcript(self) -> Transcript:
         """Only the session's one running turn may add messages to it."""
         while self._transcript is None:
-            header = Header(id=self.session.session_id, **vars(self.session))
-            loaded = await asyncio.to_thread(Transcript.load, self._path, header, self._scribe)
+            header = HeaderEntry.of(self.session)
+            loaded = await asyncio.to_thread(Transcript.load, self._path, header, self._writer)
             if header.id == self.session.session_id:  # A reset may have come between.
                 self._transcript = self._transcript or loaded
         return self._transcript
 
-    async def latest(self, limit: int, is_wanted: Callable[[Said], bool]) -> list[Said]:
+    async def latest(
+        self, limit: int, is_wanted: Callable[[MessageEntry], bool]
+    ) -> list[MessageEntry]:
         if self._transcript:
             await self._transcript.flush()
         return await asyncio.to_thread(read_latest, self._path, limit, is_wanted)
 
-    async def note_ruling(self, run_id: str, instead: str | None) -> None:
-        """Let a run's held words into the history, or put others in their place."""
+    async def record_verdict(self, run_id: str, instead: str | None) -> None:
+        """Store the guards' verdict, which shows a run's hidden reply in history or replaces it."""
         transcript = self._transcript
         last = transcript.live[-1] if transcript and transcript.live else None
         if transcript and last and last.is_held and last.run_id == run_id:
-            transcript.add(Ruling(run_id=run_id, instead=instead))
+            transcript.add(VerdictEntry(run_id=run_id, instead=instead))
             await transcript.flush()
 
     def update(self, **changes: Any) -> None:
@@ -106,9 +132,9 @@ class Conversation:
             if reason := self.session.expiry(rules, accepted_at, self.profile.local_time):
                 await self.renew(reason)
 
-    def note_activity(self, message: Inbound) -> None:
+    def record_activity(self, message: Inbound) -> None:
         now = self._host.clock.now_ms()
-        streak = self.session.reports_in_a_row + 1 if message.id.startswith(REPORTED) else 0
+        streak = self.session.reports_in_a_row + 1 if message.id.startswith(REPORT_PREFIX) else 0
         spoke_at = self.session.interacted_at if message.from_system else now
         self.update(interacted_at=spoke_at, reports_in_a_row=streak)
         if not self.session.has_begun:
@@ -176,21 +202,21 @@ class Conversation:
             log.warning("the transcript of %s cannot be read: %s", self.key, error)
             return None
 
-    def _add_record(self, transcript: Transcript, session: Session | None) -> None:
+    def _add_record(self, transcript: Transcript, session: SessionRecord | None) -> None:
         known = transcript.record and transcript.record.session
-        if not (known and session and known.lasting() == session.lasting()):
-            transcript.add(Record(session=session, timestamp=self._host.clock.now_ms()))
+        if not (known and session and known.lasting_fields() == session.lasting_fields()):
+            transcript.add(SessionEntry(session=session, timestamp=self._host.clock.now_ms()))
 
-    async def _write_record(self, transcript: Transcript, session: Session | None) -> None:
+    async def _write_record(self, transcript: Transcript, session: SessionRecord | None) -> None:
         self._add_record(transcript, session)
         try:
             await transcript.flush()
         except StorageError as error:  # The index has it, and this is only its copy.
             log.warning("a change to %s is not in its transcript: %s", self.key, error)
 
-    def _end(self, reason: str) -> Session:
+    def _end(self, reason: str) -> SessionRecord:
         self._transcript = None
-        # Plugins may hold what was said before a reset, so they hear of every deletion.
+        # Plugins may hold what was said before a reset, so they are told of every deletion.
         if self.session.has_begun or reason == "deleted":
             self._host.hooks.notify("session_end", session=self.session.info(), reason=reason)
         return self.session

@@ -6,13 +6,13 @@ from collections.abc import Generator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from openclaw import ClawError, Message, PromptPart, Value
-from openclaw_agent.sessions.runaway import without_middle
-from openclaw_agent.sessions.session import Session
+from openclaw_agent.sessions.oversized import without_middle
+from openclaw_agent.sessions.session import SessionRecord
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +20,9 @@ VERSION = 1
 MAX_HEADER_BYTES = 2**16
 
 
-class Header(Value):
+class HeaderEntry(Value):
+    """A transcript's first line, which says whose it is."""
+
     type: Literal["session"] = "session"
     format: Literal["claw"] = "claw"
     version: int = VERSION
@@ -31,8 +33,14 @@ class Header(Value):
     kind: Literal["direct", "group"]
     spawned_by: str | None = None
 
+    @classmethod
+    def of(cls, session: SessionRecord) -> Self:
+        return cls(id=session.session_id, **vars(session))
 
-class Said(Value):
+
+class MessageEntry(Value):
+    """A message of the user, the model or a tool."""
+
     type: Literal["message"] = "message"
     seq: int = 0
     run_id: str
@@ -41,12 +49,15 @@ class Said(Value):
     context: str | None = None
     """What the model was shown before the sender's words."""
     is_held: Literal[True] | None = None
-    """A history shows these words only as the run's `Ruling` allows."""
+    """Hide this text from history until the run's `VerdictEntry` approves it."""
     is_fit: Literal[True] | None = None
-    """Its pictures were made fit for models. Imported ones, and release 0.1.0's, were not."""
+    """Its pictures were converted for models. Imported ones, and release 0.1.0's, were not."""
+
+    def with_message(self, message: Message) -> Self:
+        return self.model_copy(update={"message": message})
 
 
-class Ruling(Value):
+class VerdictEntry(Value):
     """What the `message_sending` guards made of a run's reply. The model still sees its own."""
 
     type: Literal["ruling"] = "ruling"
@@ -56,7 +67,7 @@ class Ruling(Value):
     """None if the reply passed, and empty if it was cancelled."""
 
 
-class Offer(Value):
+class OfferedTool(Value):
     """A `ToolSource`'s tool, as the model was told of it."""
 
     name: str
@@ -66,43 +77,43 @@ class Offer(Value):
     guest_safe: bool = False
 
 
-class Snapshot(Value):
+class PromptSnapshot(Value):
     """The system prompt from here on, and the tools that might otherwise change under it."""
 
     type: Literal["prompt"] = "prompt"
     seq: int = 0
     parts: tuple[PromptPart, ...]
-    tools: tuple[Offer, ...] = ()
+    tools: tuple[OfferedTool, ...] = ()
 
 
-class Summary(Value):
+class SummaryEntry(Value):
     """From here on the model sees the summary, `pinned`, and all from `first_kept` on."""
 
     type: Literal["compaction"] = "compaction"
     seq: int = 0
     summary: str
     first_kept: int
-    pinned: tuple[Said, ...] = ()
+    pinned: tuple[MessageEntry, ...] = ()
     tokens_before: int
     timestamp: int
 
 
-class ImagesDropped(Value):
+class ImagesDroppedEntry(Value):
     """No earlier picture is sent again. Only release 0.1.0 wrote this."""
 
     type: Literal["imagesDropped"] = "imagesDropped"
     seq: int = 0
 
 
-class Revision(Value):
+class RevisionEntry(Value):
     """From here on the model sees these in place of the messages with the same `seq`."""
 
     type: Literal["revision"] = "revision"
     seq: int = 0
-    messages: tuple[Said, ...]
+    messages: tuple[MessageEntry, ...]
 
 
-class Refusal(Value):
+class RefusalEntry(Value):
     """The model's service refused the messages from `first` to here, and is not sent them again."""
 
     type: Literal["refusal"] = "refusal"
@@ -110,18 +121,26 @@ class Refusal(Value):
     first: int
 
 
-class Record(Value):
+class SessionEntry(Value):
     """The index's row for this key from here on, from which a lost index is rebuilt."""
 
     type: Literal["record"] = "record"
     seq: int = 0
-    session: Session | None = None
+    session: SessionRecord | None = None
     """After a reset, the new one. None after a deletion that left the transcript."""
     timestamp: int
 
 
 Entry = Annotated[
-    Header | Said | Ruling | Snapshot | Summary | ImagesDropped | Revision | Refusal | Record,
+    HeaderEntry
+    | MessageEntry
+    | VerdictEntry
+    | PromptSnapshot
+    | SummaryEntry
+    | ImagesDroppedEntry
+    | RevisionEntry
+    | RefusalEntry
+    | SessionEntry,
     Field(discriminator="type"),
 ]
 
@@ -131,10 +150,10 @@ def _parser() -> TypeAdapter[Entry]:
     return TypeAdapter(Entry)
 
 
-def header_of(path: Path) -> Header | None:
+def header_of(path: Path) -> HeaderEntry | None:
     """Return None unless this is a transcript of ours."""
     with suppress(OSError, ValidationError), path.open("rb") as file:
-        header = Header.model_validate_json(file.readline(MAX_HEADER_BYTES))
+        header = HeaderEntry.model_validate_json(file.readline(MAX_HEADER_BYTES))
         return header if "format" in header.model_fields_set else None
     return None
 
@@ -145,7 +164,7 @@ def newest_first(path: Path) -> Generator[tuple[Entry, int]]:
         return
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         header = parse_line(data.readline(), path)
-        if isinstance(header, Header) and header.version > VERSION:
+        if isinstance(header, HeaderEntry) and header.version > VERSION:
             raise ClawError(f"{path} was written by a newer release; upgrade claw")
         end = len(data)
         while end > 0:
@@ -154,6 +173,10 @@ def newest_first(path: Path) -> Generator[tuple[Entry, int]]:
             if entry := parse_line(line, path):
                 yield entry, len(line)
             end = start
+
+
+def encode_line(entry: Entry) -> bytes:
+    return entry.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 def parse_line(line: bytes, path: Path) -> Entry | None:

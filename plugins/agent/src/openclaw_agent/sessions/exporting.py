@@ -12,7 +12,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from openclaw import Message, Paths
-from openclaw_agent.sessions.entries import MAX_HEADER_BYTES, VERSION, Said, header_of
+from openclaw_agent.sessions.entries import MAX_HEADER_BYTES, VERSION, MessageEntry, header_of
 
 
 class TranscriptFile(NamedTuple):
@@ -38,7 +38,7 @@ def read_transcript(path: Path) -> Iterator[Message]:
     with path.open("rb") as lines:
         for line in lines:
             with suppress(ValidationError):
-                yield Said.model_validate_json(line).message
+                yield MessageEntry.model_validate_json(line).message
 
 
 def transcript_sizes(paths: Paths) -> dict[Path, int]:

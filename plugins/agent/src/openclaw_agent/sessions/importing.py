@@ -9,14 +9,13 @@ from itertools import count
 from uuid import NAMESPACE_URL, uuid5
 
 from openclaw import Caller, ClawError, Host, Message, SessionOptions, UserMessage
-from openclaw_agent.profiles import Profiles, agent_of
-from openclaw_agent.sessions.entries import Header, Record, Said, Summary
+from openclaw_agent.profiles import AgentProfiles, agent_of
+from openclaw_agent.sessions.entries import HeaderEntry, MessageEntry, SessionEntry, SummaryEntry
 from openclaw_agent.sessions.locations import index_path
 from openclaw_agent.sessions.rebuilding import rebuild_if_new
-from openclaw_agent.sessions.session import Session
-from openclaw_agent.sessions.store import MIGRATIONS, Store
+from openclaw_agent.sessions.session import SessionRecord
+from openclaw_agent.sessions.store import open_store
 from openclaw_agent.sessions.transcript import Transcript
-from openclaw_commons.database import Database
 from openclaw_commons.text import one_line
 
 
@@ -49,17 +48,16 @@ async def add_conversation(
     A key that is in use is left alone, and `:imported` is added to the newcomer's.
     The reset rules count from now, so that the first message does not put its history away.
     """
-    profiles = Profiles(host)
+    profiles = AgentProfiles(host)
     wanted = profiles.full_key(past.key, past.agent_id)
     home = profiles.get(agent_of(wanted)).home
     if past.caller.is_guest and profiles.is_main(wanted):
         raise ClawError("the main session cannot be a guest's")
-    database = Database(index_path(host.paths), MIGRATIONS)
-    if dry_run and not await asyncio.to_thread(database.path.exists):
+    if dry_run and not await asyncio.to_thread(index_path(host.paths).exists):
         return wanted
     session_id = str(uuid5(NAMESPACE_URL, past.id))
-    async with database:
-        store, key, numbers = Store(database), wanted, count(1)
+    async with open_store(host.paths) as store:
+        key, numbers = wanted, count(1)
         if not dry_run:
             await rebuild_if_new(host, store)
         while there := await store.session(key):
@@ -70,16 +68,14 @@ async def add_conversation(
             session = _session(past, key, session_id, host.clock.now_ms())
             path = home.sessions_dir / f"{session_id}.jsonl"
             if not await asyncio.to_thread(path.exists):
-                await _write(
-                    Transcript(path, Header(id=session_id, **vars(session))), past, session
-                )
+                await _write(Transcript(path, HeaderEntry.of(session)), past, session)
             await store.save(session)
     return key
 
 
-def _session(past: PastConversation, key: str, session_id: str, now: int) -> Session:
+def _session(past: PastConversation, key: str, session_id: str, now: int) -> SessionRecord:
     first = next((each.text for each in past.messages if isinstance(each, UserMessage)), "")
-    return Session.create(key, past.caller, now).replace(
+    return SessionRecord.create(key, past.caller, now).replace(
         session_id=session_id,
         title=one_line(first, 80),
         options=past.options,
@@ -88,19 +84,19 @@ def _session(past: PastConversation, key: str, session_id: str, now: int) -> Ses
     )
 
 
-async def _write(transcript: Transcript, past: PastConversation, session: Session) -> None:
+async def _write(transcript: Transcript, past: PastConversation, session: SessionRecord) -> None:
     turn = 0
     for message in past.messages:
         turn += isinstance(message, UserMessage)
-        transcript.add(Said(run_id=f"imported-{turn}", message=message))
+        transcript.add(MessageEntry(run_id=f"imported-{turn}", message=message))
     if summary := past.summary:
         transcript.add(
-            Summary(
+            SummaryEntry(
                 summary=summary.text,
                 first_kept=summary.replaces + 1,
                 tokens_before=transcript.view.tokens,
                 timestamp=past.updated_at,
             )
         )
-    transcript.add(Record(session=session, timestamp=past.updated_at))
+    transcript.add(SessionEntry(session=session, timestamp=past.updated_at))
     await transcript.flush()

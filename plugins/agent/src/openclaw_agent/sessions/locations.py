@@ -1,4 +1,4 @@
-"""Where a session's files are. Not from the roster, so that it outlives its agent's entry there."""
+"""Where a session's files are, also after its agent has left the config."""
 
 from __future__ import annotations
 

@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from openclaw import Image, Text
-from openclaw_agent.sessions.entries import Said
+from openclaw_agent.sessions.entries import MessageEntry
 
 # Some servers of OpenAI's API take 50 pictures in a request, and Anthropic takes 32 MB.
 MAX_PICTURES = 50
@@ -16,7 +16,7 @@ REJECTED = "[A picture was left out here, because the model's server rejected th
 TOO_OLD = "[An older picture was left out here, to make room. Read its file to see it again.]"
 
 
-class Place(NamedTuple):
+class PicturePosition(NamedTuple):
     """Where a picture is in a transcript."""
 
     seq: int
@@ -24,35 +24,41 @@ class Place(NamedTuple):
     size: int
 
 
-def places(live: Sequence[Said]) -> list[Place]:
+def picture_positions(live: Sequence[MessageEntry]) -> list[PicturePosition]:
     return [
-        Place(said.seq, index, len(block.data))
-        for said in live
-        for index, block in enumerate(said.message.content)
+        PicturePosition(stored.seq, index, len(block.data))
+        for stored in live
+        for index, block in enumerate(stored.message.content)
         if isinstance(block, Image)
     ]
 
 
-def surplus(live: Sequence[Said]) -> set[Place]:
+def excess(live: Sequence[MessageEntry]) -> set[PicturePosition]:
     """Return the oldest pictures once there are too many.
 
     Half go at a time, since each change to earlier messages costs the provider's cache.
     """
-    pictures = places(live)
-    count, size = len(pictures), sum(place.size for place in pictures)
-    oldest: set[Place] = set()
+    pictures = picture_positions(live)
+    count, size = len(pictures), sum(position.size for position in pictures)
+    oldest: set[PicturePosition] = set()
     if count > MAX_PICTURES or size > MAX_BASE64:
-        for place in pictures:
-            if place.seq == live[-1].seq or (count <= MAX_PICTURES / 2 and size <= MAX_BASE64 / 2):
+        for position in pictures:
+            if position.seq == live[-1].seq or (
+                count <= MAX_PICTURES / 2 and size <= MAX_BASE64 / 2
+            ):
                 break
-            oldest.add(place)
-            count, size = count - 1, size - place.size
+            oldest.add(position)
+            count, size = count - 1, size - position.size
     return oldest
 
 
-def without(said: Said, unwanted: Container[Place], note: str) -> Said:
-    if not (indexes := [place.block for place in places([said]) if place in unwanted]):
-        return said
-    blocks = enumerate(said.message.content)
+def without(stored: MessageEntry, unwanted: Container[PicturePosition], note: str) -> MessageEntry:
+    if not (
+        indexes := [
+            position.block for position in picture_positions([stored]) if position in unwanted
+        ]
+    ):
+        return stored
+    blocks = enumerate(stored.message.content)
     content = tuple(Text(text=note) if index in indexes else block for index, block in blocks)
-    return said.replace(message=said.message.replace(content=content))
+    return stored.with_message(stored.message.replace(content=content))

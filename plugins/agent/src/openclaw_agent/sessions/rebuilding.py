@@ -12,9 +12,15 @@ from typing import NamedTuple
 
 from openclaw import AssistantMessage, ClawError, Host, Usage, UserMessage
 from openclaw_agent.profiles import agent_of
-from openclaw_agent.sessions.entries import Header, Record, Said, header_of, newest_first
-from openclaw_agent.sessions.session import UNKNOWN_GUEST, Session
-from openclaw_agent.sessions.store import Store
+from openclaw_agent.sessions.entries import (
+    HeaderEntry,
+    MessageEntry,
+    SessionEntry,
+    header_of,
+    newest_first,
+)
+from openclaw_agent.sessions.session import UNKNOWN_GUEST, SessionRecord
+from openclaw_agent.sessions.store import AgentStore
 from openclaw_commons.text import one_line
 
 log = logging.getLogger(__name__)
@@ -22,13 +28,13 @@ log = logging.getLogger(__name__)
 
 class _File(NamedTuple):
     path: Path
-    header: Header
+    header: HeaderEntry
     ended_at: int
-    closing: Record | None
+    closing: SessionEntry | None
     """The record with which it ends, if it does."""
 
 
-async def rebuild_if_new(host: Host, store: Store) -> int:
+async def rebuild_if_new(host: Host, store: AgentStore) -> int:
     """Return how many conversations were found again. A crash leaves it all for the next start."""
     if not await store.is_new():
         return 0
@@ -39,7 +45,7 @@ async def rebuild_if_new(host: Host, store: Store) -> int:
     return len(found)
 
 
-def transcripts(state: Path) -> Iterator[tuple[Path, Header]]:
+def transcripts(state: Path) -> Iterator[tuple[Path, HeaderEntry]]:
     """Yield ours, and not those of upstream, which may share the folder. This blocks."""
     for path in state.glob("agents/*/sessions/*.jsonl"):
         header = header_of(path)
@@ -47,12 +53,12 @@ def transcripts(state: Path) -> Iterator[tuple[Path, Header]]:
             yield path, header
 
 
-def _conversations(host: Host) -> Iterator[tuple[Session, list[str]]]:
+def _conversations(host: Host) -> Iterator[tuple[SessionRecord, list[str]]]:
     """Yield each session, with the ids that it had before its resets."""
     by_key: dict[str, list[_File]] = defaultdict(list)
     for path, header in transcripts(host.paths.state):
         try:
-            by_key[header.key].append(_look_at_end(path, header))
+            by_key[header.key].append(_read_end(path, header))
         except (ClawError, OSError) as error:
             log.warning("%s is left out of the session index: %s", path, error)
     for files in by_key.values():
@@ -77,27 +83,27 @@ def _successor(file: _File) -> str | None:
     return session.session_id if session and session.session_id != file.header.id else None
 
 
-def _look_at_end(path: Path, header: Header) -> _File:
+def _read_end(path: Path, header: HeaderEntry) -> _File:
     with closing(newest_first(path)) as lines:
         for entry, _ in lines:
-            if isinstance(entry, Record):
+            if isinstance(entry, SessionEntry):
                 return _File(path, header, entry.timestamp, entry)
-            if isinstance(entry, Said) and entry.message.timestamp:
+            if isinstance(entry, MessageEntry) and entry.message.timestamp:
                 return _File(path, header, entry.message.timestamp, None)
     return _File(path, header, 0, None)
 
 
-def _session_in(host: Host, file: _File) -> Session:
+def _session_in(host: Host, file: _File) -> SessionRecord:
     """Return its latest record, with the figures that its messages give."""
     recorded, usage, title, started_at, spoke_at = None, Usage(), None, file.ended_at, 0
     reply: AssistantMessage | None = None
     for entry, _ in newest_first(file.path):
         match entry:
-            case Record(session=Session(session_id=file.header.id)):
+            case SessionEntry(session=SessionRecord(session_id=file.header.id)):
                 recorded = recorded or entry.session
-            case Said(message=AssistantMessage() as message) if message.model:
+            case MessageEntry(message=AssistantMessage() as message) if message.model:
                 usage, reply = usage + (message.usage or Usage()), reply or message
-            case Said(message=UserMessage() as message):
+            case MessageEntry(message=UserMessage() as message):
                 words = message.replace(content=message.content[:1]).text  # Its files follow.
                 title, started_at = one_line(words, 80), message.timestamp or started_at
                 spoke_at = spoke_at or message.timestamp
@@ -111,10 +117,10 @@ def _session_in(host: Host, file: _File) -> Session:
     return session.replace(provider=reply.provider, model=reply.model, context_tokens=tokens)
 
 
-def _from_header(host: Host, header: Header, started_at: int) -> Session:
+def _from_header(host: Host, header: HeaderEntry, started_at: int) -> SessionRecord:
     """Release 0.1.0 wrote no records, and its header does not say which guest a guest is."""
     channel = header.key.split(":")[2]
-    return Session(
+    return SessionRecord(
         key=header.key,
         session_id=header.id,
         agent_id=agent_of(header.key),

@@ -8,10 +8,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 from openclaw import AssistantMessage, Message, ToolResult
-from openclaw_agent.sessions.entries import Entry, Refusal, Revision, Said, Summary
-from openclaw_agent.sessions.view import user_says
+from openclaw_agent.sessions.entries import (
+    Entry,
+    MessageEntry,
+    RefusalEntry,
+    RevisionEntry,
+    SummaryEntry,
+)
+from openclaw_agent.sessions.view import user_message
 
-# Release 0.1.0 wrote no `Refusal`, only this error.
+# Release 0.1.0 wrote no `RefusalEntry`, only this error.
 _FORMER_ERROR = "the model declined to answer (refusal)"
 _TOOL_RAN = (
     "[A turn is left out here, because the model's service refused it. The tool `{}` had been "
@@ -19,16 +25,16 @@ _TOOL_RAN = (
 )
 
 
-def first_refused(live: Sequence[Said], run_id: str) -> int | None:
+def first_refused(live: Sequence[MessageEntry], run_id: str) -> int | None:
     """Return the `seq` at which a refused run begins, or what went unanswered just before it.
 
     The service saw those messages for the first time too, so any of them may be the cause.
     """
     first = None
-    for said in reversed(live):
-        if said.run_id != run_id and _is_answer(said.message):
+    for stored in reversed(live):
+        if stored.run_id != run_id and _is_answer(stored.message):
             break
-        first = said.seq
+        first = stored.seq
     return first
 
 
@@ -37,31 +43,31 @@ def without_refused(newest_first: Iterable[Entry]) -> Iterator[Entry]:
     runs: set[str] = set()
     tools: set[tuple[str, str]] = set()
 
-    def is_refused(entry: Said | Summary) -> bool:
-        is_in_run = isinstance(entry, Said) and entry.run_id in runs
+    def is_refused(entry: MessageEntry | SummaryEntry) -> bool:
+        is_in_run = isinstance(entry, MessageEntry) and entry.run_id in runs
         return is_in_run or any(entry.seq in span for span in spans)
 
     for entry in newest_first:
         match entry:
-            case Refusal():
+            case RefusalEntry():
                 spans.append(range(entry.first, entry.seq))
-            case Summary() if is_refused(entry):
+            case SummaryEntry() if is_refused(entry):
                 continue  # It may retell the turn. What it replaced comes back.
-            case Summary():
+            case SummaryEntry():
                 entry = entry.replace(pinned=[s for s in entry.pinned if not is_refused(s)])
-            case Revision():
+            case RevisionEntry():
                 entry = entry.replace(messages=[s for s in entry.messages if not is_refused(s)])
-            case Said(message=AssistantMessage(error_message=str(error)) as message):
+            case MessageEntry(message=AssistantMessage(error_message=str(error)) as message):
                 if _FORMER_ERROR in error:
                     runs.add(entry.run_id)
                 if is_refused(entry):  # Without its words it stays, as the mark of the run's end.
-                    entry = entry.replace(message=message.replace(content=()))
-            case Said() if is_refused(entry):
+                    entry = entry.with_message(message.replace(content=()))
+            case MessageEntry() if is_refused(entry):
                 name = entry.message.tool_name if isinstance(entry.message, ToolResult) else None
                 if name is None or (entry.run_id, name) in tools:
                     continue
                 tools.add((entry.run_id, name))
-                entry = entry.replace(message=user_says(_TOOL_RAN.format(name[:64])))
+                entry = entry.with_message(user_message(_TOOL_RAN.format(name[:64])))
         yield entry
 
 

@@ -1,4 +1,4 @@
-"""A session's record: who may use it, and when it has run its course."""
+"""A session's record: who may use it, and when it expires."""
 
 from __future__ import annotations
 
@@ -16,7 +16,9 @@ UNKNOWN_GUEST = ""
 """The user of a guest's session that was rebuilt from a transcript which does not name them."""
 
 
-class Session(SessionInfo):
+class SessionRecord(SessionInfo):
+    """A session's row in the index: its public info, and what only the agent needs."""
+
     is_guest: bool
     interacted_at: int = 0
     """When a person last spoke."""
@@ -56,7 +58,7 @@ class Session(SessionInfo):
     def info(self, active_run_id: str | None = None) -> SessionInfo:
         return SessionInfo(**{**vars(self), "active_run_id": active_run_id})
 
-    def is_party(self, caller: Caller) -> bool:
+    def is_participant(self, caller: Caller) -> bool:
         """Whether the caller speaks here. The channel vouches that a group's key is theirs."""
         if self.user_id == UNKNOWN_GUEST and self.key.split(":")[2] == "remote":
             return caller.is_remote_session  # On a node: the rest of the key is their secret.
@@ -67,22 +69,22 @@ class Session(SessionInfo):
     def is_from_unknown_guest(self, message: Inbound) -> bool:
         """Whether this tells whose it is. A channel gives each person and group their own key."""
         caller = message.caller
-        from_afar = ["remote"] if caller.is_remote_session else []
+        remote = ["remote"] if caller.is_remote_session else []
         return (
             self.user_id == UNKNOWN_GUEST
             and caller.is_guest
             and not message.from_system  # A tool or a job can name any key.
             and caller.in_group == (self.kind == "group")
-            and self.key.split(":")[2] in (caller.source_channel, "direct", *from_afar)
+            and self.key.split(":")[2] in (caller.source_channel, "direct", *remote)
         )
 
-    def lasting(self) -> dict[str, Any]:
+    def lasting_fields(self) -> dict[str, Any]:
         """Return what cannot be worked out from its messages."""
         figures = {"usage", "context_tokens", "provider", "model", "reports_in_a_row"}
         return self.model_dump(exclude={*figures, "updated_at", "interacted_at"})
 
     def is_visible_to(self, caller: Caller) -> bool:
-        return not caller.is_guest or (self.is_guest and self.is_party(caller))
+        return not caller.is_guest or (self.is_guest and self.is_participant(caller))
 
     def expiry(
         self, rules: SessionRules, now: int, local_time: Callable[[int], datetime]

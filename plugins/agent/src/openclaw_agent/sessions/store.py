@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import sqlite3
 from asyncio import Future
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 
-from openclaw import Caller, Inbound, Outcome, SessionQuery
-from openclaw_agent.sessions.session import Session
+from pydantic import ValidationError
+
+from openclaw import Caller, Inbound, Outcome, Paths, Receipt, SessionQuery, Value
+from openclaw_agent.profiles import agent_of
+from openclaw_agent.sessions.locations import index_path
+from openclaw_agent.sessions.session import SessionRecord
 from openclaw_commons.database import Database
 
 MIGRATIONS = [
@@ -52,8 +57,8 @@ MIGRATIONS = [
 
 
 @dataclass(frozen=True)
-class Booking:
-    """What the inbox knows of an id."""
+class InboxEntry:
+    """What the inbox keeps of an accepted message, also after it has ended."""
 
     session_key: str
     user_id: str
@@ -64,38 +69,55 @@ class Booking:
     def is_visible_to(self, caller: Caller) -> bool:
         return not caller.is_guest or self.user_id == caller.user_id
 
+    def receipt(self, run_id: str, *, is_duplicate: bool = True) -> Receipt:
+        return Receipt(
+            run_id=run_id,
+            agent_id=agent_of(self.session_key),
+            session_key=self.session_key,
+            accepted_at=self.accepted_at,
+            is_duplicate=is_duplicate,
+            id_family=self.id_family,
+            outcome=self.outcome,
+        )
 
-class Store:
-    """Each call is queued at once and in order, so it is done even if nobody awaits it."""
+
+class Grant(Value):
+    """An "allow always"."""
+
+    id: str
+    agent_id: str
+    tool: str
+    command: str
+    granted_at: int
+
+
+class AgentStore:
+    """All SQL of the agent. A call that returns a future is queued at once, awaited or not."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def accept(self, message: Inbound, now: int, session: Session | None) -> Future[Booking | None]:
-        """Store a message, with its session if that is new. A known id returns its booking."""
+    def accept(
+        self, message: Inbound, now: int, session: SessionRecord | None
+    ) -> Future[InboxEntry | None]:
+        """Store a message, with its session if that is new. A known id returns its entry."""
+        values = message.id, message.session_key, message.caller.user_id, now, message.id_family
 
-        def work(connection: sqlite3.Connection) -> Booking | None:
-            values = (
-                message.id,
-                message.session_key,
-                message.caller.user_id,
-                now,
-                message.id_family,
-            )
+        def work(connection: sqlite3.Connection) -> InboxEntry | None:
             added = connection.execute(
                 "INSERT INTO inbox (id, session_key, user_id, accepted_at, id_family, message)"
                 " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
                 (*values, message.model_dump_json(exclude_none=True)),
             )
             if not added.rowcount:
-                return _booking(connection, message.id)
+                return _inbox_entry(connection, message.id)
             if session:
                 _save(connection, session)
             return None
 
         return self._database.write(work)
 
-    def finish(self, outcomes: Sequence[Outcome], session: Session | None) -> Future[None]:
+    def finish(self, outcomes: Sequence[Outcome], session: SessionRecord | None) -> Future[None]:
         def work(connection: sqlite3.Connection) -> None:
             connection.executemany(
                 "UPDATE inbox SET outcome = ?, message = NULL WHERE id = ?",
@@ -106,8 +128,8 @@ class Store:
 
         return self._database.write(work)
 
-    def booking(self, run_id: str) -> Future[Booking | None]:
-        return self._database.read(lambda connection: _booking(connection, run_id))
+    def inbox_entry(self, run_id: str) -> Future[InboxEntry | None]:
+        return self._database.read(lambda connection: _inbox_entry(connection, run_id))
 
     async def unfinished(self) -> list[tuple[Inbound, int]]:
         rows = await self._database.query(
@@ -122,21 +144,15 @@ class Store:
             moment,
         )
 
-    async def session(self, key: str) -> Session | None:
+    async def session(self, key: str) -> SessionRecord | None:
         rows = await self._database.query("SELECT record FROM sessions WHERE key = ?", key)
-        return Session.model_validate_json(rows[0][0]) if rows else None
+        return SessionRecord.model_validate_json(rows[0][0]) if rows else None
 
-    def save(self, session: Session) -> Future[None]:
+    def save(self, session: SessionRecord) -> Future[None]:
         return self._database.write(lambda connection: _save(connection, session))
 
-    def renew(self, session: Session, former_id: str) -> Future[None]:
-        def work(connection: sqlite3.Connection) -> None:
-            connection.execute(
-                "REPLACE INTO former_sessions VALUES (?, ?)", (session.key, former_id)
-            )
-            _save(connection, session)
-
-        return self._database.write(work)
+    def renew(self, session: SessionRecord, former_id: str) -> Future[None]:
+        return self._database.write(lambda connection: _save(connection, session, [former_id]))
 
     async def former_ids(self, key: str) -> list[str]:
         """Return the session ids that this key had before its resets."""
@@ -153,14 +169,12 @@ class Store:
     async def is_new(self) -> bool:
         return bool(await self._database.query("SELECT 1 FROM rebuild_due"))
 
-    def restore(self, found: Sequence[tuple[Session, Sequence[str]]]) -> Future[None]:
+    def restore(self, found: Sequence[tuple[SessionRecord, Sequence[str]]]) -> Future[None]:
         """Fill a new index with these sessions, each with its former ids."""
 
         def work(connection: sqlite3.Connection) -> None:
             for session, former_ids in found:
-                _save(connection, session)
-                rows = [(session.key, id) for id in former_ids]
-                connection.executemany("REPLACE INTO former_sessions VALUES (?, ?)", rows)
+                _save(connection, session, former_ids)
             connection.execute("DELETE FROM rebuild_due")
 
         return self._database.write(work)
@@ -179,7 +193,7 @@ class Store:
 
     def search(
         self, caller: Caller, query: SessionQuery, now: int
-    ) -> Future[tuple[list[Session], int]]:
+    ) -> Future[tuple[list[SessionRecord], int]]:
         wanted = {
             "agentId": query.agent_id and query.agent_id.lower(),
             "sessionId": query.session_id,
@@ -203,27 +217,63 @@ class Store:
         source = f"FROM sessions WHERE {' AND '.join(tests)}" if tests else "FROM sessions"
         values = tuple(tests.values())
 
-        def work(connection: sqlite3.Connection) -> tuple[list[Session], int]:
+        def work(connection: sqlite3.Connection) -> tuple[list[SessionRecord], int]:
             rows = connection.execute(
                 f"SELECT record {source} ORDER BY updated_at DESC LIMIT ?", (*values, query.limit)
             )
-            sessions = [Session.model_validate_json(record) for (record,) in rows]
+            sessions = [SessionRecord.model_validate_json(record) for (record,) in rows]
             return sessions, connection.execute(f"SELECT count(*) {source}", values).fetchone()[0]
 
         return self._database.read(work)
 
+    async def has_grant(self, id: str) -> bool:
+        return bool(await self._database.query("SELECT 1 FROM grants WHERE id = ?", id))
 
-def _booking(connection: sqlite3.Connection, run_id: str) -> Booking | None:
+    async def add_grant(self, grant: Grant) -> None:
+        row = grant.id, grant.agent_id, grant.tool, grant.command, grant.granted_at
+        await self._database.execute("INSERT OR IGNORE INTO grants VALUES (?,?,?,?,?)", *row)
+
+    async def grants(self) -> list[Grant]:
+        rows = await self._database.query("SELECT * FROM grants ORDER BY granted_at")
+        return [Grant(**row) for row in rows]
+
+    async def remove_grant(self, id: str) -> bool:
+        return bool(await self._database.execute("DELETE FROM grants WHERE id = ?", id))
+
+
+@asynccontextmanager
+async def open_store(paths: Paths) -> AsyncIterator[AgentStore]:
+    async with Database(index_path(paths), MIGRATIONS) as database:
+        yield AgentStore(database)
+
+
+def readable_sessions(paths: Paths) -> list[SessionRecord]:
+    """Read the index without changing it, for the doctor. A damaged one is empty. This blocks."""
+    try:
+        with closing(sqlite3.connect(f"{index_path(paths).as_uri()}?mode=ro", uri=True)) as index:
+            rows = index.execute("SELECT record FROM sessions")
+            return [SessionRecord.model_validate_json(record) for (record,) in rows]
+    except (sqlite3.Error, UnicodeDecodeError, ValidationError):
+        return []
+
+
+def _inbox_entry(connection: sqlite3.Connection, run_id: str) -> InboxEntry | None:
     row = connection.execute(
         "SELECT session_key, user_id, accepted_at, outcome, id_family FROM inbox WHERE id = ?",
         (run_id,),
     ).fetchone()
     if row is None:
         return None
-    return Booking(row[0], row[1], row[2], row[3] and Outcome.model_validate_json(row[3]), row[4])
+    return InboxEntry(
+        row[0], row[1], row[2], row[3] and Outcome.model_validate_json(row[3]), row[4]
+    )
 
 
-def _save(connection: sqlite3.Connection, session: Session) -> None:
+def _save(
+    connection: sqlite3.Connection, session: SessionRecord, former_ids: Sequence[str] = ()
+) -> None:
+    for id in former_ids:
+        connection.execute("REPLACE INTO former_sessions VALUES (?, ?)", (session.key, id))
     connection.execute(
         "INSERT INTO sessions VALUES (?1, ?2, ?3)"
         " ON CONFLICT (key) DO UPDATE SET updated_at = ?2, record = ?3",

@@ -12,28 +12,26 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
-from openclaw import Message, write_atomically
+from openclaw import write_atomically
 from openclaw_agent.sessions import pictures
 from openclaw_agent.sessions.entries import (
     Entry,
-    Header,
-    ImagesDropped,
-    Record,
-    Revision,
-    Said,
-    Snapshot,
-    Summary,
+    HeaderEntry,
+    ImagesDroppedEntry,
+    MessageEntry,
+    PromptSnapshot,
+    RevisionEntry,
+    SessionEntry,
+    SummaryEntry,
+    encode_line,
     newest_first,
     parse_line,
 )
+from openclaw_agent.sessions.oversized import abridge_if_oversized
 from openclaw_agent.sessions.refusals import without_refused
-from openclaw_agent.sessions.rulings import as_ruled
-from openclaw_agent.sessions.runaway import for_the_model
-from openclaw_agent.sessions.view import View, has_images, user_says, without_images
+from openclaw_agent.sessions.view import ModelView, has_images, user_message, without_images
 from openclaw_commons.database import StorageError
 from openclaw_commons.private import make_folder
-
-MAX_HISTORY_BYTES = 6 * 1024 * 1024
 
 _O_SYNC: int = getattr(os, "O_SYNC", 0)
 _TO_APPEND = os.O_RDWR | os.O_APPEND | _O_SYNC | getattr(os, "O_BINARY", 0)
@@ -42,15 +40,19 @@ OffLoop = Callable[[Callable[[], None]], Awaitable[None]]
 
 
 class Transcript:
-    def __init__(self, path: Path, header: Header, off_loop: OffLoop = asyncio.to_thread) -> None:
+    """One session's transcript file, and the messages in it that the model still sees."""
+
+    def __init__(
+        self, path: Path, header: HeaderEntry, off_loop: OffLoop = asyncio.to_thread
+    ) -> None:
         self.path = path
-        self.live: list[Said] = []
+        self.live: list[MessageEntry] = []
         """The messages that no summary has replaced."""
-        self.view = View()
-        self.snapshot: Snapshot | None = None
-        self.summary: Summary | None = None
-        self.record: Record | None = None
-        self.hidden: frozenset[pictures.Place] = frozenset()
+        self.view = ModelView()
+        self.snapshot: PromptSnapshot | None = None
+        self.summary: SummaryEntry | None = None
+        self.record: SessionEntry | None = None
+        self.hidden: frozenset[pictures.PicturePosition] = frozenset()
         """The pictures that `view` leaves out for now."""
         self.next_seq = 1
         self._header, self._off_loop = header, off_loop
@@ -60,7 +62,7 @@ class Transcript:
         self._writing = threading.Lock()
 
     @classmethod
-    def load(cls, path: Path, header: Header, off_loop: OffLoop) -> Self:
+    def load(cls, path: Path, header: HeaderEntry, off_loop: OffLoop) -> Self:
         """Read back as far as the latest summary needs. This blocks."""
         transcript = cls(path, header, off_loop)
         entries: list[Entry] = []
@@ -70,14 +72,14 @@ class Transcript:
                 if entry.seq < oldest_needed:
                     break
                 entries.append(entry)
-                if isinstance(entry, Summary) and not oldest_needed:
+                if isinstance(entry, SummaryEntry) and not oldest_needed:
                     oldest_needed = entry.first_kept
         for entry in reversed(entries):
-            transcript._absorb(entry)
+            transcript._apply(entry)
         return transcript
 
     async def reload(self) -> None:
-        """Read the file again, which is how a `Refusal` takes effect: it may undo a summary."""
+        """Read the file again, so that a `RefusalEntry` takes effect. It may undo a summary."""
         await self.flush()
         read = await asyncio.to_thread(self.load, self.path, self._header, self._off_loop)
         self.live, self.view, self.summary = read.live, read.view, read.summary
@@ -86,8 +88,10 @@ class Transcript:
     def add(self, entry: Entry) -> None:
         """Take effect now, and reach the disk with the next `flush`."""
         entry = entry.model_copy(update={"seq": self.next_seq})
-        self._unwritten.append(_line(entry))  # What cannot be stored fails here, and only once.
-        self._absorb(entry)
+        self._unwritten.append(
+            encode_line(entry)
+        )  # What cannot be stored fails here, and only once.
+        self._apply(entry)
 
     async def flush(self) -> None:
         """Return once all is synced. What a failure leaves unwritten is tried again next time."""
@@ -97,12 +101,12 @@ class Transcript:
             except OSError as error:
                 raise StorageError(f"{self.path} cannot be written: {error.strerror}") from None
 
-    def latest_run(self) -> list[Said]:
+    def latest_run(self) -> list[MessageEntry]:
         """Return the live messages of the run that spoke last."""
         run_id = self.live[-1].run_id if self.live else None
-        return [*takewhile(lambda said: said.run_id == run_id, reversed(self.live))][::-1]
+        return [*takewhile(lambda stored: stored.run_id == run_id, reversed(self.live))][::-1]
 
-    def hide(self, hidden: frozenset[pictures.Place]) -> None:
+    def hide(self, hidden: frozenset[pictures.PicturePosition]) -> None:
         if hidden != self.hidden:
             self.hidden = hidden
             self._rebuild(self.live)
@@ -110,48 +114,52 @@ class Transcript:
     def drop_hidden(self) -> None:
         """Leave the hidden pictures out for good."""
         hidden, self.hidden = self.hidden, frozenset()
-        seqs = {place.seq for place in hidden}
-        changed = (said for said in self.live if said.seq in seqs)
-        revised = (pictures.without(said, hidden, pictures.REJECTED) for said in changed)
-        self.add(Revision(messages=tuple(revised)))
+        seqs = {position.seq for position in hidden}
+        changed = (stored for stored in self.live if stored.seq in seqs)
+        revised = (pictures.without(stored, hidden, pictures.REJECTED) for stored in changed)
+        self.add(RevisionEntry(messages=tuple(revised)))
 
-    def _absorb(self, entry: Entry) -> None:
+    def _apply(self, entry: Entry) -> None:
         self.next_seq = max(self.next_seq, entry.seq + 1)
         match entry:
-            case Said():
-                if (message := for_the_model(entry.message)) is not entry.message:
-                    entry = _with(entry, message)
+            case MessageEntry():
+                if (message := abridge_if_oversized(entry.message)) is not entry.message:
+                    entry = entry.with_message(message)
                 self.live.append(entry)
                 self.view.add(entry.message, entry.context)
                 if entry.is_fit and has_images(entry.message):
                     self._make_room()
-            case Revision():
-                revised = {said.seq: said for said in entry.messages}
-                self._rebuild([revised.get(said.seq, said) for said in self.live])
+            case RevisionEntry():
+                revised = {stored.seq: stored for stored in entry.messages}
+                self._rebuild([revised.get(stored.seq, stored) for stored in self.live])
                 self._make_room()
-            case Record():
+            case SessionEntry():
                 self.record = entry
-            case Snapshot():
+            case PromptSnapshot():
                 self.snapshot = entry
-            case Summary():
+            case SummaryEntry():
                 self.summary, self.snapshot = entry, None
-                kept = (said for said in self.live if said.seq >= entry.first_kept)
+                kept = (stored for stored in self.live if stored.seq >= entry.first_kept)
                 self._rebuild([*entry.pinned, *kept])
-            case ImagesDropped():
-                self._rebuild([_with(said, without_images(said.message)) for said in self.live])
+            case ImagesDroppedEntry():
+                self._rebuild(
+                    [stored.with_message(without_images(stored.message)) for stored in self.live]
+                )
 
     def _make_room(self) -> None:
-        if oldest := pictures.surplus([said for said in self.live if said.is_fit]):
-            self._rebuild([pictures.without(said, oldest, pictures.TOO_OLD) for said in self.live])
+        if oldest := pictures.excess([stored for stored in self.live if stored.is_fit]):
+            self._rebuild(
+                [pictures.without(stored, oldest, pictures.TOO_OLD) for stored in self.live]
+            )
 
-    def _rebuild(self, live: list[Said]) -> None:
-        self.live, self.view = live, View()
+    def _rebuild(self, live: list[MessageEntry]) -> None:
+        self.live, self.view = live, ModelView()
         if self.summary:
             lead = "A summary of the conversation so far, whose older messages are not shown:"
-            self.view.add(user_says(f"{lead}\n\n{self.summary.summary}"))
-        for said in live:
-            shown = pictures.without(said, self.hidden, pictures.REJECTED)
-            self.view.add(shown.message, said.context, trust_usage=False)
+            self.view.add(user_message(f"{lead}\n\n{self.summary.summary}"))
+        for stored in live:
+            shown = pictures.without(stored, self.hidden, pictures.REJECTED)
+            self.view.add(shown.message, stored.context, trust_usage=False)
 
     def _write(self) -> None:
         # The lock, not the event loop, orders writes: a cancelled flush goes on in its thread.
@@ -163,29 +171,9 @@ class Transcript:
                 self._size = _append(self.path, data, self._size)
             except FileNotFoundError:
                 make_folder(self.path.parent)
-                write_atomically(self.path, _line(self._header) + data)
+                write_atomically(self.path, encode_line(self._header) + data)
             for _ in lines:
                 self._unwritten.popleft()
-
-
-def read_latest(path: Path, limit: int, is_wanted: Callable[[Said], bool]) -> list[Said]:
-    """Return the last messages on disk, summarised or not, oldest first. This blocks."""
-    found: list[Said] = []
-    room = MAX_HISTORY_BYTES
-    with closing(newest_first(path)) as lines:
-        for entry, size in as_ruled(lines):
-            if len(found) >= limit:
-                break
-            if not (isinstance(entry, Said) and is_wanted(entry)):
-                continue
-            if size > room:
-                entry = _with(entry, without_images(entry.message))
-                size = len(_line(entry))
-            if size > room and found:
-                break
-            found.append(entry)
-            room -= size
-    return found[::-1]
 
 
 def strip_pictures(path: Path) -> int:
@@ -194,17 +182,17 @@ def strip_pictures(path: Path) -> int:
     Only those go whose originals were saved as attachments. This blocks.
     """
 
-    def stripped(said: Said) -> Said:
-        return _with(said, without_images(said.message)) if said.is_fit else said
+    def stripped(stored: MessageEntry) -> MessageEntry:
+        return stored.with_message(without_images(stored.message)) if stored.is_fit else stored
 
     def rewritten(line: bytes) -> bytes:
         match parse_line(line, path) if b'"isFit":true' in line else None:
-            case Said() as said:
-                return _line(stripped(said))
-            case Revision() as revision:
-                return _line(revision.replace(messages=[*map(stripped, revision.messages)]))
-            case Summary() as summary:
-                return _line(summary.replace(pinned=[*map(stripped, summary.pinned)]))
+            case MessageEntry() as stored:
+                return encode_line(stripped(stored))
+            case RevisionEntry() as revision:
+                return encode_line(revision.replace(messages=[*map(stripped, revision.messages)]))
+            case SummaryEntry() as summary:
+                return encode_line(summary.replace(pinned=[*map(stripped, summary.pinned)]))
         return line
 
     try:
@@ -217,14 +205,6 @@ def strip_pictures(path: Path) -> int:
     write_atomically(path, data)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))  # It is as old as it was.
     return before.st_size - len(data)
-
-
-def _with(said: Said, message: Message) -> Said:
-    return said.model_copy(update={"message": message})
-
-
-def _line(entry: Entry) -> bytes:
-    return entry.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 def _append(path: Path, data: bytes, known_size: int | None) -> int:

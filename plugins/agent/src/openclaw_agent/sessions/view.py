@@ -22,8 +22,8 @@ INTERRUPTED = (
 TOKENS_PER_IMAGE = 1200
 
 
-class View:
-    """Each call gets exactly one result, no result lacks its call, and no message is empty."""
+class ModelView:
+    """The messages to send: one result for each call, none without a call, and none empty."""
 
     def __init__(self) -> None:
         self._messages: list[Message] = []
@@ -69,7 +69,7 @@ def result_of(call: ToolCall, text: str, *, is_error: bool = False) -> ToolResul
     return ToolResult(content=content, tool_call_id=call.id, tool_name=call.name, is_error=is_error)
 
 
-def user_says(text: str) -> UserMessage:
+def user_message(text: str) -> UserMessage:
     return UserMessage(content=(Text(text=text),))
 
 

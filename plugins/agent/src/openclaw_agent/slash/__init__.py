@@ -3,7 +3,7 @@
 from openclaw import SlashCommand
 from openclaw_agent.slash import control, options, reports
 
-COMMANDS = (
+COMMANDS = [
     SlashCommand(
         "new", "Start afresh: /new [model, or a first message]", control.new, guest_safe=True
     ),
@@ -25,4 +25,4 @@ COMMANDS = (
             ("help", "List the commands", reports.help_),
         )
     ),
-)
+]

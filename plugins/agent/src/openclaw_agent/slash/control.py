@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from openclaw import Forward, Host, Run
 from openclaw_agent.gate.policy import check_may_manage, speaks_for_owner
-from openclaw_agent.runtime import runtime_of
+from openclaw_agent.runtime import queue_of, runtime_of
 from openclaw_approvals.api import APPROVALS, Decision
 from openclaw_commons.text import one_line
 from openclaw_models.api import NoModel
@@ -20,13 +20,11 @@ _DECISIONS: dict[str, Decision] = {
 
 async def new(host: Host, run: Run, arguments: str, reason: str = "new") -> str | Forward:
     check_may_manage(run.caller, reason)
-    runtime = runtime_of(host)
-    conversation = runtime.lanes.by_key[run.session_key].conversation
+    conversation = queue_of(host, run).conversation
     options = conversation.session.options
     if speaks_for_owner(run.caller) and len(arguments.split()) == 1:
         with suppress(NoModel):  # Then it is a first message after all.
-            model = await runtime.parts.models.find(arguments, run.agent_id)
-            conversation.profile.permit(model)
+            model = await conversation.find_model(arguments)
             await conversation.renew(reason, options=options.replace(model=model.ref))
             return f"Started a new conversation with {model.ref}."
     await conversation.renew(reason)
@@ -38,15 +36,15 @@ async def reset(host: Host, run: Run, arguments: str) -> str | Forward:
 
 
 async def compact(host: Host, run: Run, arguments: str) -> str:
-    turn = runtime_of(host).lanes.by_key[run.session_key].turn
-    assert turn
-    if not turn.conversation.session.has_begun:
-        return "There is nothing to compact yet."
-    exchange = await turn.open_exchange()
-    before = exchange.context_tokens
-    if not await exchange.compact("manual", arguments):
-        return "There is nothing to compact yet."
-    return f"Compacted from about {before:,} to {exchange.context_tokens:,} tokens."
+    queue = queue_of(host, run)
+    assert queue.turn
+    if queue.conversation.session.has_begun:
+        responder = await queue.turn.prepare_model()
+        before = responder.requests.context_tokens
+        if await responder.compactor.compact("manual", arguments):
+            after = responder.requests.context_tokens
+            return f"Compacted from about {before:,} to {after:,} tokens."
+    return "There is nothing to compact yet."
 
 
 async def stop(host: Host, run: Run, arguments: str) -> str:

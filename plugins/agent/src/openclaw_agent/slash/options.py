@@ -10,7 +10,8 @@ from pydantic import ValidationError
 
 from openclaw import ClawError, Host, QueueMode, Run, SessionOptions, ThinkingLevel, Verbosity
 from openclaw_agent.gate.policy import check_may_manage
-from openclaw_agent.runtime import runtime_of
+from openclaw_agent.runtime import queue_of, runtime_of
+from openclaw_models.api import MODELS
 
 QUEUE_USAGE = (
     "/queue [steer|followup|collect|default] [debounce:2s] [cap:20] [drop:summarize|old|new]"
@@ -24,7 +25,7 @@ def _level(
     command: str, subject: str, levels: Sequence[str]
 ) -> Callable[[Host, Run, str], Awaitable[str]]:
     async def handle(host: Host, run: Run, arguments: str) -> str:
-        runtime, word = runtime_of(host), arguments.lower()
+        word = arguments.lower()
         choices = f"/{command} takes: {', '.join(levels)}, default"
         if word and word not in (*levels, "default"):
             raise ClawError(choices)
@@ -32,8 +33,8 @@ def _level(
             if subject == "verbose":  # It puts tools' output into all the session's replies.
                 check_may_manage(run.caller, command)
             change: dict[str, Any] = {f"{subject}_level": None if word == "default" else word}
-            await runtime.patch(run.caller, run.session_key, SessionOptions(**change))
-        conversation = runtime.lanes.by_key[run.session_key].conversation
+            await runtime_of(host).patch(run.caller, run.session_key, SessionOptions(**change))
+        conversation = queue_of(host, run).conversation
         chosen = getattr(conversation.session.options, f"{subject}_level")
         level = chosen or getattr(conversation.profile.options, f"{subject}_default")
         return f"{subject.capitalize()} is {level}." + ("" if word else f" {choices}.")
@@ -48,22 +49,18 @@ trace = _level("trace", "trace", ("off", "on"))
 
 
 async def model(host: Host, run: Run, arguments: str) -> str:
-    runtime = runtime_of(host)
-    models = runtime.parts.models
     is_choice = arguments.lower() not in ("", "list", "status")
     if is_choice:
         ref = None if arguments.lower() == "default" else arguments
-        await runtime.patch(run.caller, run.session_key, SessionOptions(model=ref))
-    conversation = runtime.lanes.by_key[run.session_key].conversation
-    ref = conversation.session.options.model or conversation.profile.model.primary
-    lines = [f"The model is {models.resolve(ref, run.agent_id).ref}."]
+        await runtime_of(host).patch(run.caller, run.session_key, SessionOptions(model=ref))
+    lines = [f"The model is {queue_of(host, run).conversation.model().ref}."]
     if not is_choice:
-        lines += (f"- {each.ref}" for each in models.catalogue(run.agent_id)[:MAX_MODELS_LISTED])
+        catalogue = host.services[MODELS].catalogue(run.agent_id)
+        lines += (f"- {each.ref}" for each in catalogue[:MAX_MODELS_LISTED])
     return "\n".join(lines)
 
 
 async def queue(host: Host, run: Run, arguments: str) -> str:
-    runtime = runtime_of(host)
     changes: dict[str, Any] = {}
     for word in arguments.lower().split():
         if word in ("default", "reset"):
@@ -81,8 +78,8 @@ async def queue(host: Host, run: Run, arguments: str) -> str:
     except ValidationError:
         raise ClawError(f"usage: {QUEUE_USAGE}; cap up to 1000, debounce up to 600s") from None
     if changes:
-        await runtime.patch(run.caller, run.session_key, options)
-    rules = runtime.lanes.by_key[run.session_key].rules(run.caller.source_channel)
+        await runtime_of(host).patch(run.caller, run.session_key, options)
+    rules = queue_of(host, run).rules(run.caller.source_channel)
     return (
         f"The queue mode is {rules.mode} "
         f"(debounce {rules.debounce_ms} ms, cap {rules.cap}, drop {rules.drop})."

@@ -1,4 +1,4 @@
-"""Commands that only tell."""
+"""Commands that report on the session, and change nothing."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from openclaw_agent.context.prompt import system_prompt, take_snapshot
 from openclaw_agent.context.small_prompt import for_small_model
 from openclaw_agent.gate.policy import may_command, tools_for
 from openclaw_agent.gate.sourced import as_offered
-from openclaw_agent.runtime import runtime_of
+from openclaw_agent.replies.shaping import DisplayOptions
+from openclaw_agent.runtime import queue_of
 from openclaw_agent.sessions.view import size_of
-from openclaw_agent.turn.shaping import Display
 from openclaw_commons.text import estimate_tokens
 
 
@@ -22,16 +22,15 @@ async def help_(host: Host, run: Run, arguments: str) -> str:
 
 
 async def status(host: Host, run: Run, arguments: str) -> str:
-    runtime = runtime_of(host)
-    lane = runtime.lanes.by_key[run.session_key]
-    session, profile = lane.conversation.session, lane.conversation.profile
+    queue = queue_of(host, run)
+    session, profile = queue.conversation.session, queue.conversation.profile
     options, usage = session.options, session.usage
     try:
-        model = runtime.parts.models.resolve(options.model or profile.model.primary, run.agent_id)
+        model = queue.conversation.model()
         name, window = model.ref, f" of {profile.window(model):,}"
     except ClawError as error:
         name, window = f"none ({error})", ""
-    display = Display.of(options, profile.options)
+    display = DisplayOptions.of(options, profile.options)
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
     return "\n".join(
         (
@@ -40,33 +39,29 @@ async def status(host: Host, run: Run, arguments: str) -> str:
             f"- Context: {session.context_tokens:,}{window} tokens",
             f"- Used: {usage.total - usage.output:,} in ({usage.cache_read:,} cached), "
             f"{usage.output:,} out, {cost}",
-            f"- Thinking: {options.thinking_level or profile.options.thinking_default}; "
+            f"- Thinking: {queue.conversation.thinking}; "
             f"verbose: {display.verbose}; trace: {'on' if display.trace else 'off'}",
-            f"- Queue: {lane.rules(run.caller.source_channel).mode}; "
-            f"{'running' if lane.turn else 'idle'}, {len(lane.backlog.items)} waiting",
+            f"- Queue: {queue.rules(run.caller.source_channel).mode}; "
+            f"{'running' if queue.turn else 'idle'}, {len(queue.backlog.items)} waiting",
         )
     )
 
 
 async def context(host: Host, run: Run, arguments: str) -> str:
-    conversation = runtime_of(host).lanes.by_key[run.session_key].conversation
+    conversation = queue_of(host, run).conversation
     transcript = await conversation.transcript()
     snapshot = transcript.snapshot or await take_snapshot(host, run)
     parts, profile = list(snapshot.parts), conversation.profile
     offered = list(tools_for(host, profile, run, await as_offered(host, snapshot.tools)).values())
     with suppress(ClawError):
-        ref = conversation.session.options.model or profile.model.primary
-        if runtime_of(host).parts.models.resolve(ref, run.agent_id).small:
+        if conversation.model().small:
             parts, offered = for_small_model(parts, offered, profile, run)
     schemas = {
         tool.name: json.dumps([tool.name, tool.description, tool.parameters], separators=(",", ":"))
         for tool in offered
     }
-    system, tools, history = (
-        system_prompt(parts),
-        "".join(schemas.values()),
-        transcript.view.messages,
-    )
+    system, tools = system_prompt(parts), "".join(schemas.values())
+    history = transcript.view.messages
     history_tokens = sum(map(size_of, history))
     is_detailed = arguments.lower() in ("detail", "list")
     lines = [

@@ -11,15 +11,15 @@ from hashlib import sha256
 from pathlib import Path
 
 from openclaw import ClawError, Host, ToolResult
-from openclaw_agent.profiles import Profile, Profiles
-from openclaw_agent.sessions.entries import Said, newest_first
+from openclaw_agent.profiles import AgentProfile, AgentProfiles
+from openclaw_agent.sessions.entries import MessageEntry, newest_first
 from openclaw_agent.sessions.locations import guests_folder, transcript_path
-from openclaw_agent.sessions.store import Store
+from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.sessions.transcript import strip_pictures
-from openclaw_agent.storage.survey import (
-    FIRST_RELEASES_NAME,
+from openclaw_agent.storage.usage import (
+    OLD_FOLDER_NAME,
     attachment_folders,
-    measured,
+    measure,
     megabytes,
     total,
 )
@@ -31,8 +31,10 @@ _NODE_TOOLS = ("nodes", "dispatch_multi_node_agent")
 _SAVED_BY_THEM = re.compile(r'(?:"savedAt": "|which is saved at )attachments/([0-9a-f]{8})/')
 
 
-class Cleaner:
-    def __init__(self, host: Host, store: Store, profiles: Profiles) -> None:
+class StorageCleaner:
+    """Deletes the oldest files, or their pictures, to stay within `session.storage`."""
+
+    def __init__(self, host: Host, store: AgentStore, profiles: AgentProfiles) -> None:
         self.lock = asyncio.Lock()
         """Held while a transcript is rewritten or deleted, so that none comes back."""
         self._host, self._store, self._profiles = host, store, profiles
@@ -46,7 +48,7 @@ class Cleaner:
             except (ClawError, OSError) as error:
                 log.warning("agent %s may exceed session.storage: %s", profile.home.id, error)
 
-    async def _bound_attachments(self, profile: Profile) -> None:
+    async def _bound_attachments(self, profile: AgentProfile) -> None:
         rules = self._profiles.settings.session.storage
 
         def work() -> None:
@@ -58,11 +60,11 @@ class Cleaner:
 
         await asyncio.to_thread(work)
 
-    async def _bound_transcripts(self, profile: Profile) -> None:
+    async def _bound_transcripts(self, profile: AgentProfile) -> None:
         rules = self._profiles.settings.session.storage
         former = await self._store.former_of_agent(profile.home.id)
         paths = [transcript_path(self._host.paths, key, id) for key, id in former]
-        items = await asyncio.to_thread(measured, paths)
+        items = await asyncio.to_thread(measure, paths)
         excess = total(items) - rules.old_transcripts_mb * 2**20
         for item in items:
             if excess > 0 and item.path not in self._stripped:
@@ -77,8 +79,8 @@ def delete_attachments(workspace: Path, key: str, transcripts: Iterable[Path]) -
     """Delete what a conversation received, before and after its resets. This blocks."""
     prefix = folder_prefix(key)
     folders = [each for each in attachment_folders(workspace) if each.name.startswith(prefix)]
-    if unsorted := attachment_folders(workspace, FIRST_RELEASES_NAME):
-        names = {name for each in transcripts for name in _first_releases_folders(each)}
+    if unsorted := attachment_folders(workspace, OLD_FOLDER_NAME):
+        names = {name for each in transcripts for name in _old_folder_names(each)}
         folders += (each for each in unsorted if each.name in names)
     try:
         for folder in folders:
@@ -87,12 +89,12 @@ def delete_attachments(workspace: Path, key: str, transcripts: Iterable[Path]) -
         raise ClawError(f"an attachment cannot be deleted: {error}") from None
 
 
-def _first_releases_folders(transcript: Path) -> Iterator[str]:
+def _old_folder_names(transcript: Path) -> Iterator[str]:
     """Release 0.1.0 named a folder for its message's id, or at random for a node's file."""
     for entry, _ in newest_first(transcript):
-        if isinstance(entry, Said) and entry.inbound_id:
+        if isinstance(entry, MessageEntry) and entry.inbound_id:
             yield sha256(entry.inbound_id.encode()).hexdigest()[:8]
-        elif isinstance(entry, Said) and isinstance(result := entry.message, ToolResult):
+        elif isinstance(entry, MessageEntry) and isinstance(result := entry.message, ToolResult):
             yield from _SAVED_BY_THEM.findall(
                 result.text if result.tool_name in _NODE_TOOLS else ""
             )
@@ -100,7 +102,7 @@ def _first_releases_folders(transcript: Path) -> Iterator[str]:
 
 def _trim(paths: Iterable[Path], limit_mb: float) -> None:
     """Delete the oldest until the rest is within the limit."""
-    items = measured(paths)
+    items = measure(paths)
     excess, freed = total(items) - limit_mb * 2**20, 0
     for item in items:
         if freed >= excess:

@@ -6,14 +6,13 @@ import asyncio
 
 import click
 
-from openclaw_agent.profiles import Profiles
+from openclaw_agent.profiles import AgentProfiles
 from openclaw_agent.settings import StorageRules
-from openclaw_agent.storage.report import AgentSize, sizes
-from openclaw_agent.storage.survey import megabytes
+from openclaw_agent.storage.usage import AgentSize, megabytes, sizes
 from openclaw_commons.console import echo, echo_json, echo_table, json_option, loaded_host
 
 
-@click.command()
+@click.command("storage")
 @click.option(
     "--limit",
     type=click.IntRange(0),
@@ -22,7 +21,7 @@ from openclaw_commons.console import echo, echo_json, echo_table, json_option, l
     help="How many of each agent's largest conversations to list.",
 )
 @json_option
-def storage(limit: int, as_json: bool) -> None:
+def show_storage(limit: int, as_json: bool) -> None:
     """Show what transcripts and attachments take of the disk."""
     agents, rules = asyncio.run(_measure())
     agents = [each.replace(conversations=each.conversations[:limit]) for each in agents]
@@ -63,4 +62,4 @@ def _totals(agent: AgentSize, rules: StorageRules) -> list[tuple[str, str, str]]
 
 async def _measure() -> tuple[list[AgentSize], StorageRules]:
     async with loaded_host() as host:
-        return await sizes(host), Profiles(host).settings.session.storage
+        return await sizes(host), AgentProfiles(host).settings.session.storage

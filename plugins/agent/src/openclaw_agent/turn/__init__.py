@@ -1,1 +1,1 @@
-"""One run: the loop, and all that is handed to it."""
+"""One run: its state, the loop, and the collaborators that `Turn` connects to it."""

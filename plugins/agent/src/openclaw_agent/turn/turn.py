@@ -1,102 +1,128 @@
-"""Takes the next messages of a session to their end, whatever happens on the way."""
+"""Takes the next messages of a session to their outcome, whatever happens on the way."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
+from functools import partial
 
 from openclaw import (
+    RUN_EVENTS,
     AssistantMessage,
     ClawError,
     Forward,
+    Host,
     Inbound,
-    ModelRefused,
     Outcome,
     Reply,
     Run,
     ToolCall,
+    Usage,
     describe_error,
 )
-from openclaw_agent.context.workspace import finish_ritual
-from openclaw_agent.gate.policy import answers_an_agent, explain
-from openclaw_agent.parts import Parts
-from openclaw_agent.pictures.retries import converse_around_pictures
-from openclaw_agent.queueing.backlog import Backlog, Pending
+from openclaw_agent.context.compaction import Compactor
+from openclaw_agent.context.request import RequestBuilder
+from openclaw_agent.context.workspace import remove_bootstrap_if_done
+from openclaw_agent.gate.calls import new_call_id
+from openclaw_agent.gate.gate import ToolGate
+from openclaw_agent.gate.policy import answers_an_agent
+from openclaw_agent.pictures.fitting import PictureFitter
+from openclaw_agent.queueing.backlog import Backlog, QueuedMessage
+from openclaw_agent.queueing.slots import RunSlots
+from openclaw_agent.replies.reasoning import ImplicitReasoningModels
+from openclaw_agent.replies.shaping import DisplayOptions, StreamShaper, named_files
 from openclaw_agent.sessions.conversation import Conversation
+from openclaw_agent.sessions.store import AgentStore
+from openclaw_agent.tracing import trace
 from openclaw_agent.turn.commands import run_command
-from openclaw_agent.turn.exchange import Exchange
-from openclaw_agent.turn.media import Enclosed
-from openclaw_agent.turn.record import RunRecord, is_refusal
-from openclaw_agent.turn.shaping import Display, named_files, quoted_id, reply_texts, why_silent
-from openclaw_agent.turn.speaker import Speaker
-from openclaw_router.api import has_reply_guards
+from openclaw_agent.turn.media import attach_files
+from openclaw_agent.turn.models import RunModels, choose_models
+from openclaw_agent.turn.outcome import outcome_of
+from openclaw_agent.turn.picture_retries import retry_without_pictures
+from openclaw_agent.turn.recorder import RunRecorder
+from openclaw_agent.turn.responder import Responder
+from openclaw_agent.turn.state import RunState
+from openclaw_commons.tasks import in_background
+from openclaw_router.api import RunEventPublisher, has_reply_guards
 
 log = logging.getLogger(__name__)
 
 
 class Turn:
-    def __init__(self, parts: Parts, conversation: Conversation, backlog: Backlog) -> None:
-        self.messages = backlog.next_turn()
-        """The first gives the run its id. The others were collected or steered into it."""
-        self.conversation = conversation
-        self._parts, self._host, self._backlog = parts, parts.host, backlog
-        self._events = parts.endings.publisher(conversation.run_for(self.messages[0].message))
-        self._display = Display()
-        self._record: RunRecord | None = None
-        """Set once the messages are to be part of the conversation, as a command's are not."""
-        self._exchange: Exchange | None = None
-        self._enclosed = Enclosed()
-        self._body: asyncio.Task[str | None] | None = None
-        self._is_aborted = False
-        self._started_at = parts.host.clock.now_ms()
+    """Leads one run through its steps: a slash command, hooks, the model's reply, the outcome."""
 
-    @property
-    def id(self) -> str:
-        return self._events.run.id
+    def __init__(
+        self,
+        host: Host,
+        store: AgentStore,
+        slots: RunSlots,
+        pictures: PictureFitter,
+        reasoning: ImplicitReasoningModels,
+        conversation: Conversation,
+        backlog: Backlog,
+    ) -> None:
+        inbound = backlog.next_turn()
+        events = RunEventPublisher(host, RUN_EVENTS, conversation.run_for(inbound[0].message))
+        self.id, self.state = events.run.id, RunState(inbound, events, host.clock.now_ms())
+        self._host, self._store, self._slots, self._pictures = host, store, slots, pictures
+        self._reasoning, self._conversation, self._backlog = reasoning, conversation, backlog
+        self._recorder: RunRecorder | None = None
+        """Set once the messages are to be part of the conversation, as a command's are not."""
+        self._responder: Responder | None = None
+        self._task: asyncio.Task[str | None] | None = None
 
     def abort(self) -> bool:
-        """Return whether there was still something to stop."""
-        if self._body is None or self._body.done():
+        """Stop the run, and return whether there was still something to stop."""
+        if self._task is None or self._task.done():
             return False
-        if not self._is_aborted:
-            self._is_aborted = True
-            self._body.cancel()
+        if not self.state.is_aborted:
+            self.state.is_aborted = True
+            self._task.cancel()
         return True
 
-    async def run(self) -> None:
-        """Cancelled, as at a shutdown, it leaves its messages in the inbox for the next start."""
-        self._body = asyncio.create_task(self._within_deadline())
+    async def run(self) -> Outcome:
+        """If cancelled, as at a shutdown, it leaves its messages in the inbox to be resumed."""
         answer, failure = None, None
         try:
-            answer = await self._body
+            async with in_background(self._work_within_deadline()) as self._task:
+                answer = await self._task
         except asyncio.CancelledError:
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
-            self._is_aborted = True
+            self.state.is_aborted = True
         except Exception as error:
-            trace = None if isinstance(error, ClawError) else error
-            log.warning("run %r failed: %s", self.id, describe_error(error), exc_info=trace)
-            self._parts.trace(self.id, "failure", describe_error(error))
+            unexpected = None if isinstance(error, ClawError) else error
+            log.warning("run %r failed: %s", self.id, describe_error(error), exc_info=unexpected)
+            trace(self._host, self.id, "failure", describe_error(error))
             failure = error
         finally:
-            self._parts.step_aside(self.id)
-        outcome = await self._conclude(answer, failure)
-        await self._parts.endings.end(self.conversation, self._events, outcome, self.messages[1:])
+            self._slots.release(self.id)
+        return await self._conclude(answer, failure)
 
-    async def open_exchange(self) -> Exchange:
-        """Load the session and choose the models. Commands that need either call this too."""
-        record = self._record or await self._open_record()
-        parts, conversation, events = self._parts, self.conversation, self._events
-        speaker = await Speaker.choose(parts, conversation, events.run, self.messages[0].message)
-        await speaker.take_slot()
-        events.start()
-        await record.fit_earlier_pictures()
-        self._exchange = Exchange(parts, conversation, events, record, speaker, self._display)
-        return self._exchange
+    async def prepare_model(self) -> Responder:
+        """Choose the models, wait for a slot, and connect all that the loop needs."""
+        host, state, conversation = self._host, self.state, self._conversation
+        recorder = self._recorder or await self._new_recorder()
+        run, profile, transcript = state.run, conversation.profile, recorder.transcript
+        chosen = await choose_models(host, conversation, run, state.inbound[0].message)
+        models = RunModels(host, state, conversation, chosen, self._slots, self._reasoning)
+        await models.acquire_slot()
+        state.events.start()
+        await recorder.fit_earlier_pictures()
+        gate = ToolGate(host, state.events, self._store, self._slots, self._pictures, models.window)
+        requests = RequestBuilder(host, run, profile, transcript, models, gate)
+        compactor = Compactor(host, state.events, requests, models, gate)
+        self._reasoning.observe_latest(transcript.live)
+        may_lack_opener = partial(self._reasoning.includes, models.primary)
+        shaper = StreamShaper(state.events, state.display, may_lack_opener, has_reply_guards(host))
+        self._responder = Responder(state, recorder, models, gate, requests, compactor, shaper)
+        state.usage = Usage()
+        await requests.load_snapshot()
+        return self._responder
 
-    async def _within_deadline(self) -> str | None:
-        asked = self.messages[0].message.timeout_seconds
-        seconds = asked or self.conversation.profile.options.timeout_seconds
+    async def _work_within_deadline(self) -> str | None:
+        usual = self._conversation.profile.options.timeout_seconds
+        seconds = self.state.inbound[0].message.timeout_seconds or usual
         try:
             async with self._host.clock.timeout(seconds) as deadline:
                 return await self._work()
@@ -106,134 +132,115 @@ class Turn:
             raise ClawError(f"the run timed out after {seconds:g} s") from None
 
     async def _work(self) -> str | None:
-        """Return a command's answer. Any other reply is in the record."""
-        conversation, first = self.conversation, self.messages[0]
+        """Return a command's answer. Any other reply is in the state's messages."""
+        state, conversation, first = self.state, self._conversation, self.state.inbound[0]
         action: str | Forward | ToolCall | None = None
-        record = await self._open_record()
-        self.messages += self._backlog.remove(record.inbound_ids)
-        if not record.messages:  # Otherwise it goes on where a restart cut it off.
+        if not await self._resume():
             await conversation.renew_if_due(first.message, first.accepted_at)
             if first.command:
-                action = await run_command(self._host, self._bind(), first)
+                action = await run_command(self._host, self._rebind(), first)
             if isinstance(action, str):
                 return action
             if isinstance(action, Forward):
                 forwarded = first.message.replace(text=action.text)
-                self.messages[0] = Pending(forwarded, first.accepted_at)
-            record = await self._open_record()
-        self._record = record
-        await self._read(
-            [each for each in self.messages if each.message.id not in record.inbound_ids]
-        )
-        self._bind()
-        if not answers_an_agent(self._events.run):
-            self._display = Display.of(conversation.session.options, conversation.profile.options)
-        if not record.closing_message:
-            await self._answer(record, action if isinstance(action, ToolCall) else None)
-        if named := named_files(record.messages):
-            self._enclosed = await (self._exchange or await self.open_exchange()).enclose(named)
+                state.inbound[0] = QueuedMessage(forwarded, first.accepted_at)
+        self._recorder = recorder = await self._new_recorder()
+        await self._apply_read_hooks(state.inbound)
+        if not answers_an_agent(self._rebind()):
+            state.display = DisplayOptions.of(
+                conversation.session.options, conversation.profile.options
+            )
+        if not state.closing_message:
+            await self._answer(recorder, action if isinstance(action, ToolCall) else None)
+        if named := named_files(state.messages):
+            await attach_files(state, named, (self._responder or await self.prepare_model()).gate)
         return None
 
-    async def _answer(self, record: RunRecord, call: ToolCall | None) -> None:
-        run, is_fresh = self._events.run, not record.messages
-        self.conversation.note_activity(self.messages[0].message)
-        record.close_open_calls()
+    async def _resume(self) -> bool:
+        """Take up what this run stored before a restart, and return whether there was any."""
+        state, latest = self.state, (await self._conversation.transcript()).latest_run()
+        if stored := [entry for entry in latest if entry.run_id == self.id]:
+            state.messages = [entry.message for entry in stored]
+            state.stored_ids = {entry.inbound_id for entry in stored if entry.inbound_id}
+            state.is_held = any(entry.is_held for entry in stored)
+            state.inbound += self._backlog.remove(state.stored_ids)
+        return bool(stored)
+
+    async def _answer(self, recorder: RunRecorder, call: ToolCall | None) -> None:
+        state, is_fresh = self.state, not self.state.messages
+        self._conversation.record_activity(state.inbound[0].message)
+        recorder.close_open_calls()
         try:
-            exchange = await self.open_exchange()
+            responder = await self.prepare_model()
         except ClawError:
             # A plugin may answer even where no model can.
-            if is_fresh and await self._answer_by_hook(record):
+            if is_fresh and await self._answer_by_hook(recorder):
                 return
             raise
-        await record.hear(self.messages, await exchange.build_prompt())
-        if call:
-            await exchange.call_tool(call)
-        elif not (is_fresh and await self._answer_by_hook(record)):
-            await converse_around_pictures(
-                record, lambda: exchange.converse(lambda: self._steer(record))
-            )
-        if record.has_used_tools and not run.caller.is_guest:
-            await asyncio.to_thread(finish_ritual, run.workspace)
+        await recorder.add_inbound(state.inbound, await responder.requests.apply_hooks())
+        if call:  # A slash command named it, in the model's place.
+            call, now = call.replace(id=new_call_id()), self._host.clock.now_ms()
+            await recorder.write([AssistantMessage(content=(call,), timestamp=now)])
+            recorder.add(result := await responder.gate.run(call))
+            await recorder.write_reply(result.text)
+        elif not (is_fresh and await self._answer_by_hook(recorder)):
+            respond = partial(responder.respond, partial(self._steer, recorder))
+            await retry_without_pictures(recorder.transcript, state.picture_notices, respond)
+        if state.has_used_tools and not state.run.caller.is_guest:
+            await asyncio.to_thread(remove_bootstrap_if_done, state.run.workspace)
 
-    async def _answer_by_hook(self, record: RunRecord) -> bool:
-        reply = await self._host.hooks.first("before_agent_reply", Reply, run=self._events.run)
+    async def _answer_by_hook(self, recorder: RunRecorder) -> bool:
+        reply = await self._host.hooks.first("before_agent_reply", Reply, run=self.state.run)
         if reply is not None:
-            await record.hear(self.messages)
-            await record.say(reply.text)
+            await recorder.add_inbound(self.state.inbound)
+            await recorder.write_reply(reply.text)
         return reply is not None
 
-    async def _steer(self, record: RunRecord) -> None:
-        arrived = self._backlog.steering(self.messages[0])
-        self.messages += arrived
-        await self._read(arrived)
-        await record.hear(arrived)
+    async def _steer(self, recorder: RunRecorder) -> None:
+        arrived = self._backlog.steering(self.state.inbound[0])
+        self.state.inbound += arrived
+        await self._apply_read_hooks(arrived)
+        await recorder.add_inbound(arrived)
 
-    async def _read(self, arrived: list[Pending]) -> None:
-        for pending in arrived:
+    async def _apply_read_hooks(self, arrived: list[QueuedMessage]) -> None:
+        for queued in (each for each in arrived if each.message.id not in self.state.stored_ids):
             read = await self._host.hooks.chain(
-                "before_message_read", Inbound, message=pending.message, run=self._events.run
+                "before_message_read", Inbound, message=queued.message, run=self.state.run
             )
-            if read is not pending.message:
-                pending.message = pending.message.replace(
+            if read is not queued.message:
+                queued.message = queued.message.replace(
                     text=read.text, context=read.context, attachments=read.attachments
                 )
 
-    def _bind(self) -> Run:
+    def _rebind(self) -> Run:
         """Tie the run to the session as it is now, since a reset may just have replaced it."""
-        self._events.run = self.conversation.run_for(self.messages[0].message)
-        return self._events.run
+        self.state.events.run = self._conversation.run_for(self.state.inbound[0].message)
+        return self.state.run
 
-    async def _open_record(self) -> RunRecord:
-        transcript, profile = await self.conversation.transcript(), self.conversation.profile
-        run = self._bind()
-        is_guarded = has_reply_guards(self._host)
-        return RunRecord(transcript, run, profile, self._parts, is_guarded=is_guarded)
+    async def _new_recorder(self) -> RunRecorder:
+        transcript, profile = await self._conversation.transcript(), self._conversation.profile
+        self._rebind()
+        self.state.is_held |= has_reply_guards(self._host)
+        return RunRecorder(self._host, self.state, profile, transcript, self._pictures)
 
     async def _conclude(self, answer: str | None, failure: Exception | None) -> Outcome:
-        run, record, exchange = self._events.run, self._record, self._exchange
-        error = explain(self._host, run.caller, failure) if failure else None
-        if record and (failure or self._is_aborted):
+        state, conversation, responder = self.state, self._conversation, self._responder
+        if self._recorder and (failure or state.is_aborted):
             try:
-                await record.cut_off(
-                    self.messages, exchange.draft if exchange else "", failure, error
-                )
-            except Exception as cause:  # Its messages must end all the same.
-                log.error(
-                    "the end of run %r is not in its transcript: %s", run.id, describe_error(cause)
-                )
-        status = "error" if error else "aborted" if self._is_aborted else "ok"
-        last = record and record.closing_message
-        if last and last.stop_reason in ("error", "aborted"):  # Perhaps from before a restart.
-            status, error = last.stop_reason, last.error_message
-        messages = record.messages if record else []
-        texts = [answer] if answer else reply_texts(messages, self._display)
-        files = self._enclosed.files
-        if lines := self._enclosed.lines:  # In the last text, which is all that some readers take.
-            texts[-1:] = ["\n\n".join([*texts[-1:], *lines])]
-        replies = [each for each in messages if isinstance(each, AssistantMessage) and each.model]
-        origin = {"provider": replies[-1].provider, "model": replies[-1].model} if replies else {}
-        usage, now = exchange and exchange.speaker.usage, self._host.clock.now_ms()
-        if record and not answers_an_agent(run):
-            texts += record.notices
-        if exchange:
-            texts += () if answers_an_agent(run) else exchange.notices
-            if self._display.trace and texts:
-                texts.append(exchange.speaker.trace(now - self._started_at))
-            total = self.conversation.session.usage + exchange.speaker.usage
-            self.conversation.update(usage=total, context_tokens=exchange.context_tokens, **origin)
-        if self.conversation.record:
-            self.conversation.update(updated_at=now)
-        if status == "ok" and not (texts or files) and replies:
-            self._parts.trace(run.id, "silence", why_silent(replies[-1]))
-        facts = {"status": status, "texts": texts, "error": error, "usage": usage, **origin}
-        # A chat tells a guest the cause of no other failure.
-        tells_guest = is_refusal(failure) and run.caller.is_guest and not run.from_system
-        is_refused = isinstance(failure, ModelRefused) or tells_guest
-        outcome = self._parts.endings.outcome(
-            run, started_at=self._started_at, is_refused=is_refused, **facts
-        )
-        if run.reply_to:
-            outcome = outcome.replace(files=files, reply_to_id=quoted_id(messages))
-        if record:
-            self._host.hooks.notify("agent_end", run=run, outcome=outcome, messages=tuple(messages))
+                draft = responder.shaper.visible_draft if responder else ""
+                await self._recorder.write_interruption(draft, failure)
+            except Exception as error:  # Its messages must end all the same.
+                cause = describe_error(error)
+                log.error("the end of run %r is not in its transcript: %s", self.id, cause)
+        outcome = outcome_of(self._host, state, answer, failure)
+        if responder and state.usage:
+            total = conversation.session.usage + state.usage
+            conversation.update(usage=total, context_tokens=responder.requests.context_tokens)
+            if outcome.model:
+                conversation.update(provider=outcome.provider, model=outcome.model)
+        if conversation.record:
+            conversation.update(updated_at=outcome.ended_at)
+        if self._recorder:
+            messages = tuple(state.messages)
+            self._host.hooks.notify("agent_end", run=state.run, outcome=outcome, messages=messages)
         return outcome

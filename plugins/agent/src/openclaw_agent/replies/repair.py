@@ -1,17 +1,16 @@
-"""Makes proper tool calls of what a model meant as such, before anything judges them."""
+"""Repairs tool calls that a model wrote as text or misnamed, before anything judges them."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
-from uuid import uuid4
 
 from openclaw import AssistantMessage, Text, Tool, ToolCall
+from openclaw_agent.gate.calls import new_call_id
 from openclaw_agent.gate.names import meant_tool
-from openclaw_agent.turn.filters import ReplyFilter, written_text
-from openclaw_agent.turn.scanner import WrittenCall
-from openclaw_agent.turn.written_calls import Untyped, json_calls, read_calls
+from openclaw_agent.replies.filter import ReplyFilter, WrittenCall, written_text
+from openclaw_agent.replies.written_calls import UntypedValue, json_calls, read_calls
 from openclaw_commons.model_api.codec import parse_arguments
 from openclaw_commons.model_api.reply import MOST_CALLS
 
@@ -75,14 +74,14 @@ def _read(block: WrittenCall) -> list[ToolCall]:
 
 
 def _call(name: str, arguments: dict[str, Any]) -> ToolCall:
-    return ToolCall(id=f"call_{uuid4().hex[:16]}", name=name or "unnamed", arguments=arguments)
+    return ToolCall(id=new_call_id(), name=name or "unnamed", arguments=arguments)
 
 
 def _typed(call: ToolCall, tool: Tool | None) -> ToolCall:
     schemas = tool.parameters.get("properties", {}) if tool else {}
     arguments = dict(call.arguments)
     for name, value in call.arguments.items():
-        if isinstance(value, Untyped):
+        if isinstance(value, UntypedValue):
             arguments[name] = str(value)
             if not _takes_text(schemas.get(name)):
                 with suppress(ValueError):

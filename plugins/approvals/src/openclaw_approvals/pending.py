@@ -1,11 +1,10 @@
-"""The questions that wait, and the latest answers."""
+"""The `APPROVALS` service."""
 
 from __future__ import annotations
 
 import asyncio
 import secrets
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from openclaw import Caller, Host, RpcError
@@ -15,7 +14,6 @@ from openclaw_approvals.api import (
     Approval,
     ApprovalRequest,
     ApprovalResolved,
-    Approvals,
     Decision,
     is_asked,
 )
@@ -33,8 +31,11 @@ class _Question:
     cancel_expiry: Callable[[], None]
 
 
-class Desk:
-    """Questions live in memory: a restart cuts off the call that asked, and it is never run."""
+class PendingApprovals:
+    """Holds the open questions and the latest answers.
+
+    They live in memory: a restart cuts off the call that asked, and it is never run.
+    """
 
     def __init__(self, host: Host) -> None:
         self._host = host
@@ -72,8 +73,8 @@ class Desk:
         return await asyncio.shield(self._find(id).answer)
 
     def resolve(self, caller: Caller, id: str, decision: Decision) -> Approval:
-        is_somebody = caller.is_owner or caller.has_account
-        if not (is_somebody and caller.may_approve) or caller.is_remote_session:
+        is_identified = caller.is_owner or caller.has_account
+        if not (is_identified and caller.may_approve) or caller.is_remote_session:
             raise RpcError("only the owner can answer approvals, from a device that may")
         if id not in self._open or not is_asked(caller, self._open[id].approval):
             raise not_found(id)
@@ -108,8 +109,3 @@ class Desk:
 def not_found(id: str) -> RpcError:
     message = f"no approval {id!r} is waiting; it may have been answered, or have expired"
     return RpcError(message, details={"reason": "APPROVAL_NOT_FOUND"})
-
-
-@asynccontextmanager
-async def open_desk(host: Host) -> AsyncIterator[Approvals]:
-    yield Desk(host)

@@ -1,4 +1,4 @@
-"""The one way out of the inbox: store a message's outcome, then tell everyone."""
+"""The one way out of the inbox: store a message's outcome, then announce it."""
 
 from __future__ import annotations
 
@@ -6,20 +6,13 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from openclaw import (
-    RUN_EVENTS,
-    Host,
-    MessageEnded,
-    Outbound,
-    Outcome,
-    Run,
-    RunEnded,
-    TextDelta,
-)
-from openclaw_agent.queueing.backlog import Pending
+from openclaw import RUN_EVENTS, Host, MessageEnded, Outbound, Outcome, Run, RunEnded, TextDelta
+from openclaw_agent.queueing.backlog import QueuedMessage
 from openclaw_agent.sessions.conversation import Conversation
-from openclaw_agent.sessions.store import Store
+from openclaw_agent.sessions.store import AgentStore
+from openclaw_agent.turn.outcome import new_outcome
 from openclaw_commons.database import StorageError
 from openclaw_router.api import RunEventPublisher, guard_reply, has_reply_guards
 
@@ -27,12 +20,14 @@ log = logging.getLogger(__name__)
 
 DISK_RETRY_SECONDS = 10
 
+OutcomeHandler = Callable[[Run, Outcome], Awaitable[Outcome | None]]
 
-class Endings:
-    """Ends runs. `on_outcome`, `RUN_EVENTS` and those who wait all hear of an outcome from here."""
 
-    def __init__(self, host: Host, store: Store) -> None:
-        self.handovers: list[Callable[[Run, Outcome], Awaitable[Outcome | None]]] = []
+class RunFinisher:
+    """Gives each outcome to `on_outcome`, the inbox, `RUN_EVENTS` and waiters, in that order."""
+
+    def __init__(self, host: Host, store: AgentStore) -> None:
+        self.outcome_handlers: list[OutcomeHandler] = []
         self.unfinished: dict[str, int] = {}
         """The size of each message that has not ended, by id."""
         self._host, self._store = host, store
@@ -50,54 +45,43 @@ class Endings:
             if not waiters:
                 del self._waiters[run_id]
 
-    def publisher(self, run: Run) -> RunEventPublisher:
-        return RunEventPublisher(self._host, RUN_EVENTS, run)
-
-    def outcome(self, run: Run, **fields: object) -> Outcome:
-        now = self._host.clock.now_ms()
-        known = {"run_id": run.id, "session_key": run.session_key, "session_id": run.session_id}
-        outcome = Outcome.model_validate({**known, "started_at": now, "ended_at": now, **fields})
-        # The clock may have been set back meanwhile.
-        return outcome if outcome.started_at <= now else outcome.replace(started_at=now)
-
-    async def end_unrun(
-        self, conversation: Conversation, pending: Pending, **fields: object
+    async def finish_without_turn(
+        self, conversation: Conversation, queued: QueuedMessage, **fields: Any
     ) -> None:
-        events = self.publisher(conversation.run_for(pending.message))
-        await self.end(conversation, events, self.outcome(events.run, **fields))
+        events, now = self._publisher(conversation, queued), self._host.clock.now_ms()
+        await self.finish(conversation, events, new_outcome(events.run, now, now, **fields))
 
-    async def end(
+    async def finish(
         self,
         conversation: Conversation,
         events: RunEventPublisher,
         outcome: Outcome,
-        merged: Sequence[Pending] = (),
+        merged: Sequence[QueuedMessage] = (),
     ) -> None:
         run = events.run
         written, judged = outcome, None
-        for hand_over in self.handovers:
-            judged = await self._hand_over(hand_over, run, written) or judged
-        is_ours_to_send = run.reply_to is None
-        # What no chat was sent, the gateway's clients can still read.
+        for handler in self.outcome_handlers:
+            judged = await self._call_handler(handler, run, written) or judged
+        # The gateway's clients can read a reply that no chat was sent, so it is guarded too.
         outcome = judged or await self._guarded(run, written)
         try:
-            await conversation.note_ruling(run.id, None if outcome == written else outcome.text)
+            await conversation.record_verdict(run.id, None if outcome == written else outcome.text)
         except StorageError as error:  # It goes out with the transcript's next write.
-            log.error("the ruling on run %r is not yet in its transcript: %s", run.id, error)
+            log.error("the verdict on run %r is not yet in its transcript: %s", run.id, error)
         shared = [
             outcome.replace(run_id=each.message.id, merged_into=run.id, usage=None)
             for each in merged
         ]
 
-        def tell() -> None:
-            has_reply = is_ours_to_send and bool(outcome.texts)
+        def announce_all() -> None:
+            has_reply = run.reply_to is None and bool(outcome.texts)
             if has_reply and not events.has_streamed:
                 # Some clients collect deltas and never read the final text.
                 events.publish(TextDelta(text=outcome.text))
                 events.publish(MessageEnded())
             self._announce(events, outcome)
-            for pending, theirs in zip(merged, shared, strict=True):
-                self._announce(self.publisher(conversation.run_for(pending.message)), theirs)
+            for queued, theirs in zip(merged, shared, strict=True):
+                self._announce(self._publisher(conversation, queued), theirs)
             if has_reply:
                 self._host.hooks.notify("message_sent", message=_outbound(run, outcome))
 
@@ -110,21 +94,18 @@ class Endings:
                 await self._host.clock.sleep(DISK_RETRY_SECONDS)
                 continue
             except asyncio.CancelledError:
-                tell()  # The write goes through, so no later start would say it.
+                announce_all()  # The write goes through, so no later start would say it.
                 raise
             except Exception as error:
                 log.error("the end of run %r could not be stored: %s", run.id, error)
-            return tell()
+            return announce_all()
 
-    async def _hand_over(
-        self,
-        hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]],
-        run: Run,
-        outcome: Outcome,
+    async def _call_handler(
+        self, handler: OutcomeHandler, run: Run, outcome: Outcome
     ) -> Outcome | None:
         while True:
             try:
-                judged = await hand_over(run, outcome)
+                judged = await handler(run, outcome)
                 return judged if isinstance(judged, Outcome) else None
             except StorageError as error:  # Going on would lose the reply, so the session waits.
                 log.error("the reply of run %r waits for the disk: %s", run.id, error)
@@ -141,6 +122,9 @@ class Endings:
         if reply.refusal is not None:
             return outcome.replace(texts=())
         return outcome if reply.text == outcome.text else outcome.replace(texts=(reply.text,))
+
+    def _publisher(self, conversation: Conversation, queued: QueuedMessage) -> RunEventPublisher:
+        return RunEventPublisher(self._host, RUN_EVENTS, conversation.run_for(queued.message))
 
     def _announce(self, events: RunEventPublisher, outcome: Outcome) -> None:
         self.unfinished.pop(outcome.run_id, None)

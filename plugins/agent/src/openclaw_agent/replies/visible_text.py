@@ -1,4 +1,4 @@
-"""A reply's visible text, less the lines that are orders to the gateway."""
+"""Collects a reply's visible text, without the lines that are meant for the gateway."""
 
 from __future__ import annotations
 
@@ -14,14 +14,14 @@ _LONGEST_MEDIA_LINE = 2000
 _REMEMBERED = 40
 
 
-class Lines:
+class VisibleText:
     """Drops silence tokens and `MEDIA:` lines outside code, and space around the whole."""
 
     def __init__(self) -> None:
         self.shown: list[str] = []
         self.media: list[str] = []
         self.was_silenced = False
-        self.has_spoken = False
+        self.has_text = False
         self.line = ""
         """How the current line begins."""
         self.tail = ""
@@ -37,7 +37,7 @@ class Lines:
         _, newline, last = text.rpartition("\n")
         self.line = (last if newline else self.line + last)[:_REMEMBERED]
         self.tail = (self.tail + text[-2:])[-2:]
-        self.has_spoken = self.has_spoken or not text.isspace()
+        self.has_text = self.has_text or not text.isspace()
         if is_code and not _MEDIA_LINE.match(self._held or ""):
             text, self._held = (self._held or "") + text, None
             return self._show(text)

@@ -22,22 +22,23 @@ from openclaw import (
     Verbosity,
 )
 from openclaw_agent.gate.calls import describe_call
+from openclaw_agent.replies.filter import ReplyFilter
+from openclaw_agent.replies.visible_text import SILENCE
 from openclaw_agent.settings import AgentOptions
-from openclaw_agent.turn.filters import ReplyFilter
-from openclaw_agent.turn.lines import SILENCE
-from openclaw_agent.turn.media import file_line
 from openclaw_commons.text import abridge, one_line
 from openclaw_router.api import RunEventPublisher
 
 
 @dataclass(frozen=True)
-class Display:
+class DisplayOptions:
+    """What a reply shows besides its words: /verbose, /reasoning and /trace."""
+
     verbose: Verbosity = "off"
     reasoning: bool = False
     trace: bool = False
 
     @classmethod
-    def of(cls, chosen: SessionOptions, defaults: AgentOptions) -> Display:
+    def of(cls, chosen: SessionOptions, defaults: AgentOptions) -> DisplayOptions:
         return cls(
             chosen.verbose_level or defaults.verbose_default,
             (chosen.reasoning_level or defaults.reasoning_default) == "on",
@@ -46,58 +47,69 @@ class Display:
 
 
 class StreamShaper:
-    """Sits between the loop and the run's event publisher."""
+    """Publishes the loop's steps with markup and reasoning filtered out of their text.
 
-    def __init__(self, events: RunEventPublisher, display: Display, *, withhold: bool) -> None:
+    `may_lack_opener` says that the model begins inside reasoning, so text waits for `</think>`.
+    With `withhold` no text is published, since `message_sending` has yet to approve it.
+    """
+
+    def __init__(
+        self,
+        events: RunEventPublisher,
+        display: DisplayOptions,
+        may_lack_opener: Callable[[], bool],
+        withhold: bool,
+    ) -> None:
         self.draft: list[str] = []
         """The visible text of the message that is being written."""
-        self.may_lack_opener = False
-        """The model is known to begin inside reasoning, so its text waits for `</think>`."""
         self._events, self._display, self._withhold = events, display, withhold
+        self._may_lack_opener = may_lack_opener
         self._filter = ReplyFilter()
-        self._told = 0
+        self._published = 0
         """How many pieces of the draft have gone out."""
-        self._reasons_apart = False
+        self._has_thinking_deltas = False
         self._reply_to: str | None = None
 
     def __call__(self, step: RunStep) -> None:
         if isinstance(step, TextDelta):
             self._take(self._filter.feed, step.text)
-            self._tell(is_whole=False)
+            self._publish_draft(is_whole=False)
         elif isinstance(step, ThinkingDelta):
-            self._reasons_apart = True
+            self._has_thinking_deltas = True
             self._show_thought(step.text)
         elif isinstance(step, MessageEnded | DraftDropped):
             if isinstance(step, MessageEnded):
                 self._take(self._filter.finish, "")
-                self._tell(is_whole=True)
-            self._filter, self.draft, self._told = ReplyFilter(), [], 0
+                self._publish_draft(is_whole=True)
+            self._filter, self.draft, self._published = ReplyFilter(), [], 0
             self._events.publish(step)
         else:
             self._events.publish(step)
 
     @property
-    def sure_draft(self) -> str:
+    def visible_draft(self) -> str:
         """The draft, unless it may be reasoning."""
         return "" if self._may_be_reasoning else "".join(self.draft)
 
     @property
     def _may_be_reasoning(self) -> bool:
-        return self.may_lack_opener and not (self._reasons_apart or self._filter.has_thought)
+        return (
+            not (self._has_thinking_deltas or self._filter.has_thought) and self._may_lack_opener()
+        )
 
     def _take(self, read: Callable[[str], str], chunk: str) -> None:
         lacked_opener = self._filter.lacked_opener
         text = read(chunk)
         if self._filter.lacked_opener and not lacked_opener:
-            if self._told:
+            if self._published:
                 self._events.publish(DraftDropped())
-            self.draft, self._told = [], 0
+            self.draft, self._published = [], 0
         self._show_thought(self._filter.take_thoughts())
         if text:
             self.draft.append(text)
 
-    def _tell(self, *, is_whole: bool) -> None:
-        if self._withhold or self._told == len(self.draft):
+    def _publish_draft(self, *, is_whole: bool) -> None:
+        if self._withhold or self._published == len(self.draft):
             return
         # JSON may turn out to be a tool call.
         if not is_whole and (self._may_be_reasoning or self.draft[0].startswith("{")):
@@ -105,19 +117,19 @@ class StreamShaper:
         if self._events.run.reply_to and self._filter.answer.reply_to not in (None, self._reply_to):
             self._reply_to = self._filter.answer.reply_to
             self._events.publish(Progress(stream="quote", data={"messageId": self._reply_to}))
-        self._events.publish(TextDelta(text="".join(self.draft[self._told :])))
-        self._told = len(self.draft)
+        self._events.publish(TextDelta(text="".join(self.draft[self._published :])))
+        self._published = len(self.draft)
 
     def _show_thought(self, text: str) -> None:
         if text and self._display.reasoning and not self._withhold:
             self._events.publish(ThinkingDelta(text=text))
 
 
-def reply_texts(messages: Sequence[Message], display: Display) -> list[str]:
+def reply_texts(messages: Sequence[Message], display: DisplayOptions) -> list[str]:
     """Return the pieces of a finished run's reply, in the order in which they came about."""
     texts: list[str] = []
     calls: dict[str, ToolCall] = {}
-    has_spoken = False
+    has_text = False
     last_result: ToolResult | None = None
     for message in messages:
         if isinstance(message, AssistantMessage):
@@ -127,15 +139,15 @@ def reply_texts(messages: Sequence[Message], display: Display) -> list[str]:
                 texts.append(f"Reasoning:\n{thoughts}")
             if reply.text:
                 texts.append(reply.text)
-            has_spoken = has_spoken or bool(reply.text or reply.answer.lines.media)
+            has_text = has_text or bool(reply.text or reply.answer.lines.media)
         elif isinstance(message, ToolResult):
             last_result = message
             if display.verbose != "off" and (call := calls.get(message.tool_call_id)):
                 texts.append(_tool_summary(call, message, display))
     last = messages[-1] if messages else None
-    if not has_spoken and isinstance(last, AssistantMessage) and _chose_silence(last):
+    if not has_text and isinstance(last, AssistantMessage) and _chose_silence(last):
         texts = []  # Reasoning and summaries go with a reply, and are none by themselves.
-    if not has_spoken and last_result and last_result.is_error:
+    if not has_text and last_result and last_result.is_error:
         texts.append(f"The {last_result.tool_name} tool failed: {one_line(last_result.text, 400)}")
     return texts
 
@@ -183,6 +195,10 @@ def for_readers(message: Message) -> Message | None:
     return message.model_copy(update={"content": content})
 
 
+def file_line(path: str, label: str = "File") -> str:
+    return f"{label}: `` {path} ``" if "`" in path else f"{label}: `{path}`"
+
+
 def _chose_silence(message: AssistantMessage) -> bool:
     lines = ReplyFilter.of(message).answer.lines
     return lines.was_silenced and not lines.shown
@@ -193,6 +209,6 @@ def _thoughts(message: AssistantMessage, reply: ReplyFilter) -> str:
     return "\n".join([*thoughts, reply.take_thoughts()]).strip()
 
 
-def _tool_summary(call: ToolCall, result: ToolResult, display: Display) -> str:
+def _tool_summary(call: ToolCall, result: ToolResult, display: DisplayOptions) -> str:
     summary = f"[{one_line(describe_call(call), 160)}{' - failed' if result.is_error else ''}]"
     return f"{summary}\n{abridge(result.text, 2000)}" if display.verbose == "full" else summary

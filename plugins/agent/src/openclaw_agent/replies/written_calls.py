@@ -12,7 +12,7 @@ from openclaw_commons.model_api.codec import parse_arguments
 Call = tuple[str, dict[str, Any]]
 
 
-class Untyped(str):
+class UntypedValue(str):
     """A value from between tags. Only the tool's schema can say whether it is text or JSON."""
 
     __slots__ = ()
@@ -98,7 +98,7 @@ def _arguments(text: str, *, is_closed: bool) -> dict[str, Any]:
         if not (end := _PARAMETER_END.search(text, found.end())):
             raise ValueError("an argument is not closed")
         value = text[found.end() : end.start()].removeprefix("\n").removesuffix("\n")
-        arguments[found[1] or found[2]], position = Untyped(value), end.end()
+        arguments[found[1] or found[2]], position = UntypedValue(value), end.end()
     if text and not arguments:
         raise ValueError("its arguments are not JSON")
     return arguments

@@ -7,29 +7,31 @@ import re
 from collections.abc import Awaitable, Callable, Iterator
 
 from openclaw import AssistantMessage, ModelError
-from openclaw_agent.sessions.pictures import Place, places
+from openclaw_agent.sessions.pictures import PicturePosition, picture_positions
 from openclaw_agent.sessions.transcript import Transcript
-from openclaw_agent.turn.record import RunRecord
 
 log = logging.getLogger(__name__)
 
 MAX_SUSPECTS = 20
 
+_NOTICE = (
+    "Note: the model's server rejected the request, so {} of the pictures in this conversation "
+    "had to be left out."
+)
 _ABOUT_PICTURES = re.compile(r"image|picture|\bvision|multi-?modal|media.?type", re.IGNORECASE)
 
 
-async def converse_around_pictures(
-    record: RunRecord, converse: Callable[[], Awaitable[None]]
+async def retry_without_pictures(
+    transcript: Transcript, notices: list[str], respond: Callable[[], Awaitable[None]]
 ) -> None:
-    """Run `converse`, which goes on from the record, with as few pictures left out as will do."""
-    transcript = record.transcript
-    trials: Iterator[frozenset[Place]] = iter(())
-    is_blamed = False
+    """Run `respond`, which goes on from the transcript, leaving out as few pictures as will do."""
+    trials: Iterator[frozenset[PicturePosition]] = iter(())
+    blames_pictures = False
     try:
         while True:
             asked_at, rejection = transcript.next_seq, None
             try:
-                await converse()
+                await respond()
             except ModelError as error:
                 if error.kind != "invalid":
                     raise
@@ -37,12 +39,14 @@ async def converse_around_pictures(
             finally:
                 is_answered = _last_answer(transcript) >= asked_at
                 if is_answered and transcript.hidden:
-                    _settle(record, for_good=is_blamed)
+                    notices.append(_NOTICE.format(len(transcript.hidden)))
+                    if blames_pictures:
+                        transcript.drop_hidden()
             if rejection is None:
                 return await transcript.flush()
             if is_answered or not transcript.hidden:  # Otherwise a trial failed: on to the next.
-                is_blamed = bool(_ABOUT_PICTURES.search(str(rejection)))
-                trials, first_rejection = _trials(transcript, is_blamed), rejection
+                blames_pictures = bool(_ABOUT_PICTURES.search(str(rejection)))
+                trials, first_rejection = _trials(transcript, blames_pictures), rejection
             if (trial := next(trials, None)) is None:
                 raise first_rejection
             log.info("asking again without %d of the pictures, after: %s", len(trial), rejection)
@@ -51,26 +55,15 @@ async def converse_around_pictures(
         transcript.hide(frozenset())
 
 
-def _settle(record: RunRecord, *, for_good: bool) -> None:
-    """The server has answered without the hidden pictures."""
-    transcript = record.transcript
-    record.notices.append(
-        f"Note: the model's server rejected the request, so {len(transcript.hidden)} of the "
-        "pictures in this conversation had to be left out."
-    )
-    if for_good:
-        transcript.drop_hidden()
-
-
-def _trials(transcript: Transcript, is_blamed: bool) -> Iterator[frozenset[Place]]:
+def _trials(transcript: Transcript, blames_pictures: bool) -> Iterator[frozenset[PicturePosition]]:
     """Return the sets of pictures to try without, for a limit on their number or one bad one."""
-    everything, answered_at = places(transcript.live), _last_answer(transcript)
-    earlier = [place for place in everything if place.seq < answered_at]
+    everything, answered_at = picture_positions(transcript.live), _last_answer(transcript)
+    earlier = [position for position in everything if position.seq < answered_at]
     trials = []
-    if is_blamed:
+    if blames_pictures:
         newest = everything[len(earlier) :]
         trials += [earlier] if newest else []
-        trials += [[place] for place in (newest or earlier)[-MAX_SUSPECTS:]]
+        trials += [[position] for position in (newest or earlier)[-MAX_SUSPECTS:]]
         kept = len(everything)
         while kept := kept // 2:
             trials.append(everything[:-kept])
@@ -80,7 +73,7 @@ def _trials(transcript: Transcript, is_blamed: bool) -> Iterator[frozenset[Place
 
 def _last_answer(transcript: Transcript) -> int:
     """Return the `seq` of the latest message that a model wrote."""
-    for said in reversed(transcript.live):
-        if isinstance(said.message, AssistantMessage) and said.message.model:
-            return said.seq
+    for stored in reversed(transcript.live):
+        if isinstance(stored.message, AssistantMessage) and stored.message.model:
+            return stored.seq
     return 0

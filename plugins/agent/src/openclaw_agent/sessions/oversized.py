@@ -1,4 +1,4 @@
-"""Replies that ran on without end. The file keeps them whole, but they are not used whole."""
+"""Shortens replies that ran on without end, when they are read. The file keeps them whole."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ KEPT = 6000
 _HALF_AN_ESCAPE = re.compile(r"\\+(u\w{0,3})?$")
 
 
-def for_the_model(message: Message) -> Message:
-    """Sent whole, such a reply would be paid for on every later turn, and then summarised."""
+def abridge_if_oversized(message: Message) -> Message:
+    """Shorten an endless reply, which would be paid for on every later turn."""
     if not isinstance(message, AssistantMessage) or message.stop_reason in ("stop", "toolUse"):
         return message
     if message.usage:  # The server itself ended it.

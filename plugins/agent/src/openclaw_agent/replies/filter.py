@@ -1,18 +1,19 @@
-"""Tells a reply's words from its markup and its code, however it is cut into chunks."""
+"""Separates a reply's visible text from its markup, however it is cut into chunks."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Generator
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
-from openclaw_agent.turn import markup
-from openclaw_agent.turn.lines import Lines
+from openclaw import AssistantMessage, Text
+from openclaw_agent.replies import markup
+from openclaw_agent.replies.visible_text import VisibleText
 
 T = TypeVar("T")
-Waiting = Generator[None, None, T]
-"""It yields whenever it cannot go on without the next chunk."""
+Scan = Generator[None, None, T]
+"""A step of parsing, which yields whenever it needs the next chunk."""
 
 _LONGEST_END = 100
 _NOT_TICK = {"`": re.compile("[^`]"), "~": re.compile("[^~]")}
@@ -37,19 +38,24 @@ class WrittenCall(NamedTuple):
 
 
 @dataclass
-class Answer:
-    """All that a message holds for the user, which a late `</think>` may yet make void."""
+class ParsedReply:
+    """What a message holds besides reasoning. A late `</think>` may yet discard it."""
 
-    lines: Lines = field(default_factory=Lines)
+    lines: VisibleText = field(default_factory=VisibleText)
     calls: list[WrittenCall] = field(default_factory=list)
     reply_to: str | None = None
     """The id of the message to quote, or empty for the one that is being answered."""
 
 
-class Scanner:
+class ReplyFilter:
+    """Parses one message, chunk by chunk. What `feed` and `finish` return is the visible text.
+
+    The exception: when `lacked_opener` turns true, what they had returned before was reasoning.
+    """
+
     def __init__(self) -> None:
-        self.answer = Answer()
-        self.thoughts: list[str] = []
+        self.answer = ParsedReply()
+        self._thoughts: list[str] = []
         self.lacked_opener = False
         """The message began inside reasoning, so `answer` has been started afresh."""
         self._text, self._at, self._offset = "", 0, 0
@@ -58,14 +64,39 @@ class Scanner:
         self.has_thought = False
         self._shown_wrappers: set[str] = set()
         self._never_found: set[re.Pattern[str]] = set()
+        self._returned = 0
+        """How many pieces of the visible text have been returned."""
         self._scanning = self._scan()
 
-    def feed(self, chunk: str, *, is_last: bool = False) -> None:
-        self._offset += self._at
-        self._text, self._at, self._is_over = self._text[self._at :] + chunk, 0, is_last
-        next(self._scanning, None)
+    @classmethod
+    def of(cls, message: AssistantMessage) -> Self:
+        reply = cls()
+        reply.finish(written_text(message))
+        return reply
 
-    def _scan(self) -> Waiting[None]:
+    @property
+    def text(self) -> str:
+        return "".join(self.answer.lines.shown)
+
+    def feed(self, chunk: str) -> str:
+        self._offset += self._at
+        self._text, self._at = self._text[self._at :] + chunk, 0
+        next(self._scanning, None)
+        if self._is_over:
+            self.answer.lines.finish()
+        shown = self.answer.lines.shown
+        start, self._returned = self._returned, len(shown)
+        return "".join(shown[start:])
+
+    def finish(self, chunk: str = "") -> str:
+        self._is_over = True
+        return self.feed(chunk)
+
+    def take_thoughts(self) -> str:
+        thoughts, self._thoughts = "".join(self._thoughts), []
+        return thoughts
+
+    def _scan(self) -> Scan[None]:
         while True:
             found = markup.MAY_BE_MARKUP.search(self._text, self._at)
             self._show((found.start() if found else len(self._text)) - self._at)
@@ -76,7 +107,7 @@ class Scanner:
             else:
                 yield
 
-    def _code(self, tick: str) -> Waiting[None]:
+    def _code(self, tick: str) -> Scan[None]:
         lines = self.answer.lines
         if lines.tail.endswith("\\"):
             return self._show(1)
@@ -96,7 +127,7 @@ class Scanner:
                 return self._show(end, is_code=True)
         return self._show(run)
 
-    def _fence(self, tick: str, run: int) -> Waiting[None]:
+    def _fence(self, tick: str, run: int) -> Scan[None]:
         line = self.answer.lines.line
         margin = rf"[ \t{'>' if '>' in line else ''}]{{0,{len(line) + 3}}}"
         closer = re.compile(rf"\n{margin}{tick}{{{run},}}[ \t\r]*(?=\n|<[/|｜e])")
@@ -108,7 +139,7 @@ class Scanner:
             yield
         self._show(found.end() - self._at, is_code=True)
 
-    def _marker(self) -> Waiting[None]:
+    def _marker(self) -> Scan[None]:
         while not self._is_over and markup.UNFINISHED.fullmatch(self._text, self._at):
             yield
         if not (found := markup.MARKER.match(self._text, self._at)):
@@ -133,14 +164,15 @@ class Scanner:
             id = (found["id"] or "").strip()
             self.answer.reply_to = id if any(map(str.isdigit, id)) else ""
         elif kind == "think_end" and not self.has_thought:
-            self.thoughts.append(lines.finish())
-            self.answer, self.lacked_opener, self.has_thought = Answer(), True, True
+            self._thoughts.append(lines.finish())
+            self.answer, self.lacked_opener, self.has_thought = ParsedReply(), True, True
+            self._returned = 0
         return None
 
-    def _is_text(self, marker: str, kind: str | None) -> Waiting[bool]:
+    def _is_text(self, marker: str, kind: str | None) -> Scan[bool]:
         """Whether the marker is part of what the model says, as in "the <think> tag"."""
         lines = self.answer.lines
-        if kind == "wrapper" and lines.has_spoken:
+        if kind == "wrapper" and lines.has_text:
             self._shown_wrappers.add(marker[1:].lower())
             return True
         if kind == "wrapper_end":
@@ -154,10 +186,10 @@ class Scanner:
         after = yield from self._peek(len(marker), 2)
         return bool(_MENTION.search(f"{lines.tail}\0{after}"))
 
-    def _think(self, opener: str) -> Waiting[None]:
+    def _think(self, opener: str) -> Scan[None]:
         """After visible words, a block that is never closed is text."""
         closer = markup.end_of(opener)
-        if self.answer.lines.has_spoken and not opener.startswith("<|"):
+        if self.answer.lines.has_text and not opener.startswith("<|"):
             start, end = yield from self._find(closer, len(opener))
             if start == end:
                 return self._show(len(opener))
@@ -166,18 +198,18 @@ class Scanner:
             self._skip(7)
         return (yield from self._think_until(closer))
 
-    def _think_until(self, closer: re.Pattern[str]) -> Waiting[None]:
+    def _think_until(self, closer: re.Pattern[str]) -> Scan[None]:
         while not (found := closer.search(self._text, self._at)) and not self._is_over:
             settled = max(self._at, len(self._text) - _LONGEST_END)
-            self.thoughts.append(self._text[self._at : settled])
+            self._thoughts.append(self._text[self._at : settled])
             self._at = settled
             yield
         start, end = found.span() if found else (len(self._text),) * 2
-        self.thoughts.append(self._text[self._at : start])
+        self._thoughts.append(self._text[self._at : start])
         self.has_thought = True
         self._skip(end - self._at)
 
-    def _call(self, opener: str, closer: re.Pattern[str] | None = None) -> Waiting[None]:
+    def _call(self, opener: str, closer: re.Pattern[str] | None = None) -> Scan[None]:
         closer = closer or markup.end_of(opener)
         first, _ = yield from self._find(_NOT_SPACE, len(opener))
         is_json, quotes, counted = self._text.startswith(("{", "["), self._at + first), 0, first
@@ -197,12 +229,12 @@ class Scanner:
         else:
             self._show(len(opener))
 
-    def _role(self) -> Waiting[None]:
+    def _role(self) -> Scan[None]:
         """A model that is not stopped at the end of its turn goes on to write the user's."""
         if role := markup.ROLE.match((yield from self._peek(0, 9))):
             self._skip(role.end() if role["ours"] else (yield from self._find(markup.OUR_TURN))[1])
 
-    def _channel(self, marker: str) -> Waiting[None]:
+    def _channel(self, marker: str) -> Scan[None]:
         """In gpt-oss's Harmony format, a header says what each part of the reply is."""
         while not (found := markup.HEADER.match(self._text, self._at)):
             if self._is_over or len(self._text) - self._at > markup.LONGEST_HEADER:
@@ -219,7 +251,7 @@ class Scanner:
 
     def _find(
         self, pattern: re.Pattern[str], skip: int = 0, *, overlap: int = _LONGEST_END
-    ) -> Waiting[tuple[int, int]]:
+    ) -> Scan[tuple[int, int]]:
         """Return the next match's span, counted from what is undecided, or else the text's end."""
         while pattern not in self._never_found:
             found = pattern.search(self._text, self._at + skip)
@@ -232,7 +264,7 @@ class Scanner:
                 yield
         return len(self._text) - self._at, len(self._text) - self._at
 
-    def _peek(self, skip: int, count: int) -> Waiting[str]:
+    def _peek(self, skip: int, count: int) -> Scan[str]:
         while not self._is_over and len(self._text) < self._at + skip + count:
             yield
         return self._text[self._at + skip : self._at + skip + count]
@@ -245,3 +277,8 @@ class Scanner:
     def _skip(self, count: int) -> None:
         self._at += count
         self.answer.lines.note_removal()
+
+
+def written_text(message: AssistantMessage) -> str:
+    """Return a message's text as its deltas made it up."""
+    return "".join(block.text for block in message.content if isinstance(block, Text))

@@ -1,0 +1,1 @@
+"""Reading what a model wrote: its words, reasoning, markup and tool calls."""
