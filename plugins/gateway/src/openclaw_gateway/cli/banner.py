@@ -22,7 +22,8 @@ BAR_WIDTH = 30
 
 async def print_banner(host: Host, log_file: Path | None) -> None:
     status = await status_of(host)
-    listener, codes, rows = host.services[GATEWAY].listener, host.services[GATEWAY].auth.codes, []
+    gateway = host.services[GATEWAY]
+    listener, codes, rows = gateway.listener, gateway.auth.codes, []
     if not listener.is_local_socket and (code := codes.issue()).has_page:
         note = "It works once, for ten minutes. `claw dashboard` prints another."
         text = f"{sign_in_link(listener.local_url, code.code)}\n{note}"

@@ -47,7 +47,7 @@ class ClientConnection:
     is_dismissed: bool = False
 
     def has_scope(self, scope: str | None) -> bool:
-        """Check a scope, of something open to this caller. For an account, write means admin."""
+        """Check the scope of something that is open to this caller. An account's write is admin."""
         return allows(self.scopes, WRITE if self.sign_in and scope == ADMIN else scope)
 
     def send_broadcast(self, event: bytes, *, droppable: bool = False) -> None:
@@ -69,6 +69,7 @@ class ConnectionRegistry:
     def __init__(self) -> None:
         self.all: dict[ClientConnection, None] = {}
         self.is_stopping = False
+        """Once it is set, nobody is admitted."""
         self._operators: dict[ClientConnection, None] = {}
         self._audiences: dict[tuple[str | None, str | None], tuple[ClientConnection, ...]] = {}
 

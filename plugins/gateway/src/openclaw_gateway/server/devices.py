@@ -115,11 +115,8 @@ class DeviceRegistry:
         # Counted for each account, so that none can keep out another's devices.
         is_full = sum(each.user_id == user for each in self.pending()) >= MAX_PENDING
         known = self._pending.get(key)
-        if (
-            known
-            and _platform(known) == _platform(details)
-            and not missing_scopes(known.scopes, scopes)
-        ):
+        is_retry = known and _platform(known) == _platform(details)
+        if known and is_retry and not missing_scopes(known.scopes, scopes):
             self._pending[key] = known.replace(ts=now)
             return self._pending[key], False
         if is_full and not known:
@@ -165,9 +162,8 @@ class DeviceRegistry:
         grants[name] = grant.replace(scopes=tuple(sorted(held)))
         # A request from another platform did not show what the device holds from now on.
         for key, other in list(self._pending.items()):
-            if key[0] == details.device_id and (
-                key[1] == name or _platform(other) != _platform(details)
-            ):
+            is_outdated = key[1] == name or _platform(other) != _platform(details)
+            if key[0] == details.device_id and is_outdated:
                 del self._pending[key]
         created = known.created_at_ms if known else now
         return self._save(

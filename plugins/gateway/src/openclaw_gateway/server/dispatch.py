@@ -6,9 +6,8 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from typing import Any, cast
 
 from aiohttp import WSMsgType
@@ -16,7 +15,6 @@ from pydantic import ValidationError
 
 from openclaw import (
     CONVERSATIONS,
-    Caller,
     ClawError,
     Host,
     Method,
@@ -54,9 +52,8 @@ def offered_features(host: Host, connection: ClientConnection) -> frames.Feature
     if connection.sign_in:
         methods = [each for each in methods if _is_open_to_account(each, connection)]
         names = [*_FOR_EVERY_ACCOUNT, *(runs if connection.has_scope(READ) else ())]
-        names += (
-            each.name for each in topics if each.audience and connection.has_scope(each.scope)
-        )
+        shared = (each for each in topics if each.audience)
+        names += (each.name for each in shared if connection.has_scope(each.scope))
     else:
         names = [*events.GATEWAY_EVENTS, *runs, *(each.name for each in topics)]
     return frames.Features(methods=tuple(each.name for each in methods), events=tuple(names))
@@ -73,29 +70,13 @@ def _is_offered(host: Host, method: Method[Any]) -> bool:
     return any(key is None or host.services.get(key) is not None for key in needs)
 
 
-@dataclass(frozen=True)
 class SocketCall:
     """The `MethodCall` that handlers get."""
 
-    host: Host
-    connection: ClientConnection
-    id: str
-
-    @property
-    def caller(self) -> Caller:
-        return self.connection.caller
-
-    @property
-    def connection_id(self) -> str:
-        return self.connection.id
-
-    @property
-    def protocol(self) -> int:
-        return self.connection.protocol
-
-    @property
-    def scopes(self) -> Collection[str]:
-        return self.connection.scopes
+    def __init__(self, host: Host, connection: ClientConnection, id: str) -> None:
+        self.host, self.connection, self.id = host, connection, id
+        self.caller, self.connection_id = connection.caller, connection.id
+        self.protocol, self.scopes = connection.protocol, connection.scopes
 
     def acknowledge(self, payload: Any) -> None:
         self.connection.socket.send(encoding.success_frame(self.id, payload))
@@ -157,7 +138,7 @@ class RequestDispatcher:
         task.add_done_callback(lambda done: self._release(done, size))
 
     def _reserve(self, size: int) -> str | None:
-        """Count a request against the limits, or return the one that it would pass."""
+        """Count a request against the limits, or return why it does not fit."""
         if len(self._running) >= MAX_IN_FLIGHT:
             return f"{MAX_IN_FLIGHT} requests are already running on this connection"
         if self._running_bytes + size > MAX_IN_FLIGHT_BYTES:
