@@ -41,7 +41,8 @@ async def test_a_running_gateway_is_asked(claw):
 
 @pytest.mark.no_fork
 async def test_it_works_without_the_gateway_package_and_with_an_invalid_config(claw, write):
-    claw.add_plugin("uninstall", "import sys\nsys.modules['openclaw_gateway'] = None")
+    hide = "import sys\nsys.modules.update(openclaw_client=None, openclaw_gateway=None)"
+    claw.add_plugin("uninstall", hide)
     write("door: {port: many}")
     result = await claw.run("plugins", "list")
     assert result.code == 0 and "door.port" in result.stderr

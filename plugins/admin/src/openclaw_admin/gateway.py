@@ -1,4 +1,4 @@
-"""Talk to the running gateway. Where its package is not installed, none is running."""
+"""Talk to the running gateway. Where its client is not installed, none is running."""
 
 import asyncio
 from collections.abc import Collection
@@ -21,7 +21,7 @@ from openclaw import (
 from openclaw_admin.hosts import warn
 
 with lazy_imports():
-    from openclaw_gateway import api
+    from openclaw_client import api
 
 APPLY_SECONDS = 30
 LIST_SECONDS = 5
@@ -93,4 +93,4 @@ def while_stopped(paths: Paths) -> AbstractContextManager[None]:
 
 
 def _is_installed() -> bool:
-    return find_spec("openclaw_gateway") is not None
+    return find_spec("openclaw_client") is not None

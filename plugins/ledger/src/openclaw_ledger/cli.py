@@ -10,10 +10,10 @@ from typing import TypeVar
 import click
 
 from openclaw import ClawError, Config, ConfigError, Paths, Value
+from openclaw_client import api as gateway
 from openclaw_commons.console import echo, echo_json, echo_table, json_option
 from openclaw_commons.per_agent import user_zone
 from openclaw_commons.text import one_line
-from openclaw_gateway import api as gateway
 from openclaw_ledger.days import Calendar
 from openclaw_ledger.formatting import format_cost
 from openclaw_ledger.lookup import NOT_FOUND, find_recent, find_story

@@ -14,7 +14,7 @@ import aiohttp
 import click
 
 from openclaw import ClawError
-from openclaw_gateway.api import GatewayClient, WireAttachment
+from openclaw_client.api import GatewayClient, WireAttachment
 
 MAX_MIB = 25
 INLINE_MIB = 12

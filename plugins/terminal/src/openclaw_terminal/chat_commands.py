@@ -14,8 +14,8 @@ from typing import Any, get_args
 import click
 
 from openclaw import ClawError, Routing, RpcError, ThinkingLevel, lazy_imports, resolve_lazy
+from openclaw_client.api import AgentFinal, Disconnected, GatewayClient
 from openclaw_commons.console import agent_option, echo, echo_json, json_option
-from openclaw_gateway.api import AgentFinal, Disconnected, GatewayClient
 from openclaw_terminal import attachments, consent, history
 from openclaw_terminal.console import with_gateway
 from openclaw_terminal.destination import Destination

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from openclaw import ClawError, RpcError
-from openclaw_gateway.api import GatewayClient
+from openclaw_client.api import GatewayClient
 from openclaw_terminal.console import inert_line
 from openclaw_terminal.destination import GATEWAY, MAX_LISTED, name_of
 

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from openclaw import ClawError, RpcError
+from openclaw_client.api import TOOL_EVENTS, GatewayClient, connect
 from openclaw_commons.console import echo, echo_json, inert
 from openclaw_commons.text import one_line
-from openclaw_gateway.api import TOOL_EVENTS, GatewayClient, connect
 
 T = TypeVar("T")
 

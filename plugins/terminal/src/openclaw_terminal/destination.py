@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from openclaw import ClawError, Routing
-from openclaw_gateway.api import GatewayClient
+from openclaw_client.api import GatewayClient
 from openclaw_terminal.console import inert_line
 
 COMMAND = "/node"

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from openclaw_gateway.api import ChatHistory, GatewayClient
+from openclaw_client.api import ChatHistory, GatewayClient
 from openclaw_terminal.console import inert_line
 
 Message = Mapping[str, Any]

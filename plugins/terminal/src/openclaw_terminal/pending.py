@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from openclaw import Value
+from openclaw_client.api import GatewayClient
 from openclaw_commons.console import barred
-from openclaw_gateway.api import GatewayClient
 from openclaw_terminal.console import inert_line
 
 REQUESTED, RESOLVED = "exec.approval.requested", "exec.approval.resolved"

@@ -8,8 +8,8 @@ from contextlib import suppress
 import click
 
 from openclaw import ClawError, RpcError
+from openclaw_client.api import ChatHistory, GatewayClient, SessionList, SessionRow
 from openclaw_commons.console import agent_option, echo, echo_json, echo_table, json_option
-from openclaw_gateway.api import ChatHistory, GatewayClient, SessionList, SessionRow
 from openclaw_terminal import destination, history
 from openclaw_terminal.console import call, echo_result, inert_line, local_time, with_gateway
 

@@ -9,9 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from openclaw import ACTIVITIES, Activity, ClawError, Routing
-from openclaw_commons.console import echo
-from openclaw_commons.tasks import in_background
-from openclaw_gateway.api import (
+from openclaw_client.api import (
     DISCONNECTED,
     REFRESHED,
     AgentAccepted,
@@ -20,6 +18,8 @@ from openclaw_gateway.api import (
     EventStream,
     GatewayClient,
 )
+from openclaw_commons.console import echo
+from openclaw_commons.tasks import in_background
 from openclaw_terminal import pending
 from openclaw_terminal.destination import Destination
 

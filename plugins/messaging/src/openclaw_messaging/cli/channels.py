@@ -66,7 +66,7 @@ def _show(row: dict[str, Any]) -> None:
 @awaited
 async def login(channel: str, account: str | None, phone: str | None) -> None:
     """Link an account such as WhatsApp. The gateway must be running, since it keeps the session."""
-    from openclaw_gateway.api import connect
+    from openclaw_client.api import connect
 
     params = {"channel": channel, "accountId": account, "phone": phone}
     shown, deadline = None, time.monotonic() + LOGIN_SECONDS

@@ -25,7 +25,7 @@ def awaited(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None
 
 
 async def call(method: str, **params: Any) -> Any:
-    from openclaw_gateway.api import connect
+    from openclaw_client.api import connect
 
     async with connect() as client:
         return await client.call(method, {k: v for k, v in params.items() if v is not None})

@@ -9,8 +9,7 @@ from typing import Any
 from uuid import uuid4
 
 from openclaw import ACTIVITIES, Activity, ClawError, RpcError
-from openclaw_commons.tasks import cancel_and_wait, in_background
-from openclaw_gateway.api import (
+from openclaw_client.api import (
     DISCONNECTED,
     REFRESHED,
     AgentAccepted,
@@ -21,6 +20,7 @@ from openclaw_gateway.api import (
     EventStream,
     GatewayClient,
 )
+from openclaw_commons.tasks import cancel_and_wait, in_background
 from openclaw_terminal import consent, destination, history, pending
 from openclaw_terminal.console import inert_line
 from openclaw_terminal.interactive.approval_prompt import ApprovalPrompt

@@ -6,7 +6,7 @@ import asyncio
 from collections import deque
 from itertools import takewhile
 
-from openclaw_gateway.api import AgentEvent
+from openclaw_client.api import AgentEvent
 from openclaw_terminal import history
 from openclaw_terminal.interactive.reply import ReplyView
 from openclaw_terminal.interactive.screen import ChatScreen
