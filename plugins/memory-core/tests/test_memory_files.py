@@ -1,11 +1,14 @@
 import os
 import random
 import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from openclaw import ClawError
 from openclaw_memory_core.api import Reader
+from openclaw_memory_core.watch import watch_folder
 
 OWNER = Reader.owner()
 
@@ -183,3 +186,13 @@ async def test_a_linked_folder_that_extra_paths_names_is_no_problem(
     assert ([hit.path for hit in found.results], found.skipped) == ([note.as_posix()], ())
     await bench.memory.append("main", "memory/.dreams/a.json", "{}")
     assert (note.parent / ".dreams/a.json").read_text() == "{}\n"
+
+
+@pytest.mark.skipif(not os.path.ismount("/dev/shm"), reason="it needs Linux and a local folder")
+def test_a_watch_reports_each_write_at_once():
+    with TemporaryDirectory(dir="/dev/shm") as folder:
+        watch = watch_folder(folder)
+        assert not watch.has_changed()
+        Path(folder, "a.md").touch()
+        assert watch.has_changed() and not watch.has_changed()
+    assert watch_folder("/proc") is None

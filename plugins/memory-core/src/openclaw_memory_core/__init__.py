@@ -2,79 +2,65 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
-
+with lazy_imports():
     from openclaw import Check, Host, Method, PromptSection, Service, SessionInfo, Settings, Tool
+    from openclaw_memory_core import api, service, settings, tools
+    from openclaw_memory_core.checks import check_memory
+    from openclaw_memory_core.cli import memory
+    from openclaw_memory_core.methods import get_file, get_status, list_files, search_notes
+    from openclaw_memory_core.prompt import build_section
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
-    return [Command("memory", "Search and index memory.", "openclaw_memory_core.cli:memory")]
+def register_commands() -> list[Command]:
+    return [Command("memory", "Search and index memory.", memory)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_memory_core.settings import MemorySettings
-
-    return MemorySettings
+    return settings.MemorySettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw_memory_core.service import SERVICE
-
-    return [SERVICE]
+async def register_services() -> list[Service[Any]]:
+    return [Service(api.MEMORY, service.open_service)]
 
 
 @hookimpl
-async def register_tools() -> Iterable[Tool]:
-    from openclaw_memory_core.tools import memory_get, memory_query, memory_save, memory_search
-
-    return [memory_search, memory_query, memory_get, memory_save]
+async def register_tools() -> list[Tool]:
+    return [tools.memory_search, tools.memory_query, tools.memory_get, tools.memory_save]
 
 
 @hookimpl
-async def register_prompt_sections() -> Iterable[PromptSection]:
-    from openclaw_memory_core.prompt import SECTION
-
-    return [SECTION]
+async def register_prompt_sections() -> list[PromptSection]:
+    return [PromptSection("memory", build_section, order=75, guest_safe=True)]
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import Method
-    from openclaw_memory_core.api import MEMORY
-
+async def register_methods() -> list[Method[Any]]:
     return [
-        Method(f"memory.{name}", f"{__name__}.methods:{name}", scope="operator.read", needs=MEMORY)
-        for name in ("search", "files", "get", "status")
+        Method("memory.search", search_notes, scope="operator.read", needs=api.MEMORY),
+        Method("memory.files", list_files, scope="operator.read", needs=api.MEMORY),
+        Method("memory.get", get_file, scope="operator.read", needs=api.MEMORY),
+        Method("memory.status", get_status, scope="operator.read", needs=api.MEMORY),
     ]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-
-    return [Check("memory", deferred(f"{__name__}.checks:check"))]
+async def register_checks() -> list[Check]:
+    return [Check("memory", check_memory)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    from openclaw_memory_core.service import service_of
-
-    await service_of(host).apply_config()
+    await service.service_of(host).searchers.close_outdated()
 
 
 @hookimpl
 async def session_end(host: Host, session: SessionInfo, reason: str) -> None:
-    from openclaw_memory_core.service import service_of
-
     if reason == "deleted":
-        await service_of(host).forget_session(session.agent_id, session.key)
+        await service.service_of(host).forget_session(session.agent_id, session.key)

@@ -1,44 +1,34 @@
-"""Each agent as the config now has it."""
-
-from __future__ import annotations
+"""Each agent's folders and memory settings, as the config has them."""
 
 from datetime import date, datetime
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from openclaw import Host
-from openclaw_commons.roster import AgentHome, Roster, pick
-from openclaw_memory_core.settings import MemorySettings, Options
+from openclaw_commons.per_agent import user_zone
+from openclaw_commons.roster import AgentHome, Roster
+from openclaw_memory_core.settings import AgentMemorySettings, MemorySettings
 
 
-class Agent(NamedTuple):
+class MemoryAgent(NamedTuple):
+    """What memory needs to know of one agent."""
+
     home: AgentHome
-    options: Options
+    options: AgentMemorySettings
     backend: str
 
     def today(self, host: Host) -> date:
-        zone = self.options.user_timezone
-        return datetime.fromtimestamp(host.clock.now(), ZoneInfo(zone) if zone else None).date()
+        return datetime.fromtimestamp(host.clock.now(), user_zone(host.config, self.home.id)).date()
 
 
-class Agents:
-    """Worked out again only when the config has changed."""
+def get_agent(host: Host, agent_id: str | None) -> MemoryAgent:
+    """Return an agent, or with no id the default one."""
+    return _agent(host, host.config.get(Roster).home(host.paths, agent_id))
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._source: MemorySettings | None = None
-        self._homes: dict[str, AgentHome] = {}
-        self._agents: dict[str, Agent] = {}
 
-    def all(self) -> dict[str, Agent]:
-        if (settings := self._host.config.get(MemorySettings)) is not self._source:
-            self._homes = self._host.config.get(Roster).homes(self._host.paths)
-            self._agents = {
-                name: Agent(home, settings.of(name), settings.backend)
-                for name, home in self._homes.items()
-            }
-            self._source = settings
-        return self._agents
+def all_agents(host: Host) -> list[MemoryAgent]:
+    return [_agent(host, home) for home in host.config.get(Roster).homes(host.paths).values()]
 
-    def get(self, agent_id: str | None) -> Agent:
-        return self.all()[pick(self._homes, agent_id).id]
+
+def _agent(host: Host, home: AgentHome) -> MemoryAgent:
+    settings = host.config.get(MemorySettings)
+    return MemoryAgent(home, settings.of(home.id), settings.backend)

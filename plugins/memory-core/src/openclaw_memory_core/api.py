@@ -4,11 +4,11 @@ To add to `claw memory`, register a command with both words as its name:
 `Command("memory promote", "Help.", "my_plugin.cli:promote")`.
 """
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from typing import Any, Protocol, Self
 
-from openclaw import Caller, Host, MemoryScope, Run, ServiceKey, Topic, Value
+from openclaw import Caller, ClawError, Host, MemoryScope, Run, ServiceKey, Topic, Value
 
 
 class Reader(Value):
@@ -29,6 +29,8 @@ class Reader(Value):
 
 
 class Passage(Value):
+    """Lines of a file that a search found."""
+
     path: str
     """As `get` takes it: `memory/2026-01-31.md`, `orgs/acme/MEMORY.md` or `session/MEMORY.md`."""
     start_line: int
@@ -42,6 +44,8 @@ class Passage(Value):
 
 
 class Results(Value):
+    """The answer to one search, best first."""
+
     results: tuple[Passage, ...]
     backend: str
     """The one that answered."""
@@ -71,7 +75,10 @@ class Recall(Value):
 
 
 class Memory(Protocol):
-    """Every call raises `ClawError` for what it cannot do. Text has `\\n` line ends and no BOM."""
+    """The memory service.
+
+    Every call raises `ClawError` for what it cannot do. Text has `\\n` line ends and no BOM.
+    """
 
     async def search(
         self,
@@ -82,7 +89,7 @@ class Memory(Protocol):
         limit: int | None = None,
         is_recall: bool = True,
     ) -> Results:
-        """Search the reader's scopes, or one of them. `is_recall` tells `RECALLED` of it."""
+        """Search the reader's scopes, or one of them. `is_recall` publishes on `RECALLED`."""
 
     async def get(self, reader: Reader, path: str) -> str:
         """Return the whole of a file that the reader may see."""
@@ -122,11 +129,17 @@ MEMORY = ServiceKey[Memory]("memory")
 RECALLED = Topic("memory.recalled", Recall)
 
 
-def open_memory(host: Host) -> AbstractAsyncContextManager[Memory]:
-    """Give memory to a command, with or without a gateway running beside it.
+@asynccontextmanager
+async def open_memory(host: Host) -> AsyncIterator[Memory]:
+    """Open memory for a command, with or without a gateway running beside it.
 
     Pass a new `Host()`. It is loaded but not started, and is stopped on the way out.
     """
-    from openclaw_memory_core.service import open_alone
-
-    return open_alone(host)
+    try:
+        await host.load()
+        if not (service := host.registry.services.get(MEMORY.name)):
+            raise ClawError("the memory-core plugin is switched off")
+        async with service.open(host) as memory:
+            yield memory
+    finally:
+        await host.stop()

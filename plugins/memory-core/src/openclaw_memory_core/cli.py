@@ -1,19 +1,18 @@
 """`claw memory`. It works on the files and indexes itself, so it needs no gateway."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import click
 
 from openclaw import ClawError, Host, describe_error
 from openclaw_commons.console import echo, echo_json, inert, json_option
-from openclaw_memory_core.api import Reader
-from openclaw_memory_core.service import MemoryService, open_alone
+from openclaw_memory_core.agents import all_agents
+from openclaw_memory_core.api import Reader, open_memory
+from openclaw_memory_core.service import MemoryService
 from openclaw_memory_core.settings import MAX_RESULTS
 
 T = TypeVar("T")
@@ -21,11 +20,11 @@ T = TypeVar("T")
 _PREFIX = "memory "
 _PROGRESS_SECONDS = 2
 
-_agent = click.option("--agent", metavar="ID", help="Only this agent.")
+_only_agent = click.option("--agent", metavar="ID", help="Only this agent.")
 
 
-class _Open(click.Group):
-    """It also offers whatever other plugins have registered as `memory NAME`."""
+class _ExtensibleGroup(click.Group):
+    """A group that also offers the commands that other plugins register as `memory NAME`."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*self.commands, *self._added(ctx)})
@@ -45,7 +44,7 @@ class _Open(click.Group):
         return [name.removeprefix(_PREFIX) for name in names if name.startswith(_PREFIX)]
 
 
-@click.group(cls=_Open)
+@click.group(cls=_ExtensibleGroup)
 def memory() -> None:
     """Search and index what the agents remember."""
 
@@ -68,7 +67,7 @@ def search(
 
 
 @memory.command()
-@_agent
+@_only_agent
 @json_option
 def status(agent: str | None, as_json: bool) -> None:
     """Show each agent's backend, embedder and index."""
@@ -81,7 +80,7 @@ def status(agent: str | None, as_json: bool) -> None:
         echo_json({"spaces": rows})
         return
     for row in rows:
-        click.echo(f"Agent {row.pop('agentId')}, {row.pop('scope')} memory")
+        click.echo(f"MemoryAgent {row.pop('agentId')}, {row.pop('scope')} memory")
         row["embedder"] = row["embedder"] or "none; search is by keywords"
         for name, value in row.items():
             for each in value if isinstance(value, list) else [value]:
@@ -90,7 +89,7 @@ def status(agent: str | None, as_json: bool) -> None:
 
 
 @memory.command()
-@_agent
+@_only_agent
 @click.option("--force", is_flag=True, help="Start from nothing, and embed every chunk again.")
 def index(agent: str | None, force: bool) -> None:
     """Bring the index up to date, and wait for its embeddings."""
@@ -103,11 +102,11 @@ def index(agent: str | None, force: bool) -> None:
             echo(f"{task}: {done:,} of {total:,}", err=True)
 
     async def update(service: MemoryService) -> None:
-        service.spaces.on_progress = show
+        service.searchers.on_progress = show
         for reader in _readers(service, agent):
             await service.index(reader, rebuild=force)
             for row in await service.status(reader):
-                click.echo(f"Agent {row['agentId']}: files indexed: {row['files']:,}")
+                click.echo(f"MemoryAgent {row['agentId']}: files indexed: {row['files']:,}")
                 for problem in row["skipped"]:
                     echo(f"Warning: not indexed: {problem}", err=True)
 
@@ -115,8 +114,8 @@ def index(agent: str | None, force: bool) -> None:
 
 
 def _readers(service: MemoryService, agent: str | None) -> list[Reader]:
-    agents = service.agents.all()
-    names = [name for name in agents if agents[name].options.memory_search.enabled]
+    agents = all_agents(service.host)
+    names = [each.home.id for each in agents if each.options.memory_search.enabled]
     return [Reader.owner(name) for name in ([agent] if agent or not names else names)]
 
 
@@ -124,8 +123,8 @@ def _run(work: Callable[[MemoryService], Awaitable[T]]) -> T:
     async def run() -> T:
         host = Host()
         try:
-            async with open_alone(host) as service:
-                return await work(service)
+            async with open_memory(host) as service:
+                return await work(cast(MemoryService, service))
         except ClawError as error:
             raise ClawError(inert(host.secrets.redact(describe_error(error)))) from None
 

@@ -1,31 +1,30 @@
-"""Choosing an embedder."""
-
-from __future__ import annotations
+"""Chooses an agent's embedder and finds its key."""
 
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from openclaw import ClawError, Embedder, EmbedderOptions, EmbedderSource, Host, did_you_mean
-from openclaw_memory_core.agents import Agent
+from openclaw_memory_core.agents import MemoryAgent
+from openclaw_models.api import api_keys, chat_presets
 
 
-class Choice(NamedTuple):
+class EmbedderChoice(NamedTuple):
+    """An embedder's source, with the options to create it."""
+
     source: EmbedderSource
     options: EmbedderOptions
 
 
-async def choose(host: Host, agent: Agent) -> Choice | None:
+async def choose_embedder(host: Host, agent: MemoryAgent) -> EmbedderChoice | None:
     """Return the embedder that is named, or else the first that is detected."""
-    from openclaw_models.api import api_keys
-
     search = agent.options.memory_search
     sources, name = host.registry.embedders, search.provider.lower()
     if name == "none":
         return None
     # The agent's keys go to their own services, and never to an address that is named here.
-    held = {} if search.remote.base_url else await api_keys(host, agent.home.id)
+    agent_keys = {} if search.remote.base_url else await api_keys(host, agent.home.id)
     if name == "auto":
-        source = await _detect(host, agent, held)
+        source = await _detect(host, agent, agent_keys)
         # A key must not go to whichever service happens to be detected.
         if search.remote.api_key or (search.remote.base_url and not source):
             raise ClawError("memorySearch.remote is set, so memorySearch.provider must say whose")
@@ -37,25 +36,30 @@ async def choose(host: Host, agent: Agent) -> Choice | None:
             hint = " Install openclaw-embeddings-local."
         raise ClawError(f"memorySearch.provider: no plugin offers the embedder {name!r}.{hint}")
     key = search.remote.api_key
-    credential = key.get_secret_value() if key else _env_key(host, source) or held.get(source.name)
+    credential = (
+        key.get_secret_value() if key else _env_key(host, source) or agent_keys.get(source.name)
+    )
     if credential:
         host.secrets.add(credential)
     options = EmbedderOptions(
         model=search.model, base_url=search.remote.base_url, credential=credential
     )
-    return Choice(source, options)
+    return EmbedderChoice(source, options)
 
 
-async def _detect(host: Host, agent: Agent, held: Container[str]) -> EmbedderSource | None:
-    """A key that can also chat is no consent to send notes, unless the agent does chat with it."""
-    from openclaw_models.api import chat_presets
+async def _detect(
+    host: Host, agent: MemoryAgent, agent_keys: Container[str]
+) -> EmbedderSource | None:
+    """Return the first embedder that has its key.
 
+    A key that can also chat is no consent to send notes, unless the agent does chat with it.
+    """
     presets = [each for api in host.registry.providers.values() for each in api.presets]
     sources = (each for each in host.registry.embedders.values() if each.detect is not None)
     for source in sorted(sources, key=lambda each: (each.detect, each.name)):
         if not source.env_keys:
             return source
-        if _env_key(host, source) or source.name in held:
+        if _env_key(host, source) or source.name in agent_keys:
             keys = set(source.env_keys)
             uses = {p.id for p in presets if p.id == source.name or keys & set(p.env_keys)}
             if not uses or uses & await chat_presets(host, agent.home.id):
@@ -63,15 +67,15 @@ async def _detect(host: Host, agent: Agent, held: Container[str]) -> EmbedderSou
     return None
 
 
-def guard_keys(host: Host) -> None:
+def register_secrets(host: Host) -> None:
     """Keep every embedder's key from logs and child processes, whether or not it is in use."""
     for source in host.registry.embedders.values():
         for name in source.env_keys:
             host.secrets.add(host.env.get(name, "").strip())
 
 
-class Shared:
-    """One embedder for all scopes. It keeps the last query, which each of them asks in turn."""
+class CachingEmbedder:
+    """Remembers the last query's vector, since a search embeds it for each scope in turn."""
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
@@ -81,7 +85,7 @@ class Shared:
     def model(self) -> str:
         return self._embedder.model
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         self._last = ((), ())
 
     async def embed(self, texts: Sequence[str], *, is_query: bool) -> Sequence[Sequence[float]]:

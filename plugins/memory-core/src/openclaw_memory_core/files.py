@@ -1,12 +1,12 @@
 """Reading and changing notes. Everything here blocks."""
 
-from __future__ import annotations
-
 import os
 import stat
 from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 from openclaw import ClawError, write_atomically
 from openclaw_commons.private import make_folder
@@ -16,15 +16,13 @@ LOCK_SECONDS = 30
 
 
 def read(file: Path, name: str) -> str | None:
-    """Return the text with plain line ends, or None if there is no such file."""
+    """Return the text with `\\n` line ends, or None if there is no such file."""
     raw = _read_bytes(file, name)
     return None if raw is None else _decode(raw, name)
 
 
 def rewrite(file: Path, name: str, lock: Path, change: Callable[[str], str]) -> str:
     """Apply `change`, keeping the file's BOM and line ends, and return the new text."""
-    from filelock import FileLock, Timeout
-
     try:
         make_folder(lock.parent)
         with FileLock(lock, timeout=LOCK_SECONDS, mode=0o600):
@@ -39,12 +37,12 @@ def rewrite(file: Path, name: str, lock: Path, change: Callable[[str], str]) -> 
         raise ClawError(f"{name} cannot be written: {error.strerror}") from None
 
 
-def with_lines(old: str, lines: str) -> str:
+def append_lines(old: str, lines: str) -> str:
     gap = "\n" if old and not old.endswith("\n") else ""
-    return old + gap + plain(lines).removesuffix("\n") + "\n"
+    return old + gap + normalise_newlines(lines).removesuffix("\n") + "\n"
 
 
-def plain(text: str) -> str:
+def normalise_newlines(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -64,7 +62,7 @@ def _write(file: Path, name: str, raw: bytes, old: str, new: str) -> None:
 
 
 def _append(file: Path, data: bytes) -> None:
-    """All or nothing: half a character at the end would make the whole note unreadable."""
+    """Append all or nothing: half a character at the end would make the note unreadable."""
     with file.open("ab", buffering=0) as stream:
         size = stream.tell()
         try:
@@ -78,10 +76,10 @@ def _append(file: Path, data: bytes) -> None:
 
 def _read_bytes(file: Path, name: str) -> bytes | None:
     try:
-        facts = file.stat()
-        if not stat.S_ISREG(facts.st_mode):
+        info = file.stat()
+        if not stat.S_ISREG(info.st_mode):
             raise ClawError(f"{name} is not a plain file")
-        if facts.st_size > MAX_BYTES:
+        if info.st_size > MAX_BYTES:
             raise ClawError(f"{name} is larger than 16 MiB; split it")
         return file.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
@@ -93,7 +91,7 @@ def _read_bytes(file: Path, name: str) -> bytes | None:
 def _decode(raw: bytes, name: str) -> str:
     try:
         if b"\0" not in raw:
-            return plain(raw.decode("utf-8-sig"))
+            return normalise_newlines(raw.decode("utf-8-sig"))
     except UnicodeDecodeError:
         pass
     raise ClawError(f"{name} is not UTF-8 text, or holds a NUL; save it again as plain UTF-8")

@@ -1,6 +1,4 @@
-"""The gateway's methods."""
-
-from __future__ import annotations
+"""The gateway's `memory.*` methods."""
 
 from typing import Any
 
@@ -35,23 +33,23 @@ class MemoryFile(Value):
     text: str
 
 
-async def search(call: MethodCall, params: MemorySearchParams) -> Results:
+async def search_notes(call: MethodCall, params: MemorySearchParams) -> Results:
     reader = _reader(call, params.agent_id, params.session_key)
     return await call.host.services[MEMORY].search(
         reader, params.query, scope=params.scope, limit=params.max_results, is_recall=False
     )
 
 
-async def status(call: MethodCall, params: MemoryStatusParams) -> dict[str, Any]:
+async def get_status(call: MethodCall, params: MemoryStatusParams) -> dict[str, Any]:
     return {"spaces": await call.host.services[MEMORY].status(_reader(call, params.agent_id, None))}
 
 
-async def files(call: MethodCall, params: MemoryStatusParams) -> MemoryFiles:
+async def list_files(call: MethodCall, params: MemoryStatusParams) -> MemoryFiles:
     reader = _reader(call, params.agent_id, None)
     return MemoryFiles(files=tuple(await call.host.services[MEMORY].notes(reader.agent_id)))
 
 
-async def get(call: MethodCall, params: MemoryGetParams) -> MemoryFile:
+async def get_file(call: MethodCall, params: MemoryGetParams) -> MemoryFile:
     reader = _reader(call, params.agent_id, None)
     return MemoryFile(text=await call.host.services[MEMORY].get(reader, params.path))
 

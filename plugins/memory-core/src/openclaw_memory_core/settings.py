@@ -1,32 +1,39 @@
 """The config keys that this plugin reads."""
 
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import Field, SecretStr, model_validator
 
 from openclaw import Settings
+from openclaw_commons.per_agent import PerAgent, UserZone, overlay
 
-S = TypeVar("S", bound=Settings)
-
-BUILTIN = "sqlite"
+BUILTIN_BACKEND = "sqlite"
 MAX_RESULTS = 50
 
 
-class Remote(Settings):
+class RemoteEmbedderSettings(Settings):
+    """The embedder's server."""
+
     base_url: str | None = None
     api_key: SecretStr | None = None
 
 
-class Hybrid(Settings):
+class HybridSettings(Settings):
+    """How keyword and vector scores are mixed."""
+
     vector_weight: float = Field(default=0.3, ge=0, le=1)
 
 
-class Query(Settings):
+class QuerySettings(Settings):
+    """How many results a search gives, and how they are ranked."""
+
     max_results: int = Field(default=12, ge=1, le=MAX_RESULTS)
-    hybrid: Hybrid = Field(default_factory=Hybrid)
+    hybrid: HybridSettings = Field(default_factory=HybridSettings)
 
 
-class Chunking(Settings):
+class ChunkSettings(Settings):
+    """How notes are cut into chunks."""
+
     tokens: int = Field(default=200, ge=20, le=2000)
     overlap: int | None = Field(default=None, ge=0)
 
@@ -37,29 +44,23 @@ class Chunking(Settings):
         return self
 
 
-class Search(Settings):
+class MemorySearchSettings(Settings):
+    """The `memorySearch` section."""
+
     enabled: bool = True
     provider: str = "auto"
     model: str | None = None
-    remote: Remote = Field(default_factory=Remote)
+    remote: RemoteEmbedderSettings = Field(default_factory=RemoteEmbedderSettings)
     extra_paths: tuple[str, ...] = ()
-    query: Query = Field(default_factory=Query)
-    chunking: Chunking = Field(default_factory=Chunking)
+    query: QuerySettings = Field(default_factory=QuerySettings)
+    chunking: ChunkSettings = Field(default_factory=ChunkSettings)
 
 
-class Options(Settings):
-    memory_search: Search = Field(default_factory=Search)
-    user_timezone: str | None = None
+class AgentMemorySettings(UserZone):
+    """This plugin's keys in `agents.defaults`, and in an entry of `agents.list`."""
+
+    memory_search: MemorySearchSettings = Field(default_factory=MemorySearchSettings)
     bootstrap_max_chars: int = 12_000
-
-
-class _Entry(Options):
-    id: str = ""
-
-
-class _Agents(Settings):
-    defaults: Options = Field(default_factory=Options)
-    list: tuple[_Entry, ...] = ()
 
 
 class _Memory(Settings):
@@ -75,36 +76,32 @@ class _Plugins(Settings):
 
 
 class MemorySettings(Settings):
-    agents: _Agents = Field(default_factory=_Agents)
+    """This plugin's keys."""
+
+    agents: PerAgent[AgentMemorySettings, AgentMemorySettings] = Field(
+        default_factory=PerAgent[AgentMemorySettings, AgentMemorySettings]
+    )
     memory: _Memory = Field(default_factory=_Memory)
     plugins: _Plugins = Field(default_factory=_Plugins)
 
     @property
     def backend(self) -> str:
-        name = (self.memory.backend or self.plugins.slots.memory or BUILTIN).lower()
+        name = (self.memory.backend or self.plugins.slots.memory or BUILTIN_BACKEND).lower()
         name = name.removeprefix("openclaw-").removeprefix("memory-")
-        return BUILTIN if name in ("builtin", "core", "none") else name
+        return BUILTIN_BACKEND if name in ("builtin", "core", "none") else name
 
-    def of(self, agent_id: str) -> Options:
-        options = self.agents.defaults
+    def of(self, agent_id: str) -> AgentMemorySettings:
+        """Return the defaults, with the keys that this agent sets laid over them."""
+        options, entry = self.agents.defaults, self.agents.entries.get(agent_id)
+        inherited = options.memory_search
         if self.plugins.slots.memory == "none":
-            options = _overlay(options, Options(memory_search=Search(enabled=False)))
-        for entry in self.agents.list:
-            if (entry.id.strip().lower() or "main") == agent_id:
-                shared = options.memory_search
-                if "provider" in entry.memory_search.model_fields_set and shared.provider not in (
-                    "auto",
-                    entry.memory_search.provider,
-                ):
-                    # One provider's key must not be sent to another.
-                    shared = shared.model_copy(update={"model": None, "remote": Remote()})
-                return _overlay(options.model_copy(update={"memory_search": shared}), entry)
-        return options
-
-
-def _overlay(base: S, changes: Settings) -> S:
-    update = {}
-    for name in changes.model_fields_set & type(base).model_fields.keys():
-        old, new = getattr(base, name), getattr(changes, name)
-        update[name] = _overlay(old, new) if isinstance(old, Settings) else new
-    return base.model_copy(update=update)
+            inherited = inherited.replace(enabled=False)
+        if (
+            entry
+            and "provider" in entry.memory_search.model_fields_set
+            and inherited.provider not in ("auto", entry.memory_search.provider)
+        ):
+            # One provider's key must not be sent to another.
+            inherited = inherited.replace(model=None, remote=RemoteEmbedderSettings())
+        options = options.replace(memory_search=inherited)
+        return overlay(options, entry) if entry else options

@@ -1,7 +1,5 @@
 """The tools. Guests may use them all, since the caller decides what each can reach."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from functools import cached_property
@@ -79,8 +77,8 @@ async def _get(
     return f"{path}#L{start}-L{last}\n{shown}{more}"
 
 
-class _Get(Tool):
-    """Models know the first line as `from`, which no Python parameter can be called."""
+class _GetTool(Tool):
+    """Offers `start` as `from`: models know it by that name, which is a keyword in Python."""
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -98,4 +96,4 @@ def _renamed(values: Mapping[str, Any], old: str, new: str) -> dict[str, Any]:
     return {new if name == old else name: value for name, value in values.items()}
 
 
-memory_get = _Get(_get, name="memory_get", group="memory", read_only=True, guest_safe=True)
+memory_get = _GetTool(_get, name="memory_get", group="memory", read_only=True, guest_safe=True)

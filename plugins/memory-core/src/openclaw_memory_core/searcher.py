@@ -1,6 +1,4 @@
-"""One area that is open for search: its backend, and SQLite while that one fails."""
-
-from __future__ import annotations
+"""Searches one area with the configured backend, or with SQLite while that one fails."""
 
 import asyncio
 import logging
@@ -17,12 +15,12 @@ from openclaw import (
     describe_error,
     did_you_mean,
 )
-from openclaw_memory_core.agents import Agent
+from openclaw_memory_core.agents import MemoryAgent
 from openclaw_memory_core.api import Passage, Results
-from openclaw_memory_core.embedders import Choice
-from openclaw_memory_core.mirror import Mirror
-from openclaw_memory_core.scopes import Area
-from openclaw_memory_core.settings import BUILTIN
+from openclaw_memory_core.embedders import EmbedderChoice
+from openclaw_memory_core.scopes import MemoryArea
+from openclaw_memory_core.settings import BUILTIN_BACKEND
+from openclaw_memory_core.synced_index import SyncedIndex
 
 log = logging.getLogger(__name__)
 
@@ -30,36 +28,38 @@ T = TypeVar("T")
 
 RETRY_SECONDS = 60.0
 
-Progress = Callable[[str, int, int], None]
+ProgressCallback = Callable[[str, int, int], None]
 
 
-def cache_of(host: Host, area: Area) -> Path:
+def cache_folder(host: Host, area: MemoryArea) -> Path:
     return host.paths.cache / "memory" / area.id
 
 
-class Space:
+class AreaSearcher:
+    """One area's open indexes. `SearcherPool` counts its `users`, and closes it."""
+
     def __init__(
         self,
         host: Host,
-        agent: Agent,
-        area: Area,
-        choice: Choice | None,
+        agent: MemoryAgent,
+        area: MemoryArea,
+        choice: EmbedderChoice | None,
         embedder: Embedder | None,
-        fault: str | None,
-        on_progress: Progress,
+        embedder_error: str | None,
+        on_progress: ProgressCallback,
     ) -> None:
         self.agent, self.area, self.choice = agent, area, choice
         self.users = 0
-        self._host, self._embedder, self._embedder_fault = host, embedder, fault
+        self._host, self._embedder, self._embedder_error = host, embedder, embedder_error
         self._on_progress = on_progress
-        self._mirrors: dict[str, Mirror] = {}
-        self._turn = asyncio.Lock()
+        self._indexes: dict[str, SyncedIndex] = {}
+        self._lock = asyncio.Lock()
         self._failure: str | None = None
         self._retry_at = 0.0
         self._progress: dict[str, Any] | None = None
 
     async def search(self, query: str, limit: int) -> Results:
-        mirror, found = await self._serve(lambda index: index.search(query, limit))
+        synced, found = await self._with_fallback(lambda index: index.search(query, limit))
         area = self.area
         passages = tuple(
             Passage(
@@ -76,62 +76,64 @@ class Space:
             if (
                 area.scope == "account"
                 if hit.is_external
-                else hit.chunk.path in mirror.fingerprints
+                else hit.chunk.path in synced.fingerprints
             )
         )
         return Results(
             results=passages,
-            backend=mirror.name,
-            degraded=self._degraded(mirror, found.degraded),
-            skipped=tuple(mirror.skipped),
+            backend=synced.name,
+            degraded=self._degraded(synced, found.degraded),
+            skipped=tuple(synced.skipped),
         )
 
     async def read(self, path: str) -> str | None:
-        return (await self._serve(lambda index: index.read(path)))[1]
+        return (await self._with_fallback(lambda index: index.read(path)))[1]
 
     async def settle(self, *, rebuild: bool) -> None:
-        """Unlike a search, this does not fall back: it raises what is wrong."""
-        mirror = self._mirror(self.agent.backend)
-        async with self._turn:
+        """Index everything and wait for embeddings. Unlike a search, this has no fallback."""
+        synced = self._synced_index(self.agent.backend)
+        async with self._lock:
             if rebuild:
-                await mirror.wipe()
+                await synced.wipe()
             try:
-                index = await mirror.refresh()
+                index = await synced.refresh()
             except ClawError:
-                await mirror.close()
-                index = await mirror.refresh()
+                await synced.close()
+                index = await synced.refresh()
         await index.settle()
         self._failure = None
-        if self._embedder_fault:
-            raise ClawError(self._embedder_fault)
+        if self._embedder_error:
+            raise ClawError(self._embedder_error)
 
     async def status(self) -> dict[str, Any]:
-        mirror, facts = await self._serve(lambda index: index.status())
+        synced, details = await self._with_fallback(lambda index: index.status())
         return {
-            **facts,
+            **details,
             "agentId": self.area.agent_id,
             "scope": self.area.scope,
             "root": str(self.area.root),
-            "cache": str(cache_of(self._host, self.area)),
-            "backend": mirror.name,
+            "cache": str(cache_folder(self._host, self.area)),
+            "backend": synced.name,
             "embedder": self._embedder and self._embedder.model,
-            "files": len(mirror.fingerprints),
-            "skipped": mirror.skipped,
+            "files": len(synced.fingerprints),
+            "skipped": synced.skipped,
             "progress": self._progress,
-            "degraded": self._degraded(mirror, facts.get("degraded")),
+            "degraded": self._degraded(synced, details.get("degraded")),
         }
 
     async def close(self) -> None:
-        for mirror in self._mirrors.values():
-            await self._close(mirror)
+        for synced in self._indexes.values():
+            await self._close(synced)
 
-    async def _serve(self, work: Callable[[MemoryIndex], Awaitable[T]]) -> tuple[Mirror, T]:
+    async def _with_fallback(
+        self, work: Callable[[MemoryIndex], Awaitable[T]]
+    ) -> tuple[SyncedIndex, T]:
         chosen, now = self.agent.backend, self._host.clock.monotonic
         if not self._failure or now() >= self._retry_at:
             try:
-                answer = await self._ask(chosen, work)
+                answer = await self._with_backend(chosen, work)
             except Exception as error:
-                if chosen != BUILTIN:
+                if chosen != BUILTIN_BACKEND:
                     self._failure = self._host.secrets.redact(describe_error(error))
                     self._retry_at = now() + RETRY_SECONDS
                 log.warning(
@@ -140,32 +142,32 @@ class Space:
             else:
                 self._failure = None
                 return answer
-        return await self._ask(BUILTIN, work)
+        return await self._with_backend(BUILTIN_BACKEND, work)
 
-    async def _ask(
+    async def _with_backend(
         self, name: str, work: Callable[[MemoryIndex], Awaitable[T]]
-    ) -> tuple[Mirror, T]:
-        mirror = self._mirror(name)
+    ) -> tuple[SyncedIndex, T]:
+        synced = self._synced_index(name)
         index = None
         try:
-            async with self._turn:
-                index = await mirror.refresh()
-            return mirror, await work(index)
+            async with self._lock:
+                index = await synced.refresh()
+            return synced, await work(index)
         except Exception:
-            # Opened anew, a damaged index is rebuilt and a lost sidecar is started again.
-            await self._close(mirror, index)
+            # On reopening, a damaged index is rebuilt and a lost sidecar is started again.
+            await self._close(synced, index)
             raise
 
-    async def _close(self, mirror: Mirror, failed: MemoryIndex | None = None) -> None:
+    async def _close(self, synced: SyncedIndex, failed: MemoryIndex | None = None) -> None:
         try:
-            async with self._turn:
-                if not failed or mirror.index is failed:  # Another search may have reopened it.
-                    await mirror.close()
+            async with self._lock:
+                if not failed or synced.index is failed:  # Another search may have reopened it.
+                    await synced.close()
         except Exception:
-            log.exception("memory backend %s did not close", mirror.name)
+            log.exception("memory backend %s did not close", synced.name)
 
-    def _mirror(self, name: str) -> Mirror:
-        if name not in self._mirrors:
+    def _synced_index(self, name: str) -> SyncedIndex:
+        if name not in self._indexes:
             backends, search = self._host.registry.memory_backends, self.agent.options.memory_search
             if name not in backends:
                 hint = did_you_mean(name, backends) or f" Install openclaw-memory-{name}."
@@ -175,19 +177,19 @@ class Space:
                 agent_id=self.area.agent_id,
                 scope=self.area.scope,
                 root=self.area.root,
-                cache=cache_of(self._host, self.area) / name,
+                cache=cache_folder(self._host, self.area) / name,
                 embedder=self._embedder,
                 vector_weight=search.query.hybrid.vector_weight,
                 report=self._report,
             )
-            self._mirrors[name] = Mirror(
+            self._indexes[name] = SyncedIndex(
                 self._host, backends[name], space, self.area, search.chunking
             )
-        return self._mirrors[name]
+        return self._indexes[name]
 
-    def _degraded(self, mirror: Mirror, reason: str | None) -> str | None:
-        reasons = [reason, self._embedder_fault and f"keywords only: {self._embedder_fault}"]
-        if mirror.name != self.agent.backend:
+    def _degraded(self, synced: SyncedIndex, reason: str | None) -> str | None:
+        reasons = [reason, self._embedder_error and f"keywords only: {self._embedder_error}"]
+        if synced.name != self.agent.backend:
             reasons.insert(0, f"SQLite stands in for {self.agent.backend}: {self._failure}")
         return self._host.secrets.redact("; ".join(filter(None, reasons))) or None
 
