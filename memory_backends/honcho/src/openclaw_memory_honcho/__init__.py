@@ -2,22 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from contextlib import AbstractAsyncContextManager
-    from typing import Any
-
+with lazy_imports():
     from openclaw import (
         Check,
-        Finding,
         Host,
         MemoryBackend,
-        MemoryIndex,
-        MemorySpace,
         Message,
         Outcome,
         PromptSection,
@@ -27,95 +20,60 @@ if TYPE_CHECKING:
         Settings,
         Tool,
     )
-    from openclaw_memory_honcho.service import Link
-    from openclaw_memory_honcho.settings import HonchoSettings
-
-
-def _settings(host: Host) -> HonchoSettings:
-    from openclaw_memory_honcho.settings import HonchoSettings
-
-    return host.config.get(HonchoSettings)
-
-
-def _link(host: Host) -> Link | None:
-    if "honcho" not in host.registry.services:
-        return None
-    from openclaw_memory_honcho.service import LINK
-
-    return host.services.get(LINK)
-
-
-def _open(host: Host, space: MemorySpace) -> AbstractAsyncContextManager[MemoryIndex]:
-    from openclaw_memory_honcho.backend import open_index
-
-    return open_index(host, space)
-
-
-async def _check(host: Host) -> Sequence[Finding]:
-    from openclaw_memory_honcho.checks import check
-
-    return await check(host)
+    from openclaw_commons.versions import version_check
+    from openclaw_memory_honcho import service, settings, tools
+    from openclaw_memory_honcho.checks import check_honcho
+    from openclaw_memory_honcho.index import open_index
+    from openclaw_memory_honcho.store import MIGRATIONS
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_memory_honcho.settings import HonchoSettings
-
-    return HonchoSettings
+    return settings.HonchoSettings
 
 
 @hookimpl
-async def register_memory_backends() -> Iterable[MemoryBackend]:
-    from openclaw import MemoryBackend
-
-    return [MemoryBackend("honcho", _open)]
+async def register_memory_backends() -> list[MemoryBackend]:
+    return [MemoryBackend("honcho", open_index)]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.versions import version_check
-
-    return [
-        Check("honcho", _check),
-        version_check("honcho.sqlite", "openclaw_memory_honcho.store:MIGRATIONS"),
-    ]
+async def register_checks() -> list[Check]:
+    return [Check("honcho", check_honcho), version_check("honcho.sqlite", MIGRATIONS)]
 
 
 @hookimpl
-async def register_services(host: Host) -> Iterable[Service[Any]]:
-    if not _settings(host).is_on:
+async def register_services(host: Host) -> list[Service[Any]]:
+    is_on = host.config.get(settings.HonchoSettings).is_on
+    return [Service(service.HONCHO, service.open_service)] if is_on else []
+
+
+@hookimpl
+async def register_prompt_sections(host: Host) -> list[PromptSection]:
+    if not host.config.get(settings.HonchoSettings).shares_conversations:
         return []
-    from openclaw_memory_honcho.service import SERVICE
-
-    return [SERVICE]
+    return [PromptSection("honcho", service.build_section, order=76)]
 
 
 @hookimpl
-async def register_prompt_sections(host: Host) -> Iterable[PromptSection]:
-    if not _settings(host).shares_conversations:
+async def register_tools(host: Host) -> list[Tool]:
+    if not host.config.get(settings.HonchoSettings).shares_conversations:
         return []
-    from openclaw_memory_honcho.service import SECTION
-
-    return [SECTION]
-
-
-@hookimpl
-async def register_tools(host: Host) -> Iterable[Tool]:
-    if not _settings(host).shares_conversations:
-        return []
-    from openclaw_memory_honcho.tools import honcho_ask, honcho_context, honcho_search_messages
-
-    return [honcho_ask, honcho_context, honcho_search_messages]
+    return [tools.honcho_ask, tools.honcho_context, tools.honcho_search_messages]
 
 
 @hookimpl
 async def agent_end(host: Host, run: Run, outcome: Outcome, messages: tuple[Message, ...]) -> None:
-    if link := _link(host):
-        await link.record(run, outcome, messages)
+    if honcho := _running_service(host):
+        await honcho.record(run, outcome, messages)
 
 
 @hookimpl
 async def session_end(host: Host, session: SessionInfo, reason: str) -> None:
-    if reason == "deleted" and (link := _link(host)):
-        await link.outbox.forget(session.key)
+    if reason == "deleted" and (honcho := _running_service(host)):
+        await honcho.outbox.forget(session.key)
+
+
+def _running_service(host: Host) -> service.HonchoService | None:
+    """Return the service, without importing its module where Honcho is not set up."""
+    return host.services.get(service.HONCHO) if "honcho" in host.registry.services else None

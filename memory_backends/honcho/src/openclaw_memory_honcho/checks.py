@@ -1,16 +1,14 @@
 """What `claw doctor` checks of Honcho. It sends no note or message."""
 
-from __future__ import annotations
-
 from contextlib import aclosing
 
 from openclaw import Finding, Host
-from openclaw_memory_honcho.client import NOT_SET_UP, Client, HonchoFailure
+from openclaw_memory_honcho.client import NOT_SET_UP, HonchoClient, HonchoRequestError
 from openclaw_memory_honcho.settings import HonchoSettings
 from openclaw_memory_honcho.store import open_store
 
 
-async def check(host: Host) -> list[Finding]:
+async def check_honcho(host: Host) -> list[Finding]:
     settings = host.config.get(HonchoSettings)
     chosen = host.config.value("memory.backend") or host.config.value("plugins.slots.memory")
     has_notes = str(chosen).lower().endswith("honcho")
@@ -19,12 +17,12 @@ async def check(host: Host) -> list[Finding]:
         return [lacking] if has_notes else []
     try:
         async with (
-            open_store(host) as store,
-            aclosing(Client(host, store)) as client,
+            open_store(host.paths) as store,
+            aclosing(HonchoClient(host, store)) as client,
             client.use() as sdk,
         ):
             await sdk.aio.queue_status()
-    except HonchoFailure as failure:
+    except HonchoRequestError as failure:
         fix = f"Start the server, or mend baseUrl and apiKey under {settings.at}."
         return [Finding("error", str(failure), fix)]
     sent = ["owners' conversations"] * settings.conversations + ["notes"] * has_notes

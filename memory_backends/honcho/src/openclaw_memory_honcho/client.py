@@ -8,40 +8,45 @@ import ssl
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
-from openclaw import ClawError, Host
-from openclaw_commons.database import Database
-from openclaw_commons.text import one_line
+from openclaw import ClawError, Host, lazy_imports
+from openclaw_commons.text import one_line, well_formed
 from openclaw_memory_honcho.settings import HonchoSettings
+from openclaw_memory_honcho.store import HonchoStore
 
-if TYPE_CHECKING:
-    from honcho import Honcho, Session  # type: ignore[import-untyped]
+with lazy_imports():  # `prepare` imports the SDK off the event loop.
+    import honcho  # type: ignore[import-untyped]
+    import httpx
+    from honcho import Honcho, Session
+    from honcho.api_types import SessionPeerConfig  # type: ignore[import-untyped]
+    from honcho.http import AsyncHonchoHTTPClient  # type: ignore[import-untyped]
 
 MAX_BATCH = 100
 MAX_MESSAGE_CHARS = 25_000
-NEVER_ACCEPTED = (400, 404, 409, 413, 422)
+PERMANENT_STATUSES = (400, 404, 409, 413, 422)
 SHARED_WORKSPACE = "openclaw"
 """Where every install of release 0.1.0 kept its data, unless it named another."""
 
 NOT_SET_UP = f"Honcho is not set up: give {HonchoSettings.at} an apiKey or a baseUrl"
 
 
-class HonchoFailure(ClawError):
+class HonchoRequestError(ClawError):
+    """A request failed. `status` is the HTTP status, or 0 if there was no answer."""
+
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
 
 
-class Client:
-    """It follows the config, so a new key or address needs no restart."""
+class HonchoClient:
+    """Talks to Honcho. It follows the config, so a new key or address needs no restart."""
 
-    def __init__(self, host: Host, store: Database) -> None:
+    def __init__(self, host: Host, store: HonchoStore) -> None:
         self._host, self._store = host, store
         self._own_workspace = ""
         self._sdks: dict[str, Honcho] = {}
-        self._made_for: HonchoSettings | None = None
-        self._making = asyncio.Lock()
+        self._sdk_settings: HonchoSettings | None = None
+        self._lock = asyncio.Lock()
 
     @property
     def settings(self) -> HonchoSettings:
@@ -49,48 +54,64 @@ class Client:
 
     @property
     def workspace(self) -> str:
-        """It is known once `prepare` has been awaited."""
+        """The workspace's name, which is known once `prepare` has been awaited."""
         return self.settings.workspace_id or self._own_workspace
 
     async def prepare(self, workspace: str | None = None) -> Honcho:
-        async with self._making:
+        async with self._lock:
             if not (settings := self.settings).is_on:
-                raise HonchoFailure(NOT_SET_UP)
-            if settings != self._made_for:
+                raise HonchoRequestError(NOT_SET_UP)
+            if settings != self._sdk_settings:
                 await self.aclose()
-                [[self._own_workspace]] = await self._store.query("SELECT workspace FROM identity")
-                self._made_for = settings
+                self._own_workspace = await self._store.own_workspace()
+                self._sdk_settings = settings
             if (name := workspace or self.workspace) not in self._sdks:
-                self._sdks[name] = await asyncio.to_thread(_make, settings, name)
+                self._sdks[name] = await asyncio.to_thread(_create_sdk, settings, name)
             return self._sdks[name]
 
     @asynccontextmanager
     async def use(
         self, seconds: float | None = None, workspace: str | None = None
     ) -> AsyncIterator[Honcho]:
-        """The time limit is for all that is done within."""
+        """Lend the SDK, with one time limit for the whole block, and translate its errors."""
         sdk, settings = await self.prepare(workspace), self.settings
-        import honcho
-
         seconds, who = seconds or settings.timeout_ms / 1000, f"Honcho at {settings.url}"
         try:
             async with self._host.clock.timeout(seconds):
                 yield sdk
         except TimeoutError:
-            raise HonchoFailure(f"{who} did not answer in {seconds:g} s") from None
+            raise HonchoRequestError(f"{who} did not answer in {seconds:g} s") from None
         except honcho.HonchoError as error:
             if error.status in (401, 403):
                 fix = "check apiKey, and set workspaceId if the key is for one workspace"
-                raise HonchoFailure(f"{who} refused the key; {fix}", error.status) from None
+                raise HonchoRequestError(f"{who} refused the key; {fix}", error.status) from None
             # A 422 quotes what it was sent, which is private.
             cause = f"HTTP {error.status}" if error.status else one_line(str(error), 200)
-            raise HonchoFailure(f"{who} failed: {cause}", error.status) from None
+            raise HonchoRequestError(f"{who} failed: {cause}", error.status) from None
         except (ValueError, TypeError):
-            raise HonchoFailure(f"{who} gave an answer that is not Honcho's") from None
+            raise HonchoRequestError(f"{who} gave an answer that is not Honcho's") from None
 
-    def outgoing(self, text: str) -> str:
+    def sanitise(self, text: str) -> str:
         """Return the text without our secrets, or what Honcho's database cannot hold."""
-        return self._host.secrets.redact(text).replace("\0", "").encode(errors="replace").decode()
+        return well_formed(self._host.secrets.redact(text).replace("\0", ""))
+
+    async def delete_discarded(self, limit: int) -> bool:
+        """Delete sessions that the store has discarded, and return whether there were any."""
+        sessions = await self._store.discarded_sessions(limit)
+        for session, is_shared in sessions.items():
+            await self._delete(session)
+            if is_shared and not self.settings.workspace_id:
+                await self._delete(session, SHARED_WORKSPACE)
+            await self._store.mark_deleted(session)
+        return bool(sessions)
+
+    async def _delete(self, session: str, workspace: str | None = None) -> None:
+        try:
+            async with self.use(workspace=workspace) as sdk:
+                await Session(session, sdk).aio.delete()
+        except HonchoRequestError as failure:
+            if failure.status != 404:
+                raise
 
     async def aclose(self) -> None:
         while self._sdks:
@@ -99,11 +120,7 @@ class Client:
             sdk._http.close()
 
 
-def _make(settings: HonchoSettings, workspace: str) -> Honcho:
-    import httpx
-    from honcho import Honcho
-    from honcho.http import AsyncHonchoHTTPClient  # type: ignore[import-untyped]
-
+def _create_sdk(settings: HonchoSettings, workspace: str) -> Honcho:
     key = settings.api_key.get_secret_value() if settings.api_key else None
     sdk = Honcho(api_key=key, base_url=settings.url, workspace_id=workspace)
     # Left to the SDK, this would load certificates on the event loop, and would send any
@@ -119,8 +136,6 @@ def _make(settings: HonchoSettings, workspace: str) -> Honcho:
 
 async def open_chat(sdk: Honcho, name: str, peers: Mapping[str, bool]) -> Session:
     """Get or make a conversation. `peers` says of each whether Honcho is to reason about it."""
-    from honcho.api_types import SessionPeerConfig  # type: ignore[import-untyped]
-
     unseen = SessionPeerConfig(observe_me=False)
     members = [peer if is_observed else (peer, unseen) for peer, is_observed in peers.items()]
     return await sdk.aio.session(name, peers=members)

@@ -1,13 +1,13 @@
 """The config keys that this plugin reads."""
 
-from __future__ import annotations
-
 from pydantic import Field, PositiveInt, SecretStr
 
 from openclaw import Settings
 
 
 class HonchoSettings(Settings):
+    """Where Honcho is, and what it is sent."""
+
     at = "plugins.entries.memory-honcho.config"
 
     api_key: SecretStr | None = None
@@ -21,7 +21,7 @@ class HonchoSettings(Settings):
 
     @property
     def is_on(self) -> bool:
-        """Only the config opts in. A key that happens to be in the environment does not."""
+        """Whether the config opts in. A key that happens to be in the environment does not."""
         return bool(self.api_key or self.base_url)
 
     @property

@@ -3,53 +3,48 @@
 from __future__ import annotations
 
 import logging
-import sqlite3
 
-from openclaw_commons.database import Database
+from openclaw import lazy_imports
 from openclaw_memory_honcho.client import (
     MAX_BATCH,
-    NEVER_ACCEPTED,
+    PERMANENT_STATUSES,
     SHARED_WORKSPACE,
-    Client,
-    HonchoFailure,
+    HonchoClient,
+    HonchoRequestError,
     open_chat,
 )
-from openclaw_memory_honcho.store import give_up
+from openclaw_memory_honcho.store import HonchoStore
+
+with lazy_imports():
+    from honcho import Session  # type: ignore[import-untyped]
+    from honcho.api_types import MessageCreateParams  # type: ignore[import-untyped]
 
 log = logging.getLogger(__name__)
 
 
-async def leave_shared_workspace(store: Database, client: Client) -> None:
-    """Conversations are copied, not moved, since a backup from before the upgrade needs them."""
-    if client.settings.workspace_id or not await store.query("SELECT 1 FROM shared LIMIT 1"):
+async def leave_shared_workspace(store: HonchoStore, client: HonchoClient) -> None:
+    """Copy the conversations. They are not moved: a backup from before the upgrade needs them."""
+    if client.settings.workspace_id or not await store.has_shared_sessions():
         return
-
-    def give_up_notes(connection: sqlite3.Connection) -> None:
-        give_up(connection, "notes", "session IN (SELECT session FROM shared)")
-
-    await store.write(give_up_notes)  # The index of a new workspace uploads them anew.
-    waiting = "SELECT session FROM chats JOIN shared USING (session) WHERE NOT is_copied"
-    for (session,) in await store.query(f"{waiting} ORDER BY chats.rowid"):
+    await store.discard_shared_notes()  # The index of a new workspace uploads them again.
+    for session in await store.conversations_to_copy():
         if not client.settings.shares_conversations:
             return
-        # This shows the server to be sound, so a refusal after it is about this conversation.
+        # This shows that the server works, so a refusal after it is about this conversation.
         async with client.use() as sdk:
             copied = (await (await sdk.aio.session(session)).aio.messages(size=1)).total
         try:
             while count := await _copy_batch(client, session, copied):
                 copied += count
-        except HonchoFailure as failure:
-            if failure.status not in NEVER_ACCEPTED:
+        except HonchoRequestError as failure:
+            if failure.status not in PERMANENT_STATUSES:
                 raise
             log.warning("%s; %s is not copied to this install's workspace", failure, session)
-        await store.execute("UPDATE shared SET is_copied = 1 WHERE session = ?", session)
+        await store.mark_copied(session)
 
 
-async def _copy_batch(client: Client, session: str, start: int) -> int:
+async def _copy_batch(client: HonchoClient, session: str, start: int) -> int:
     """Copy some of the messages from number `start` on, and return how many."""
-    from honcho import Session  # type: ignore[import-untyped]
-    from honcho.api_types import MessageCreateParams  # type: ignore[import-untyped]
-
     full_pages, offset = divmod(start, MAX_BATCH)
     async with client.use(workspace=SHARED_WORKSPACE) as sdk:
         page = await Session(session, sdk).aio.messages(page=full_pages + 1, size=MAX_BATCH)

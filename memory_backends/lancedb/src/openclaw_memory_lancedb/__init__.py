@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator
+from contextlib import aclosing, asynccontextmanager
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports, resolve_lazy
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+with lazy_imports():
+    import asyncio
 
-    from openclaw import MemoryBackend
+    from openclaw import Host, MemoryBackend, MemoryIndex, MemorySpace
+    from openclaw_memory_lancedb.index import LanceIndex
 
 
 @hookimpl
-async def register_memory_backends() -> Iterable[MemoryBackend]:
-    from openclaw import MemoryBackend
-    from openclaw_memory_lancedb.opening import open_index
+async def register_memory_backends() -> list[MemoryBackend]:
+    return [MemoryBackend("lancedb", _open_index)]
 
-    return [MemoryBackend("lancedb", open_index)]
+
+@asynccontextmanager
+async def _open_index(host: Host, space: MemorySpace) -> AsyncIterator[MemoryIndex]:
+    await asyncio.to_thread(resolve_lazy, LanceIndex)  # LanceDB takes seconds to import.
+    async with aclosing(LanceIndex(host, space)) as index:
+        await index.open()
+        yield index

@@ -1,7 +1,5 @@
 """What both tables need: keys, filters and upkeep. Everything here blocks."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 from datetime import timedelta
@@ -13,7 +11,7 @@ from lancedb.index import BTree
 MAX_VERSIONS = 24
 KEPT_VERSIONS = 6
 MAX_UNINDEXED = 1000
-LARGE = 5000
+MIN_INDEXED_ROWS = 5000
 """Below this many rows, a scan is as quick as an index."""
 
 Table = Any  # LanceDB ships no complete type information.
@@ -36,10 +34,10 @@ def select(table: Table, where: str, *columns: str) -> list[dict[str, Any]]:
     return rows
 
 
-def tidy(table: Table, *lookups: str, **others: object) -> None:
+def maintain(table: Table, *lookups: str, **others: object) -> None:
     """Index a table that has grown large, and compact one that has had many changes."""
     indexes = {each.columns[0]: each.name for each in table.list_indices()}
-    if table.count_rows() >= LARGE:
+    if table.count_rows() >= MIN_INDEXED_ROWS:
         for column, config in (dict.fromkeys(lookups, BTree()) | others).items():
             if column not in indexes:
                 table.create_index(column, config=config)

@@ -2,67 +2,38 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import time
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
-    from contextlib import AbstractAsyncContextManager
+with lazy_imports():
+    import asyncio
 
-    from openclaw import (
-        Check,
-        Finding,
-        Host,
-        MemoryBackend,
-        MemoryIndex,
-        MemorySpace,
-        SessionInfo,
-        Settings,
-    )
-
-
-def _open(host: Host, space: MemorySpace) -> AbstractAsyncContextManager[MemoryIndex]:
+    from openclaw import Check, Host, MemoryBackend, SessionInfo, Settings
+    from openclaw_memory_qmd import settings
+    from openclaw_memory_qmd.checks import check_qmd
     from openclaw_memory_qmd.index import open_index
-
-    return open_index(host, space)
-
-
-async def _check(host: Host) -> Sequence[Finding]:
-    from openclaw_memory_qmd.checks import check
-
-    return await check(host)
+    from openclaw_memory_qmd.transcripts import mark_deleted
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_memory_qmd.settings import QmdSettings
-
-    return QmdSettings
+    return settings.QmdSettings
 
 
 @hookimpl
-async def register_memory_backends() -> Iterable[MemoryBackend]:
-    from openclaw import MemoryBackend
-
-    return [MemoryBackend("qmd", _open)]
+async def register_memory_backends() -> list[MemoryBackend]:
+    return [MemoryBackend("qmd", open_index)]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-
-    return [Check("qmd", _check)]
+async def register_checks() -> list[Check]:
+    return [Check("qmd", check_qmd)]
 
 
 @hookimpl
 async def session_end(host: Host, session: SessionInfo, reason: str) -> None:
-    """Whatever the backend is now, since QMD may be chosen later."""
+    """Keep a deleted conversation out of search, whatever the backend: QMD may be chosen later."""
     if reason == "deleted" and session.kind == "direct" and not session.spawned_by:
-        import asyncio
-        import time
-
-        from openclaw_memory_qmd.transcripts import mark_deleted
-
         # Files' times are the system's, not those of `host.clock`.
         await asyncio.to_thread(mark_deleted, host.paths, session, time.time())

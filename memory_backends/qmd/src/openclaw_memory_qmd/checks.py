@@ -1,7 +1,5 @@
 """What `claw doctor` checks of QMD. It loads no model and changes no index."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,17 +7,17 @@ from tempfile import TemporaryDirectory
 
 from openclaw import ClawError, Finding, Host
 from openclaw_commons.roster import Roster
-from openclaw_memory_qmd.program import INSTALL, MODELS, Program
+from openclaw_memory_qmd.program import INSTALL, MODELS, QmdProgram
 from openclaw_memory_qmd.queries import by_keywords
 from openclaw_memory_qmd.sources import list_files, sources_of
 
 
-async def check(host: Host) -> list[Finding]:
+async def check_qmd(host: Host) -> list[Finding]:
     chosen = host.config.value("memory.backend") or host.config.value("plugins.slots.memory")
     if not str(chosen).lower().endswith("qmd"):
         return []
     with TemporaryDirectory() as folder:
-        program = Program(host, Path(folder))
+        program = QmdProgram(host, Path(folder))
         try:
             # Unlike --version, a search needs qmd's native modules and the options that we use.
             await by_keywords(program, "doctor", 1, program.settings.limits.timeout_ms)
@@ -27,10 +25,10 @@ async def check(host: Host) -> list[Finding]:
             cause = str(error).removesuffix(f". {INSTALL}")
             return [Finding("error", f"{cause}, so SQLite stands in", INSTALL)]
     ready = Finding("ok", f"qmd runs; its mode is {program.settings.search_mode}")
-    return [ready, *await asyncio.to_thread(list, _files(host, program))]
+    return [ready, *await asyncio.to_thread(list, _check_files(host, program))]
 
 
-def _files(host: Host, program: Program) -> Iterator[Finding]:
+def _check_files(host: Host, program: QmdProgram) -> Iterator[Finding]:
     for role, model in program.models.items() if program.settings.search_mode != "search" else ():
         if not model.startswith(("hf:", "http:", "https:")) and not Path(model).is_file():
             fix = "Give the full path of a GGUF file, or unset it to have qmd download its own."

@@ -1,7 +1,5 @@
 """The qmd program: one process for each command, with no keys and a time limit."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import os
@@ -14,7 +12,7 @@ from openclaw import ClawError, Host, write_atomically
 from openclaw_commons.private import make_folder
 from openclaw_commons.processes import run_process
 from openclaw_commons.text import one_line
-from openclaw_memory_qmd.settings import Qmd, QmdSettings
+from openclaw_memory_qmd.settings import QmdOptions, QmdSettings
 
 INSTALL = (
     "Install it with `npm install -g @tobilu/qmd` (Node.js 22 or newer), "
@@ -35,19 +33,21 @@ _INHERITED = (
 )
 
 
-class Output(NamedTuple):
+class QmdOutput(NamedTuple):
+    """What qmd printed."""
+
     text: str
-    remarks: str
+    stderr: str
 
 
-class Program:
-    """It reads the config at each use, and keeps its index and qmd's own config in `folder`."""
+class QmdProgram:
+    """Runs qmd, with its index and its own config in `folder`. Settings are read at each use."""
 
     def __init__(self, host: Host, folder: Path) -> None:
         self._host, self._folder = host, folder
 
     @property
-    def settings(self) -> Qmd:
+    def settings(self) -> QmdOptions:
         return self._host.config.get(QmdSettings).qmd
 
     @property
@@ -61,7 +61,7 @@ class Program:
     async def version(self) -> str:
         return one_line((await self.run(self.settings.limits.timeout_ms, "--version")).text, 80)
 
-    async def run(self, timeout_ms: int, command: str, *arguments: str) -> Output:
+    async def run(self, timeout_ms: int, command: str, *arguments: str) -> QmdOutput:
         seconds = timeout_ms / 1000
         try:
             argv, env = await asyncio.to_thread(self._prepare)
@@ -74,9 +74,9 @@ class Program:
             raise ClawError(f"qmd cannot be started: {error}") from None
         if code is None:
             raise ClawError(f"qmd {command} did not finish in {seconds:g} s")
-        output = Output(out.decode(errors="replace"), err.decode(errors="replace"))
+        output = QmdOutput(out.decode(errors="replace"), err.decode(errors="replace"))
         if code:
-            cause = _cause(output.remarks or output.text) or f"status {code}"
+            cause = _cause(output.stderr or output.text) or f"status {code}"
             raise ClawError(f"qmd {command} failed: {cause}")
         return output
 

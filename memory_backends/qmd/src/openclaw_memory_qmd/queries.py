@@ -1,6 +1,4 @@
-"""The ways to ask qmd, from the cleverest to the one that needs no model."""
-
-from __future__ import annotations
+"""Builds qmd's queries, by keywords and by meaning, and ranks their results."""
 
 import re
 from itertools import combinations
@@ -10,22 +8,24 @@ from pydantic import TypeAdapter, ValidationError
 
 from openclaw import ClawError, Value
 from openclaw_commons.terms import query_phrases, query_terms
-from openclaw_memory_qmd.program import Output, Program
+from openclaw_memory_qmd.program import QmdOutput, QmdProgram
 
 MAX_PAIRED_TERMS = 8
 MAX_CANDIDATES = 300
 
 # qmd goes on without these models, and says so only on stderr.
-_SHORTFALLS = {
+_WARNINGS = {
     "query expansion failed": "qmd could not expand the query",
     "Reranker unavailable": "qmd could not rerank",
 }
 
 
-class Ranking(NamedTuple):
+class QmdRanking(NamedTuple):
+    """The documents that a query found, and what qmd had to do without."""
+
     scores: dict[str, float]
     """By the name of the document, best first."""
-    shortfalls: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
 
 class _Match(Value):
@@ -54,11 +54,11 @@ class _Row(Value):
 _ROWS = TypeAdapter(list[_Row])
 
 
-async def by_keywords(program: Program, query: str, limit: int, timeout_ms: int) -> Ranking:
-    """qmd wants every word to match, which no question does. So ask for words and pairs apart."""
+async def by_keywords(program: QmdProgram, query: str, limit: int, timeout_ms: int) -> QmdRanking:
+    """Search for single words and pairs, since qmd wants every word of a search to match."""
     terms = query_terms(query)
     if not terms:
-        return Ranking({})
+        return QmdRanking({})
     longest = sorted(terms, key=len, reverse=True)[:MAX_PAIRED_TERMS]
     groups = [terms, *([each] for each in terms + query_phrases(query)), *combinations(longest, 2)]
     searches = {" ".join(f'"{term}"' for term in group): set(group) for group in groups}
@@ -70,35 +70,35 @@ async def by_keywords(program: Program, query: str, limit: int, timeout_ms: int)
     )
     weights = {row.name: _weight(row, searches) for row in _rows(output)}
     best = sorted(weights, key=weights.__getitem__, reverse=True)[:limit]
-    return Ranking({name: weights[name] / (weights[best[0]] or 1) for name in best})
+    return QmdRanking({name: weights[name] / (weights[best[0]] or 1) for name in best})
 
 
 async def by_meaning(
-    program: Program, way: str, query: str, limit: int, timeout_ms: int
-) -> Ranking:
-    """`way` is one of qmd's modes, or `vectors` for a search with no expansion or reranking."""
+    program: QmdProgram, method: str, query: str, limit: int, timeout_ms: int
+) -> QmdRanking:
+    """Search in one of qmd's modes, or with `vectors` for no expansion or reranking."""
     # Colons, quotes, line breaks and a minus before a word are qmd's syntax.
     prose = " ".join(re.sub(r'[:"\0]|(?<!\w)-+', " ", query).split())
     if not query_terms(prose):
-        return Ranking({})
-    command = [way]
-    if way == "vectors":
+        return QmdRanking({})
+    command = [method]
+    if method == "vectors":
         command, prose = ["query", "--no-rerank"], f"vec: {prose}"
     output = await program.run(timeout_ms, *command, "--json", "-n", str(limit), "--", prose)
-    return Ranking(
+    return QmdRanking(
         {row.name: min(max(row.score, 0), 1) for row in _rows(output)},
-        tuple(said for sign, said in _SHORTFALLS.items() if sign in output.remarks),
+        tuple(warning for sign, warning in _WARNINGS.items() if sign in output.stderr),
     )
 
 
-def blend(first: Ranking, second: Ranking) -> Ranking:
-    """Go by rank, since the scores of two ways cannot be compared."""
+def blend(first: QmdRanking, second: QmdRanking) -> QmdRanking:
+    """Merge two rankings by rank, since their scores cannot be compared."""
     scores: dict[str, float] = {}
     for ranking in (first, second):
         for rank, name in enumerate(ranking.scores):
             scores[name] = scores.get(name, 0) + 5 / (10 + rank)
     ordered = sorted(scores.items(), key=lambda each: -each[1])
-    return Ranking(dict(ordered), first.shortfalls + second.shortfalls)
+    return QmdRanking(dict(ordered), first.warnings + second.warnings)
 
 
 def _weight(row: _Row, searches: dict[str, set[str]]) -> float:
@@ -113,7 +113,7 @@ def _weight(row: _Row, searches: dict[str, set[str]]) -> float:
     return total
 
 
-def _rows(output: Output) -> list[_Row]:
+def _rows(output: QmdOutput) -> list[_Row]:
     # Loading a model may print lines of its own first.
     start = re.search(r"^\[\]?\r?$", output.text, re.MULTILINE)
     try:

@@ -1,19 +1,20 @@
 """The config keys that this plugin reads."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from openclaw import Settings
+from openclaw_commons.per_agent import PerAgent
 from openclaw_commons.sections import on_demand
 
 _UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-class Collection(Settings):
+class QmdCollection(Settings):
+    """A folder or file to search besides the notes."""
+
     path: str = Field(min_length=1)
     name: str | None = None
     pattern: str = "**/*.md"
@@ -29,12 +30,16 @@ class Collection(Settings):
         return pattern
 
 
-class Sessions(Settings):
+class QmdSessions(Settings):
+    """Whether past conversations are searched, and how far back."""
+
     enabled: bool = False
     retention_days: PositiveFloat | None = None
 
 
-class Update(Settings):
+class QmdUpdate(Settings):
+    """How often folders are listed, and how long indexing may take."""
+
     interval: str = "0s"
     update_timeout_ms: PositiveInt = 120_000
     embed_timeout_ms: PositiveInt = 1_800_000
@@ -53,60 +58,57 @@ class Update(Settings):
         return int(self.interval.removesuffix(unit)) * _UNIT_SECONDS[unit]
 
 
-class Limits(Settings):
+class QmdLimits(Settings):
+    """Bounds on one search."""
+
     max_results: PositiveInt | None = None
     max_snippet_chars: PositiveInt | None = None
     max_injected_chars: PositiveInt | None = None
     timeout_ms: PositiveInt = 20_000
 
 
-class Qmd(Settings):
+class QmdOptions(Settings):
+    """The `memory.qmd` section."""
+
     command: str = Field(default="qmd", min_length=1)
     search_mode: Literal["search", "vsearch", "query"] = "search"
     include_default_memory: bool = True
-    paths: tuple[Collection, ...] = ()
-    sessions: Sessions = Field(default_factory=Sessions)
-    update: Update = Field(default_factory=Update)
-    limits: Limits = Field(default_factory=Limits)
+    paths: tuple[QmdCollection, ...] = ()
+    sessions: QmdSessions = Field(default_factory=QmdSessions)
+    update: QmdUpdate = Field(default_factory=QmdUpdate)
+    limits: QmdLimits = Field(default_factory=QmdLimits)
 
 
 class _Memory(Settings):
-    qmd: Annotated[Qmd, on_demand(Qmd)] | None = None
+    qmd: Annotated[QmdOptions, on_demand(QmdOptions)] | None = None
 
 
 class _Extras(Settings):
-    extra_collections: tuple[Collection, ...] = ()
+    extra_collections: tuple[QmdCollection, ...] = ()
 
 
 class _Search(Settings):
     qmd: Annotated[_Extras, on_demand(_Extras)] | None = None
 
 
-class _Defaults(Settings):
+class _Agent(Settings):
     memory_search: _Search | None = None
 
 
-class _Agent(_Defaults):
-    id: str = ""
-
-
-class _Agents(Settings):
-    defaults: _Defaults | None = None
-    list: tuple[_Agent, ...] = ()
-
-
 class QmdSettings(Settings):
+    """This plugin's keys."""
+
     memory: _Memory | None = None
-    agents: _Agents | None = None
+    agents: PerAgent[_Agent, _Agent] = Field(default_factory=PerAgent[_Agent, _Agent])
 
     @cached_property
-    def qmd(self) -> Qmd:
-        return (self.memory and self.memory.qmd) or Qmd()
+    def qmd(self) -> QmdOptions:
+        return (self.memory and self.memory.qmd) or QmdOptions()
 
-    def collections(self, agent_id: str) -> list[Collection]:
-        agents, collections = self.agents or _Agents(), list(self.qmd.paths)
-        own = [each for each in agents.list if (each.id.strip().lower() or "main") == agent_id]
-        for each in (agents.defaults, *own):
+    def collections(self, agent_id: str) -> list[QmdCollection]:
+        """Return the shared collections, the default ones, and then the agent's own."""
+        collections = list(self.qmd.paths)
+        for each in (self.agents.defaults, self.agents.entries.get(agent_id)):
             if each and each.memory_search and each.memory_search.qmd:
                 collections += each.memory_search.qmd.extra_collections
         return collections

@@ -1,7 +1,5 @@
 """What an agent searches besides its notes: folders and transcripts. All of this blocks."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
@@ -12,6 +10,7 @@ from typing import NamedTuple
 
 from openclaw import ClawError, Host
 from openclaw_commons.roster import Roster
+from openclaw_commons.text import well_formed
 from openclaw_memory_qmd import transcripts
 from openclaw_memory_qmd.settings import QmdSettings
 
@@ -19,41 +18,52 @@ MAX_FILES = 50_000
 MAX_FILE_BYTES = 8 * 1024 * 1024
 
 
-class Source(NamedTuple):
+class ExternalSource(NamedTuple):
+    """A folder, a file or an agent's transcripts, and the name that hits cite it by."""
+
     name: str
     path: Path
-    pattern: str | None
-    """None for an agent's transcripts."""
+    pattern: str = ""
+    transcripts_of: str | None = None
+    """The agent whose transcripts these are. Otherwise it is the files that match `pattern`."""
 
 
-class File(NamedTuple):
+class SourceFile(NamedTuple):
+    """One file of a source. The fingerprint changes when the file does."""
+
     path: Path
     fingerprint: str
     is_transcript: bool
 
 
-class Listing(NamedTuple):
-    files: dict[str, File]
+class SourceListing(NamedTuple):
+    """A source's files, and why any are left out."""
+
+    files: dict[str, SourceFile]
     """By the path that a hit cites."""
     problems: list[str]
 
 
-def sources_of(host: Host, agent_id: str) -> list[Source]:
+def sources_of(host: Host, agent_id: str) -> list[ExternalSource]:
     settings, roster = host.config.get(QmdSettings), host.config.get(Roster)
     home, homes = roster.home(host.paths, agent_id), roster.homes(host.paths)
     sessions = {each.sessions_dir.resolve(): each.id for each in homes.values()}
     wanted = []
     if settings.qmd.sessions.enabled:
-        wanted.append(Source(f"sessions-{agent_id}", home.sessions_dir.resolve(), None))
+        wanted.append(
+            ExternalSource(f"sessions-{agent_id}", home.sessions_dir.resolve(), "", agent_id)
+        )
     for each in settings.collections(agent_id):
         given = host.paths.resolve(each.path) if each.path.startswith("~") else each.path
         path = (home.workspace / given).resolve()
         if path in sessions:
-            wanted.append(Source(each.name or f"sessions-{sessions[path]}", path, None))
+            wanted.append(
+                ExternalSource(each.name or f"sessions-{sessions[path]}", path, "", sessions[path])
+            )
             continue
         suffix = f"-{agent_id}" if path.is_relative_to(home.workspace.resolve()) else ""
-        wanted.append(Source((each.name or path.stem) + suffix, path, each.pattern))
-    sources: dict[str, Source] = {}
+        wanted.append(ExternalSource((each.name or path.stem) + suffix, path, each.pattern))
+    sources: dict[str, ExternalSource] = {}
     for source in wanted:
         if all(source[1:] != each[1:] for each in sources.values()):
             name = re.sub(r"[^\w-]+", "-", source.name) or "files"
@@ -63,10 +73,10 @@ def sources_of(host: Host, agent_id: str) -> list[Source]:
     return list(sources.values())
 
 
-def list_files(host: Host, source: Source) -> Listing:
-    listing = Listing({}, [])
-    if source.pattern is None:
-        _list_transcripts(host, source, listing)
+def list_files(host: Host, source: ExternalSource) -> SourceListing:
+    listing = SourceListing({}, [])
+    if source.transcripts_of:
+        _list_transcripts(host, source.name, source.transcripts_of, listing)
     elif source.path.is_file():
         _list_folder(source._replace(path=source.path.parent), iter([source.path]), listing)
     elif source.path.is_dir():
@@ -76,11 +86,11 @@ def list_files(host: Host, source: Source) -> Listing:
     return listing
 
 
-def read(host: Host, file: File) -> str:
+def read(host: Host, file: SourceFile) -> str:
     try:
         if file.is_transcript:
             text = host.secrets.redact(transcripts.as_markdown(file.path))
-            return text.replace("\r\n", "\n").encode(errors="replace").decode()
+            return well_formed(text.replace("\r\n", "\n"))
         return file.path.read_text(encoding="utf-8-sig")
     except UnicodeError:
         raise ClawError(f"{file.path} is not UTF-8") from None
@@ -88,7 +98,7 @@ def read(host: Host, file: File) -> str:
         raise ClawError(f"{file.path}: {error.strerror}") from None
 
 
-def _list_folder(source: Source, matches: Iterator[Path], listing: Listing) -> None:
+def _list_folder(source: ExternalSource, matches: Iterator[Path], listing: SourceListing) -> None:
     for path in matches:
         name = path.relative_to(source.path)
         if any(part.startswith(".") or part == "node_modules" for part in name.parts):
@@ -107,18 +117,18 @@ def _list_folder(source: Source, matches: Iterator[Path], listing: Listing) -> N
                 listing.problems.append(f"{path} is over {MAX_FILE_BYTES >> 20} MiB")
             else:
                 cited = f"qmd/{source.name}/{name.as_posix()}"
-                listing.files[cited] = File(path, _fingerprint(stat), False)
+                listing.files[cited] = SourceFile(path, _fingerprint(stat), False)
 
 
-def _list_transcripts(host: Host, source: Source, listing: Listing) -> None:
+def _list_transcripts(host: Host, name: str, agent_id: str, listing: SourceListing) -> None:
     days = host.config.get(QmdSettings).qmd.sessions.retention_days
     oldest = host.clock.now() - days * 86400 if days else 0
-    for path in transcripts.searchable(host.paths, source.path):
+    for file in transcripts.searchable(host.paths, agent_id):
         with suppress(OSError):
-            stat = path.stat()
+            stat = file.path.stat()
             if stat.st_mtime >= oldest:
-                cited = f"qmd/{source.name}/{path.stem}.md"
-                listing.files[cited] = File(path, _fingerprint(stat), True)
+                cited = f"qmd/{name}/{file.session_id}.md"
+                listing.files[cited] = SourceFile(file.path, _fingerprint(stat), True)
 
 
 def _fingerprint(stat: os.stat_result) -> str:

@@ -2,25 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from contextlib import AbstractAsyncContextManager
-
-    from openclaw import Host, MemoryBackend, MemoryIndex, MemorySpace
-
-
-def _open(host: Host, space: MemorySpace) -> AbstractAsyncContextManager[MemoryIndex]:
+with lazy_imports():
+    from openclaw import MemoryBackend
     from openclaw_memory_sqlite.index import open_index
-
-    return open_index(host, space)
 
 
 @hookimpl
-async def register_memory_backends() -> Iterable[MemoryBackend]:
-    from openclaw import MemoryBackend
-
-    return [MemoryBackend("sqlite", _open)]
+async def register_memory_backends() -> list[MemoryBackend]:
+    return [MemoryBackend("sqlite", open_index)]

@@ -21,8 +21,8 @@ class _Block(NamedTuple):
     lengths: Floats
 
 
-class Matrix(NamedTuple):
-    """One vector a chunk. It never changes, so a search needs no lock."""
+class VectorMatrix(NamedTuple):
+    """Every chunk's vector, in memory. It is immutable, so a search needs no lock."""
 
     blocks: tuple[_Block, ...] = ()
 
@@ -30,7 +30,7 @@ class Matrix(NamedTuple):
     def size(self) -> int:
         return sum(len(block.ids) for block in self.blocks)
 
-    def plus(self, vectors: Mapping[int, bytes]) -> Matrix:
+    def with_added(self, vectors: Mapping[int, bytes]) -> VectorMatrix:
         blocks = list(self.blocks)
         widths = {*map(len, vectors.values()), *(block.rows.shape[1] for block in blocks[:1])}
         _check_widths(widths)
@@ -42,9 +42,9 @@ class Matrix(NamedTuple):
         for start in range(0, len(ids), BLOCK_ROWS):
             part = slice(start, start + BLOCK_ROWS)
             blocks.append(_Block(ids[part], rows[part], _lengths(rows[part].astype(np.float32))))
-        return Matrix(tuple(blocks))
+        return VectorMatrix(tuple(blocks))
 
-    def minus(self, gone: Collection[int]) -> Matrix:
+    def without(self, gone: Collection[int]) -> VectorMatrix:
         low, high, blocks = min(gone), max(gone), []
         ids = np.fromiter(gone, np.int64)
         for block in self.blocks:
@@ -53,7 +53,7 @@ class Matrix(NamedTuple):
                 block = _Block(block.ids[kept], block.rows[kept], block.lengths[kept])
             if len(block.ids):
                 blocks.append(block)
-        return Matrix(tuple(blocks))
+        return VectorMatrix(tuple(blocks))
 
     def nearest(self, query: Floats, limit: int) -> list[int]:
         if not self.blocks:
@@ -67,7 +67,7 @@ class Matrix(NamedTuple):
         return [int(each) for each in np.concatenate([b.ids for b in self.blocks])[best]]
 
 
-def unit(vectors: Sequence[Sequence[float]]) -> Floats:
+def normalise(vectors: Sequence[Sequence[float]]) -> Floats:
     _check_widths(set(map(len, vectors)))
     rows = np.asarray(vectors, np.float32)
     if not rows.size or not np.isfinite(rows).all():
@@ -77,10 +77,10 @@ def unit(vectors: Sequence[Sequence[float]]) -> Floats:
 
 def pack(parts: Floats) -> tuple[bytes, bytes]:
     """Return a chunk's vector, which is the mean of its parts', and theirs if it has several."""
-    return _bytes(parts.mean(axis=0, keepdims=True)), _bytes(parts) if len(parts) > 1 else b""
+    return _quantise(parts.mean(axis=0, keepdims=True)), _quantise(parts) if len(parts) > 1 else b""
 
 
-def likeness(query: Floats, packed: Mapping[int, bytes]) -> dict[int, float]:
+def cosines_of(query: Floats, packed: Mapping[int, bytes]) -> dict[int, float]:
     """Return the cosine of each chunk, half by its whole and half by its best part."""
     if not packed:
         return {}
@@ -95,7 +95,7 @@ def likeness(query: Floats, packed: Mapping[int, bytes]) -> dict[int, float]:
     return scores
 
 
-def _bytes(rows: Floats) -> bytes:
+def _quantise(rows: Floats) -> bytes:
     largest = np.maximum(np.abs(rows).max(axis=1, keepdims=True), 1e-9)
     return bytes(np.rint(rows * (127 / largest)).astype(np.int8).tobytes())
 

@@ -1,14 +1,19 @@
-"""The tables. Everything here runs on the database's thread."""
+"""The index's SQLite file: files, their chunks, and the cache of vectors."""
 
-from __future__ import annotations
-
+import asyncio
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from contextlib import asynccontextmanager
 from hashlib import blake2b
-from sqlite3 import Connection, Row
+from pathlib import Path
+from sqlite3 import Connection
+from typing import NamedTuple
 
 from openclaw import MemoryChunk, MemoryNote
+from openclaw_commons.damage import clear_if_damaged
+from openclaw_commons.database import Database
 from openclaw_commons.terms import path_words, tokens
+from openclaw_memory_sqlite.keyword_store import AMONG, KeywordStore
 
 # The version is in the name: another release builds an index of its own instead of migrating.
 FILE = "index-1.sqlite"
@@ -36,15 +41,83 @@ CREATE TABLE vectors (
 );
 """
 
-_AMONG = "IN (SELECT value FROM json_each(?))"
+
+class ChunkToEmbed(NamedTuple):
+    """A chunk with its cached vector, or else the text to make one of."""
+
+    id: int
+    digest: bytes
+    vector: bytes | None
+    text: str
 
 
-def fingerprints(db: Connection) -> dict[str, str]:
-    return {row[0]: row[1] for row in db.execute("SELECT path, fingerprint FROM files")}
+class ChunkStore:
+    """One space's chunks and vectors. `keywords` searches their words."""
+
+    def __init__(self, database: Database) -> None:
+        self._database, self.keywords = database, KeywordStore(database)
+
+    async def fingerprints(self) -> dict[str, str]:
+        return dict(map(tuple, await self._database.query("SELECT path, fingerprint FROM files")))
+
+    async def update(self, changed: Sequence[MemoryNote], removed: Collection[str]) -> list[int]:
+        """Apply the changes, and return the ids of the chunks that are gone."""
+        gone = await self._database.write(lambda db: _update(db, changed, removed))
+        if len(changed) + len(removed) > 1 or len(gone) > 100:
+            self.keywords.clear_counts()
+        return gone
+
+    async def chunks(self, ids: Iterable[int]) -> dict[int, MemoryChunk]:
+        rows = await self._database.query(
+            "SELECT chunks.id, path, start_line, end_line, text"
+            f" FROM chunks JOIN files ON files.id = file WHERE chunks.id {AMONG}",
+            json.dumps(list(ids)),
+        )
+        return {row[0]: MemoryChunk(*row[1:]) for row in rows}
+
+    async def count(self) -> int:
+        return int((await self._database.query("SELECT count(*) FROM chunks"))[0][0])
+
+    async def count_embedded(self, model: str) -> int:
+        sql = "SELECT count(*) FROM chunks JOIN vectors USING (digest) WHERE model = ?"
+        return int((await self._database.query(sql, model))[0][0])
+
+    async def chunks_after(self, model: str, last_id: int, limit: int) -> list[ChunkToEmbed]:
+        rows = await self._database.query(
+            "SELECT id, chunks.digest, whole, iif(whole IS NULL, text, '') FROM chunks"
+            " LEFT JOIN vectors ON vectors.digest = chunks.digest AND model = ?"
+            " WHERE id > ? ORDER BY id LIMIT ?",
+            *(model, last_id, limit),
+        )
+        return [ChunkToEmbed(*row) for row in rows]
+
+    async def vectors(self, model: str, ids: Iterable[int]) -> dict[int, bytes]:
+        """Return each chunk's vector, followed by those of its parts."""
+        rows = await self._database.query(
+            "SELECT id, whole, parts FROM chunks CROSS JOIN vectors USING (digest)"
+            f" WHERE model = ? AND id {AMONG}",
+            *(model, json.dumps(list(ids))),
+        )
+        return {number: whole + parts for number, whole, parts in rows}
+
+    async def save_vectors(self, model: str, vectors: Mapping[bytes, tuple[bytes, bytes]]) -> None:
+        """Cache vectors by their text's digest, unless the text has gone meanwhile."""
+        sql = (
+            "REPLACE INTO vectors SELECT ?, ?, ?, ?"
+            " WHERE EXISTS (SELECT 1 FROM chunks WHERE digest = ?)"
+        )
+        rows = [(digest, model, *pair, digest) for digest, pair in vectors.items()]
+        await self._database.write(lambda db: db.executemany(sql, rows).rowcount)
 
 
-def update(db: Connection, changed: Sequence[MemoryNote], removed: Collection[str]) -> list[int]:
-    """Return the ids of the chunks that are gone. Those that are as they were stay."""
+@asynccontextmanager
+async def open_store(folder: Path) -> AsyncIterator[ChunkStore]:
+    await asyncio.to_thread(clear_if_damaged, folder, FILE)
+    async with Database(folder / FILE, [SCHEMA]) as database:
+        yield ChunkStore(database)
+
+
+def _update(db: Connection, changed: Sequence[MemoryNote], removed: Collection[str]) -> list[int]:
     gone: dict[int, bytes] = {}
     for note in (*changed, *(MemoryNote(path, "", ()) for path in removed)):
         gone |= _replace(db, note)
@@ -83,60 +156,6 @@ def _replace(db: Connection, note: MemoryNote) -> dict[int, bytes]:
     if wanted:
         db.execute("INSERT INTO file_words (rowid, text) VALUES (?, ?)", (file, " ".join(page)))
     return {number: key[2] for key, number in former.items()}
-
-
-def chunks(db: Connection, ids: Iterable[int]) -> dict[int, MemoryChunk]:
-    rows = db.execute(
-        "SELECT chunks.id, path, start_line, end_line, text"
-        f" FROM chunks JOIN files ON files.id = file WHERE chunks.id {_AMONG}",
-        (as_list(ids),),
-    )
-    return {row[0]: MemoryChunk(*row[1:]) for row in rows}
-
-
-def files_of(db: Connection, ids: Iterable[int]) -> dict[int, int]:
-    rows = db.execute(f"SELECT id, file FROM chunks WHERE id {_AMONG}", (as_list(ids),))
-    return {row[0]: row[1] for row in rows}
-
-
-def count(db: Connection) -> int:
-    return int(db.execute("SELECT count(*) FROM chunks").fetchone()[0])
-
-
-def count_embedded(db: Connection, model: str) -> int:
-    query = "SELECT count(*) FROM chunks JOIN vectors USING (digest) WHERE model = ?"
-    return int(db.execute(query, (model,)).fetchone()[0])
-
-
-def chunks_after(db: Connection, model: str, last: int, limit: int) -> list[Row]:
-    """Return the next chunks, each with its vector or else the text to make one of."""
-    return db.execute(
-        "SELECT id, chunks.digest, whole, iif(whole IS NULL, text, '') AS text FROM chunks"
-        " LEFT JOIN vectors ON vectors.digest = chunks.digest AND model = ?"
-        " WHERE id > ? ORDER BY id LIMIT ?",
-        (model, last, limit),
-    ).fetchall()
-
-
-def vectors_of(db: Connection, model: str, ids: Iterable[int]) -> dict[int, bytes]:
-    rows = db.execute(
-        "SELECT id, whole, parts FROM chunks CROSS JOIN vectors USING (digest)"
-        f" WHERE model = ? AND id {_AMONG}",
-        (model, as_list(ids)),
-    )
-    return {row[0]: row[1] + row[2] for row in rows}
-
-
-def keep_vectors(db: Connection, model: str, vectors: dict[bytes, tuple[bytes, bytes]]) -> None:
-    db.executemany(
-        "REPLACE INTO vectors SELECT ?, ?, ?, ?"
-        " WHERE EXISTS (SELECT 1 FROM chunks WHERE digest = ?)",
-        ((digest, model, *pair, digest) for digest, pair in vectors.items()),
-    )
-
-
-def as_list(ids: Iterable[int]) -> str:
-    return json.dumps(list(ids))
 
 
 def _digest(text: str) -> bytes:

@@ -1,7 +1,5 @@
 """A sentence encoder on ONNX Runtime. Everything here blocks."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -17,7 +15,9 @@ from openclaw_embeddings_local.files import ModelFiles
 MAX_TOKENS = 512
 
 
-class Encoder:
+class OnnxEncoder:
+    """A loaded model and its tokenizer."""
+
     def __init__(self, name: str, files: ModelFiles) -> None:
         tokenizer = Tokenizer.from_file(files.tokenizer)
         # Some tokenizer files cut and pad every text to 128 tokens.
@@ -39,7 +39,7 @@ class Encoder:
         self._prefixes = ("passage: ", "query: ") if is_e5 else ("", "")
 
     def encode(self, texts: Sequence[str], *, is_query: bool) -> list[list[float]]:
-        """One text at a time: in a quantised model, a vector would depend on its batch."""
+        """Encode one text at a time: in a quantised model, a vector depends on its batch."""
         try:
             return [self._encode(self._prefixes[is_query] + text) for text in texts]
         except Exception as error:

@@ -7,18 +7,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from openclaw import ClawError, Paths
+from openclaw import ClawError, Paths, lazy_imports
+
+with lazy_imports():
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
 GRAPHS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
 
 class ModelFiles(NamedTuple):
+    """Where a model's files are."""
+
     graph: Path
     tokenizer: Path
     pooling: Path | None
 
 
-def find(paths: Paths, name: str) -> ModelFiles:
+def find_model(paths: Paths, name: str) -> ModelFiles:
     folder = paths.resolve(name)
     if folder.is_dir():
         found = _gather(lambda file: folder / file if (folder / file).is_file() else None)
@@ -39,9 +44,7 @@ def _gather(fetch: Callable[[str], Path | None]) -> ModelFiles | None:
 
 
 def _from_hub(name: str) -> ModelFiles | None:
-    """Once it is in the hub's cache, the network is never asked again."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError
+    """Download a model. Once it is in the hub's cache, the network is never asked again."""
 
     def cached(file: str) -> Path | None:
         path = try_to_load_from_cache(name, file)
@@ -50,7 +53,7 @@ def _from_hub(name: str) -> ModelFiles | None:
     def download(file: str) -> Path | None:
         try:
             return Path(hf_hub_download(name, file))
-        except EntryNotFoundError:
+        except errors.EntryNotFoundError:
             if file == "tokenizer.json":
                 raise ClawError(
                     "the Hugging Face hub cannot be reached, or has no such model;"

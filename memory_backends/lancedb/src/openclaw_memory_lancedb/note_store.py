@@ -3,8 +3,6 @@
 With both in one table, a file's fingerprint and its chunks change in one commit.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -15,7 +13,7 @@ from lancedb.query import BooleanQuery, FullTextQuery, MatchQuery, Occur, Phrase
 from openclaw import MemoryChunk, MemoryNote
 from openclaw_commons.hybrid import scaled
 from openclaw_commons.terms import path_words, query_phrases, query_terms, tokens
-from openclaw_memory_lancedb.tables import among, key_of, select, tidy
+from openclaw_memory_lancedb.tables import among, key_of, maintain, select
 
 NAME = "notes"
 FILE_WEIGHT = 0.5
@@ -27,7 +25,9 @@ _SCHEMA = pa.schema(
 _IS_CHUNK = "digest IS NOT NULL"
 
 
-class Notes:
+class NoteTable:
+    """Files and their chunks, with full-text indexes of both."""
+
     def __init__(self, database: Any) -> None:
         self._table = database.create_table(NAME, schema=_SCHEMA, exist_ok=True)
         indexed = {each.columns[0] for each in self._table.list_indices()}
@@ -53,9 +53,9 @@ class Notes:
     def update(
         self, changed: Sequence[MemoryNote], removed: Collection[str]
     ) -> tuple[list[str], list[str]]:
-        """Return the digests of these files' chunks, before and after."""
+        """Apply the changes, and return the digests of these files' chunks, before and after."""
         theirs = among("file", map(key_of, (*removed, *(note.path for note in changed))))
-        before = self.digests(theirs)
+        before = self._digests(theirs)
         rows = list({row["id"]: row for note in changed for row in _rows(note)}.values())
         if rows:
             merge = self._table.merge_insert("id").when_matched_update_all()
@@ -65,7 +65,10 @@ class Notes:
             self._table.delete(theirs)
         return before, [row["digest"] for row in rows if "digest" in row]
 
-    def digests(self, where: str = "true") -> list[str]:
+    def digests(self, only: Iterable[str] | None = None) -> set[str]:
+        return set(self._digests("true" if only is None else among("digest", only)))
+
+    def _digests(self, where: str) -> list[str]:
         return [row["digest"] for row in select(self._table, f"{where} AND {_IS_CHUNK}", "digest")]
 
     def texts(self, digests: Iterable[str]) -> dict[str, str]:
@@ -97,18 +100,14 @@ class Notes:
         around = scaled({row["path"]: row["_score"] for row in rows})
         return scaled({c: s + FILE_WEIGHT * around.get(c.path, 0) for c, s in scores.items()})
 
-    def tidy(self) -> None:
-        tidy(self._table, "id", "file", "digest")
+    def maintain(self) -> None:
+        maintain(self._table, "id", "file", "digest")
 
     def read_all(self) -> None:
         for _ in self._table.search().limit(None).to_batches():
             pass
         for column in ("words", "file_words"):
             self._table.search(_match("a", column)).limit(1).to_list()
-
-
-def digest_of(text: str) -> str:
-    return key_of(text)
 
 
 # mypy does not see the defaults of these two classes.
@@ -134,7 +133,7 @@ def _rows(note: MemoryNote) -> Iterator[dict[str, Any]]:
             "start": chunk.start_line,
             "end": chunk.end_line,
             "text": chunk.text,
-            "digest": digest_of(chunk.text),
+            "digest": key_of(chunk.text),
             "words": f"{name} {page[-1]}",
         }
     yield shared | {"id": file, "fingerprint": note.fingerprint, "file_words": " ".join(page)}

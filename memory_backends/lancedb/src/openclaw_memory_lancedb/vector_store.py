@@ -1,7 +1,5 @@
 """One model's table of vectors, by the digest of the text. Everything here blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -11,15 +9,15 @@ from lancedb.index import IvfSq
 from numpy.typing import NDArray
 
 from openclaw import ClawError
-from openclaw_memory_lancedb.tables import Table, among, key_of, select, tidy
+from openclaw_memory_lancedb.tables import Table, among, key_of, maintain, select
 
 PREFIX = "vectors-"
 
 Vector = Sequence[float]
 
 
-class Vectors:
-    """The table is made with the first vector, which tells how wide it must be."""
+class VectorTable:
+    """One model's vectors. The table is made with the first, which tells how wide it must be."""
 
     def __init__(self, database: Any, model: str) -> None:
         self._database, self._name = database, PREFIX + key_of(model)
@@ -37,7 +35,7 @@ class Vectors:
         return {row["digest"] for row in select(self._table, where, "digest")}
 
     def add(self, parts: Mapping[str, Sequence[Vector]]) -> None:
-        """A chunk's vector is the mean of its parts'. Theirs are kept too, to rank the nearest."""
+        """Store each chunk's vector, the mean of its parts', and theirs to rank the nearest by."""
         units = [self._unit(each) for each in parts.values()]
         wholes = self._unit([each.mean(axis=0) for each in units])
         rows = pa.table(
@@ -70,9 +68,9 @@ class Vectors:
             scores[row["digest"]] = float(whole + max(parts, default=whole)) / 2
         return scores
 
-    def tidy(self) -> None:
+    def maintain(self) -> None:
         if self._table is not None:
-            tidy(self._table, "digest", vector=IvfSq(distance_type="cosine"))
+            maintain(self._table, "digest", vector=IvfSq(distance_type="cosine"))
 
     def read_all(self) -> None:
         if self._table is not None:

@@ -3,12 +3,11 @@
 qmd ranks whole files and cites one line, so it gets a folder with a small file for each chunk.
 """
 
-from __future__ import annotations
-
 import asyncio
 import re
 import sqlite3
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import asynccontextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from openclaw import ClawError, MemoryChunk, MemoryNote
 from openclaw_commons.database import Database
 from openclaw_commons.terms import path_words, tokens
 
+FILE = "catalogue.sqlite"
 MIGRATIONS = [
     """
     CREATE TABLE files (
@@ -41,8 +41,8 @@ MIGRATIONS = [
 _FIRST_CJK = "\u3005"
 
 
-class Progress(NamedTuple):
-    """Each change of the folder raises `staged`. The others say how far qmd has followed."""
+class QmdProgress(NamedTuple):
+    """Revisions: each change of the folder raises `staged`, and qmd follows with the others."""
 
     staged: int
     indexed: int
@@ -50,7 +50,9 @@ class Progress(NamedTuple):
     embedded_by: str | None
 
 
-class Catalogue:
+class QmdStore:
+    """The folder of chunks that qmd indexes, and a row for each."""
+
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._folder = database, folder
 
@@ -68,7 +70,7 @@ class Catalogue:
         await self._write(work)
 
     async def show_notes(self, wanted: bool) -> None:
-        """Put the agent's own notes in the folder, or take them out. They stay catalogued."""
+        """Put the agent's own notes in the folder, or take them out. Their rows stay."""
 
         def work(connection: sqlite3.Connection) -> None:
             connection.execute("UPDATE options SET shows_notes = ?", (wanted,))
@@ -77,8 +79,8 @@ class Catalogue:
         if await self._database.read(_shows_notes) != wanted:
             await self._write(work)
 
-    async def mend_folder(self) -> None:
-        """A crash or a cleaner of caches may have left files over, or taken some."""
+    async def repair_folder(self) -> None:
+        """Make the folder match the rows, after a crash or a cleaner of caches."""
         await self._write(self._fill_folder)
 
     async def look_up(self, names: Sequence[str]) -> dict[str, tuple[MemoryChunk, bool]]:
@@ -95,8 +97,8 @@ class Catalogue:
     async def count(self) -> int:
         return int((await self._database.query("SELECT count(*) FROM chunks"))[0][0])
 
-    async def progress(self) -> Progress:
-        return Progress(*(await self._database.query("SELECT * FROM progress"))[0])
+    async def progress(self) -> QmdProgress:
+        return QmdProgress(*(await self._database.query("SELECT * FROM progress"))[0])
 
     async def mark_lost(self) -> None:
         await self._database.execute("UPDATE progress SET indexed = 0, embedded = 0")
@@ -145,6 +147,14 @@ class Catalogue:
         connection.execute(f"DELETE FROM files {where}", key)
         if note.fingerprint:
             connection.execute("INSERT INTO files VALUES (?, ?, ?)", (*key, note.fingerprint))
+
+
+@asynccontextmanager
+async def open_store(cache: Path, chunks_folder: Path) -> AsyncIterator[QmdStore]:
+    async with Database(cache / FILE, MIGRATIONS) as database:
+        store = QmdStore(database, chunks_folder)
+        await store.repair_folder()
+        yield store
 
 
 def _shows_notes(connection: sqlite3.Connection) -> bool:
