@@ -5,8 +5,8 @@ import pytest
 
 from openclaw_dreaming import diary
 from openclaw_dreaming.facts import Fact, facts_in
-from openclaw_dreaming.review import Known
-from openclaw_dreaming.signals import MAX_CANDIDATES, MAX_LISTED, Signals
+from openclaw_dreaming.review import KnownTexts
+from openclaw_dreaming.state import MAX_CANDIDATES, MAX_LISTED, RecallSignals
 
 LONG = "The weekly planning meeting with the Berlin office is held on Tuesday mornings"
 LONG_CHINESE = "我们团队每周的预算会议固定在杭州办公室的三楼会议室举行"
@@ -85,11 +85,11 @@ def test_a_fact_begins_on_its_line_and_reads_back_from_a_bullet():
     ],
 )
 def test_a_changed_or_denied_fact_is_no_repeat(known, text, is_repeat):
-    assert (text in Known([known])) == is_repeat
+    assert (text in KnownTexts([known])) == is_repeat
 
 
 def test_signals_are_bounded_and_keep_the_latest():
-    signals = Signals()
+    signals = RecallSignals()
     for n in range(1, MAX_CANDIDATES + 100):
         fact = Fact(f"fact {min(n, MAX_CANDIDATES + 50)}", 1, None)
         signals.recall(fact, "memory/a.md", f"q{n}", 1, n, date.fromordinal(n))

@@ -158,7 +158,7 @@ async def test_a_wrong_setting_is_named(bench, setting):
         await bench.begin(**setting)
 
 
-async def test_while_off_only_the_settings_are_imported(claw):
+async def test_while_off_only_the_service_and_settings_are_imported(claw):
     script = """
 import asyncio, sys, openclaw
 async def main():
@@ -169,7 +169,8 @@ asyncio.run(main())
     process = await asyncio.create_subprocess_exec(
         sys.executable, "-c", script, env=claw.env, stdout=asyncio.subprocess.PIPE
     )
-    assert (await process.communicate())[0].split() == [b"openclaw_dreaming.settings"]
+    loaded = sorted((await process.communicate())[0].split())
+    assert loaded == [b"openclaw_dreaming.service", b"openclaw_dreaming.settings"]
 
 
 async def test_a_correction_of_a_promoted_fact_is_promoted_too(bench):

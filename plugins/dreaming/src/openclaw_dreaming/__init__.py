@@ -2,88 +2,42 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from openclaw import Host, Run, Service, ServiceKey, Settings, SlashCommand
-    from openclaw_dreaming.dreamer import Dreamer
-
-
-class Switch:
-    """The service. It lives here so that nothing more is imported until Dreaming is turned on."""
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self.dreamer: Dreamer | None = None
-
-    async def __aenter__(self) -> Switch:
-        self.follow_config()
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        if self.dreamer:
-            await self.dreamer.close()
-
-    def follow_config(self) -> None:
-        from openclaw_dreaming.settings import DreamingSettings
-
-        if self.dreamer:
-            self.dreamer.wake()
-        elif self._host.config.get(DreamingSettings).enabled:
-            from openclaw_dreaming.dreamer import Dreamer
-
-            self.dreamer = Dreamer(self._host)
-
-
-def _key() -> ServiceKey[Switch]:
-    from openclaw import ServiceKey
-
-    return ServiceKey("dreaming")
-
-
-async def _slash(host: Host, run: Run, text: str) -> str:
-    from openclaw_dreaming.slash import answer
-
-    return await answer(host, host.services[_key()], run.agent_id, text)
+with lazy_imports():
+    from openclaw import Host, Service, Settings, SlashCommand
+    from openclaw_dreaming import service, settings
+    from openclaw_dreaming.cli import promote, rem_backfill
+    from openclaw_dreaming.slash import dreaming_command
+    from openclaw_memory_core import api
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
-    cli = "openclaw_dreaming.cli"
+def register_commands() -> list[Command]:
     return [
-        Command("memory promote", "Review what is due for MEMORY.md.", f"{cli}:promote"),
-        Command("memory rem-backfill", "Stage old notes for review.", f"{cli}:rem_backfill"),
+        Command("memory promote", "Review what is due for MEMORY.md.", promote),
+        Command("memory rem-backfill", "Stage old notes for review.", rem_backfill),
     ]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_dreaming.settings import DreamingSettings
-
-    return DreamingSettings
+    return settings.DreamingSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Switch]]:
-    from openclaw import Service
-    from openclaw_memory_core.api import MEMORY
-
-    return [Service(_key(), Switch, after=(MEMORY,))]
+async def register_services() -> list[Service[Any]]:
+    return [Service(service.DREAMING, service.DreamingService, after=(api.MEMORY,))]
 
 
 @hookimpl
-async def register_slash_commands() -> Iterable[SlashCommand]:
-    from openclaw import SlashCommand
-
-    return [
-        SlashCommand("dreaming", "Consolidate memory: on, off or status.", _slash, immediate=True)
-    ]
+async def register_slash_commands() -> list[SlashCommand]:
+    summary = "Consolidate memory: on, off or status."
+    return [SlashCommand("dreaming", summary, dreaming_command, immediate=True)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    host.services[_key()].follow_config()
+    host.services[service.DREAMING].follow_config()

@@ -1,7 +1,5 @@
 """`claw memory promote` and `claw memory rem-backfill`. Neither needs a gateway or minds one."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,7 +11,7 @@ import click
 from openclaw import ClawError, Host
 from openclaw_commons.console import agent_option, echo, echo_json, json_option
 from openclaw_commons.roster import AgentHome, Roster
-from openclaw_dreaming.dreams import Dreams
+from openclaw_dreaming.consolidator import Consolidator
 from openclaw_dreaming.facts import is_source
 from openclaw_dreaming.settings import DreamingSettings
 from openclaw_memory_core.api import Memory, open_memory
@@ -21,8 +19,8 @@ from openclaw_memory_core.api import Memory, open_memory
 T = TypeVar("T")
 
 
-class _Opened(NamedTuple):
-    dreams: Dreams
+class _Context(NamedTuple):
+    consolidator: Consolidator
     memory: Memory
     home: AgentHome
     is_on: bool
@@ -39,29 +37,29 @@ def promote(
 ) -> None:
     """Show each candidate for MEMORY.md, and why it passes or not."""
 
-    async def sweep(opened: _Opened) -> None:
-        verdicts = await opened.dreams.sweep(apply=apply, picks=picks)
+    async def sweep(context: _Context) -> None:
+        reviews = await context.consolidator.sweep(apply=apply, picks=picks)
         if as_json:
-            rows = [each.to_json() | {"passes": not each.reasons} for each in verdicts]
+            rows = [each.to_json() | {"passes": not each.reasons} for each in reviews]
             echo_json({"applied": apply, "candidates": rows})
             return
-        passed = sum(not each.reasons for each in verdicts)
-        verdicts.sort(key=lambda each: (bool(each.reasons), not each.is_picked))
-        shown = verdicts if show_all else verdicts[: max(20, passed)]
+        passed = sum(not each.reasons for each in reviews)
+        reviews.sort(key=lambda each: (bool(each.reasons), not each.is_picked))
+        shown = reviews if show_all else reviews[: max(20, passed)]
         for each in shown:
             outcome = "Promoted" if apply else "Passes"
             outcome = f"Held back: {'; '.join(each.reasons)}" if each.reasons else outcome
-            _say(
+            _echo_lines(
                 f"{each.key}  {each.text}", *(f"  {row}" for row in (outcome, *each.explain())), ""
             )
-        if rest := len(verdicts) - len(shown):
-            _say(f"--all shows {rest} more.")
+        if rest := len(reviews) - len(shown):
+            _echo_lines(f"--all shows {rest} more.")
         if apply:
-            _say(f"Promoted to MEMORY.md: {passed} of {len(verdicts)}.")
+            _echo_lines(f"Promoted to MEMORY.md: {passed} of {len(reviews)}.")
         else:
-            _say(f"Passing: {passed} of {len(verdicts)}. Nothing is written without --apply.")
-        if not opened.is_on:
-            _say("Dreaming is off, so recalls are not counted. `/dreaming on` turns it on.")
+            _echo_lines(f"Passing: {passed} of {len(reviews)}. Nothing is written without --apply.")
+        if not context.is_on:
+            _echo_lines("Dreaming is off, so recalls are not counted. `/dreaming on` turns it on.")
 
     _run(agent, sweep)
 
@@ -76,43 +74,43 @@ def rem_backfill(path: Path | None, rollback: bool, agent: str | None, as_json: 
     if rollback and path:
         raise click.UsageError("--rollback undoes every backfill, so it takes no --path.")
 
-    async def undo(opened: _Opened) -> None:
-        count = await opened.dreams.roll_back()
-        _say(json.dumps({"unstaged": count}) if as_json else f"No longer staged: {count}.")
+    async def undo(context: _Context) -> None:
+        count = await context.consolidator.roll_back()
+        _echo_lines(json.dumps({"unstaged": count}) if as_json else f"No longer staged: {count}.")
 
-    async def stage(opened: _Opened) -> None:
-        notes = list(filter(is_source, await opened.memory.notes(opened.home.id)))
+    async def stage(context: _Context) -> None:
+        notes = list(filter(is_source, await context.memory.notes(context.home.id)))
         if path:
-            notes = await asyncio.to_thread(_under, path, opened.home.workspace, notes)
-        count, skipped = await opened.dreams.backfill(notes)
+            notes = await asyncio.to_thread(_notes_under, path, context.home.workspace, notes)
+        count, skipped = await context.consolidator.backfill(notes)
         if as_json:
-            _say(json.dumps({"notes": len(notes), "staged": count, "skipped": skipped}))
+            _echo_lines(json.dumps({"notes": len(notes), "staged": count, "skipped": skipped}))
             return
-        _say(*(f"Skipped: {why}" for why in skipped))
-        _say(f"Notes read: {len(notes) - len(skipped)}. Staged: {count}.")
-        _say("Review them in DREAMS.md or with `claw memory promote`; undo with --rollback.")
+        _echo_lines(*(f"Skipped: {why}" for why in skipped))
+        _echo_lines(f"Notes read: {len(notes) - len(skipped)}. Staged: {count}.")
+        _echo_lines("Review them in DREAMS.md or with `claw memory promote`; undo with --rollback.")
 
     _run(agent, undo if rollback else stage)
 
 
-def _under(path: Path, workspace: Path, notes: Sequence[str]) -> list[str]:
+def _notes_under(path: Path, workspace: Path, notes: Sequence[str]) -> list[str]:
     for place in (path.expanduser().resolve(), (workspace / path).resolve()):
         if found := [each for each in notes if (workspace / each).resolve().is_relative_to(place)]:
             return found
     raise ClawError(f"{path} holds none of the notes in {workspace / 'memory'}; copy them there")
 
 
-def _run(agent: str | None, work: Callable[[_Opened], Awaitable[T]]) -> T:
+def _run(agent: str | None, work: Callable[[_Context], Awaitable[T]]) -> T:
     async def run() -> T:
         host = Host()
         async with open_memory(host) as memory:
             home = host.config.get(Roster).home(host.paths, agent)
             is_on = host.config.get(DreamingSettings).enabled
-            return await work(_Opened(Dreams(host, memory, home.id), memory, home, is_on))
+            return await work(_Context(Consolidator(host, memory, home.id), memory, home, is_on))
 
     return asyncio.run(run())
 
 
-def _say(*lines: str) -> None:
+def _echo_lines(*lines: str) -> None:
     for line in lines:
         echo(line.replace("\n", " "))

@@ -1,19 +1,19 @@
-"""DREAMS.md. Our entries stand between marks, and nothing outside them is ever changed."""
-
-from __future__ import annotations
+"""Edits DREAMS.md. Our entries stand between marks, and nothing outside them is ever changed."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 
-from openclaw_dreaming.review import Verdict
-from openclaw_dreaming.signals import Candidate
+from openclaw_dreaming.review import CandidateReview
+from openclaw_dreaming.state import FactCandidate
 
 PATH = "DREAMS.md"
 MAX_CHARS = 1_000_000
 
 
-def with_sweep(diary: str, day: date, promoted: Sequence[Verdict], themes: Collection[str]) -> str:
+def with_sweep(
+    diary: str, day: date, promoted: Sequence[CandidateReview], themes: Collection[str]
+) -> str:
     lines = [f"## {day}: promoted to MEMORY.md", ""]
     for each in promoted:
         picked = ["Picked by the owner"] if each.is_picked else []
@@ -25,8 +25,8 @@ def with_sweep(diary: str, day: date, promoted: Sequence[Verdict], themes: Colle
     return _with(diary, "sweep", lines)
 
 
-def with_backfill(diary: str, staged: Mapping[str, Candidate]) -> str:
-    """There is one such entry, which lists all that is staged."""
+def with_backfill(diary: str, staged: Mapping[str, FactCandidate]) -> str:
+    """Replace the one backfill entry, which lists all that is staged."""
     diary = _without(diary, "backfill")
     how = "To accept one, run `claw memory promote --apply --pick KEY`."
     lines = ["## Staged from old notes", "", how, ""]

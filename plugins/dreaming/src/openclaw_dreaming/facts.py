@@ -1,7 +1,5 @@
 """Cutting a note into facts: the bullets and sentences that could stand alone in MEMORY.md."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -27,6 +25,8 @@ _NOT_PROSE = re.compile(r"""^(?:[>|{<"]|\[.?\]\s|\[[{"])|<!--|-->|NO_REPLY|\bsco
 
 
 class Fact(NamedTuple):
+    """A bullet or paragraph of a note, and its first line."""
+
     text: str
     line: int
     flaw: str | None
@@ -34,7 +34,7 @@ class Fact(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The same wherever the text moves, whatever its case and punctuation."""
+        """An id that ignores where the text is, its case and its punctuation."""
         return digest(self.text)
 
 
@@ -43,7 +43,7 @@ def digest(text: str) -> str:
 
 
 def is_source(path: str) -> bool:
-    """`memory/dreaming/` holds the reports of the TypeScript OpenClaw."""
+    """Whether facts may come from this note. `memory/dreaming/` holds upstream's reports."""
     return path.startswith("memory/") and not path.startswith("memory/dreaming/")
 
 
@@ -67,7 +67,7 @@ def facts_in(note: str) -> list[Fact]:
     return facts
 
 
-def answers(query: str, facts: list[Fact]) -> list[Fact]:
+def matching_facts(query: str, facts: list[Fact]) -> list[Fact]:
     """Return the facts of a chunk that a search was after. Their neighbours earn nothing."""
     wanted = _stems(query_terms(query))
     shares = [len(wanted & _stems(tokens(fact.text))) for fact in facts]
@@ -85,14 +85,14 @@ def concepts(text: str) -> set[str]:
 def repeats(words: frozenset[str], known: frozenset[str]) -> bool:
     """Whether a text adds next to nothing to a known one.
 
-    A number, a denial or one word in place of another is always news: corrections look like that.
+    A number, a denial or one word in place of another is always new, as corrections are.
     """
     if words.isdisjoint(_DENIALS) != known.isdisjoint(_DENIALS):
         return False
-    if not (news := words - known):
+    if not (added := words - known):
         return True
-    is_little = len(news) <= (1 - SIMILARITY) * len(words)
-    return is_little and known <= words and not any(map(str.isdigit, "".join(news)))
+    is_little = len(added) <= (1 - SIMILARITY) * len(words)
+    return is_little and known <= words and not any(map(str.isdigit, "".join(added)))
 
 
 def _blocks(note: str) -> Iterator[tuple[int, str, list[str]]]:

@@ -7,9 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from openclaw import Value
 from openclaw_commons.terms import tokens
 from openclaw_dreaming.facts import Fact, facts_in, repeats
-from openclaw_dreaming.scoring import score_of, shortfalls, signals_of
+from openclaw_dreaming.scoring import failed_gates, score_of, signals_of
 from openclaw_dreaming.settings import DreamingSettings
-from openclaw_dreaming.signals import Candidate
+from openclaw_dreaming.state import FactCandidate
 
 MAX_PROMOTIONS = 10
 
@@ -17,11 +17,13 @@ GONE = "it is no longer in its note"
 PRESENT = "it is in MEMORY.md already"
 REMOVED = "it was taken out of MEMORY.md"
 
-Notes = Mapping[str, Mapping[str, Fact] | str]
+FactsByPath = Mapping[str, Mapping[str, Fact] | str]
 """By path: the note's facts by their keys, or why it cannot be read."""
 
 
-class Verdict(Value):
+class CandidateReview(Value):
+    """One candidate's score, and whether it is promoted."""
+
     key: str
     text: str
     source: str
@@ -40,14 +42,14 @@ class Verdict(Value):
         return [f"From {self.source}; {counts}", f"Score {self.score:.3f}: {signals}"]
 
 
-class Known:
-    """Texts that must not be repeated."""
+class KnownTexts:
+    """Texts that must not be repeated. `in` also finds near repeats."""
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._words = [frozenset(tokens(text)) for text in texts]
 
     @classmethod
-    def in_file(cls, text: str) -> Known:
+    def in_file(cls, text: str) -> KnownTexts:
         return cls({*text.split("\n"), *(fact.text for fact in facts_in(text))})
 
     def add(self, text: str) -> None:
@@ -58,26 +60,26 @@ class Known:
         return any(repeats(words, each) for each in self._words)
 
 
-def sources_of(each: Candidate) -> list[str]:
+def sources_of(each: FactCandidate) -> list[str]:
     return [each.path, *each.notes, *each.staged]
 
 
-def judge(
-    candidates: Mapping[str, Candidate],
-    notes: Notes,
+def review_candidates(
+    candidates: Mapping[str, FactCandidate],
+    notes: FactsByPath,
     themes: Mapping[str, float],
     gates: DreamingSettings,
     picks: Collection[str],
     now: float,
-) -> list[Verdict]:
+) -> list[CandidateReview]:
     """Return each candidate on its own merits, the best first. A pick is spared the gates."""
-    verdicts = []
+    reviews = []
     for key, each in candidates.items():
         signals = signals_of(each, themes, now)
         score = score_of(signals)
         text, source, flaw = _locate(key, each, notes)
-        missed = () if key in picks else tuple(shortfalls(each, score, gates, now))
-        verdict = Verdict(
+        missed = () if key in picks else tuple(failed_gates(each, score, gates, now))
+        review = CandidateReview(
             key=key,
             text=text,
             source=source,
@@ -89,20 +91,24 @@ def judge(
             is_picked=key in picks,
             reasons=(flaw,) if flaw else missed,
         )
-        verdicts.append(verdict)
-    return sorted(verdicts, key=lambda v: (not v.is_picked, bool(v.reasons), -v.score, v.source))
+        reviews.append(review)
+    return sorted(reviews, key=lambda v: (not v.is_picked, bool(v.reasons), -v.score, v.source))
 
 
 def without_repeats(
-    verdicts: Iterable[Verdict], lasting: str, settled: Mapping[str, str]
-) -> list[Verdict]:
-    present, former, chosen = Known.in_file(lasting), Known(settled.values()), Known(())
+    reviews: Iterable[CandidateReview], lasting: str, promoted_before: Mapping[str, str]
+) -> list[CandidateReview]:
+    present, former, chosen = (
+        KnownTexts.in_file(lasting),
+        KnownTexts(promoted_before.values()),
+        KnownTexts(()),
+    )
     keys, room, judged = {fact.key for fact in facts_in(lasting)}, MAX_PROMOTIONS, []
-    for each in verdicts:
+    for each in reviews:
         passes, reason = not each.reasons, None
         if each.key in keys or (passes and each.text in present):
             reason = PRESENT
-        elif each.key in settled or (passes and each.text in former):
+        elif each.key in promoted_before or (passes and each.text in former):
             reason = REMOVED
         elif passes and each.text in chosen:
             reason = "it repeats a better candidate"
@@ -115,7 +121,7 @@ def without_repeats(
     return judged
 
 
-def _locate(key: str, each: Candidate, notes: Notes) -> tuple[str, str, str | None]:
+def _locate(key: str, each: FactCandidate, notes: FactsByPath) -> tuple[str, str, str | None]:
     why = GONE
     for path in sources_of(each):
         note = notes[path]

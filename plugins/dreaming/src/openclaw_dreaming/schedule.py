@@ -1,40 +1,22 @@
 """When sweeps are due, in the user's time zone."""
 
-from __future__ import annotations
-
-from datetime import datetime
 from math import inf
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim
-from pydantic import Field
-
-from openclaw import Host, Settings
-from openclaw_commons.roster import AgentId
+from openclaw import Config
+from openclaw_commons.cron import next_cron_time
+from openclaw_commons.per_agent import user_zone
 from openclaw_dreaming.settings import DreamingSettings
 
 
-class _Zone(Settings):
-    id: AgentId | None = None
-    user_timezone: str | None = None
+def sweep_zone(config: Config, agent_id: str) -> ZoneInfo | None:
+    """Return Dreaming's own zone, or else the user's. None means the machine's."""
+    name = config.get(DreamingSettings).timezone
+    return ZoneInfo(name) if name else user_zone(config, agent_id)
 
 
-class _Zones(Settings):
-    at = "agents"
-
-    defaults: _Zone = Field(default_factory=_Zone)
-    list: tuple[_Zone, ...] = ()
-
-
-def local(host: Host, agent_id: str, moment: float) -> datetime:
-    """With no zone in the config, the result has none, and is in the machine's."""
-    zones = host.config.get(_Zones)
-    own = next((each.user_timezone for each in zones.list if each.id == agent_id), None)
-    name = host.config.get(DreamingSettings).timezone or own or zones.defaults.user_timezone
-    return datetime.fromtimestamp(moment, ZoneInfo(name) if name else None)
-
-
-def next_sweep(host: Host, agent_id: str, after: float) -> float:
-    times = CronSim(host.config.get(DreamingSettings).frequency, local(host, agent_id, after))
-    # In the hour that the clocks repeat, a later reading can be an earlier moment.
-    return next((each.timestamp() for each in times if each.timestamp() > after), inf)
+def next_sweep(config: Config, agent_id: str, after: float) -> float:
+    """Return the time of the next sweep in seconds since the epoch, or `inf` for never."""
+    expression = config.get(DreamingSettings).frequency
+    time_ms = next_cron_time(expression, int(after * 1000), sweep_zone(config, agent_id))
+    return inf if time_ms is None else time_ms / 1000

@@ -1,14 +1,12 @@
 """A candidate's score, and the gates that it must pass."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from math import log
 
 from openclaw_dreaming.facts import concepts
 from openclaw_dreaming.settings import DreamingSettings
-from openclaw_dreaming.signals import DAY, Candidate
+from openclaw_dreaming.state import DAY, FactCandidate
 
 WEIGHTS = {
     "relevance": 0.30,
@@ -29,7 +27,7 @@ FULL_THEME = 4
 MIN_STRENGTH = 0.75
 
 
-def themes_of(candidates: Iterable[Candidate], now: float) -> dict[str, float]:
+def themes_of(candidates: Iterable[FactCandidate], now: float) -> dict[str, float]:
     """Return the words that run through the week's recalls, each with its strength."""
     recent = (each for each in candidates if now - each.recalled_at <= REM_DAYS * DAY)
     counts = Counter(word for each in recent for word in sorted(concepts(each.text)))
@@ -37,7 +35,7 @@ def themes_of(candidates: Iterable[Candidate], now: float) -> dict[str, float]:
     return {word: strength for word, strength in strengths.items() if strength >= MIN_STRENGTH}
 
 
-def signals_of(each: Candidate, themes: Mapping[str, float], now: float) -> dict[str, float]:
+def signals_of(each: FactCandidate, themes: Mapping[str, float], now: float) -> dict[str, float]:
     age, words = max(now - each.recalled_at, 0) / DAY, concepts(each.text)
     is_in_rem = age <= REM_DAYS
     values = {
@@ -57,7 +55,9 @@ def score_of(signals: Mapping[str, float]) -> float:
     return round(min(sum(WEIGHTS[name] * value for name, value in signals.items()), 1), 3)
 
 
-def shortfalls(each: Candidate, score: float, gates: DreamingSettings, now: float) -> Iterator[str]:
+def failed_gates(
+    each: FactCandidate, score: float, gates: DreamingSettings, now: float
+) -> Iterator[str]:
     if not each.recalls:
         yield "it has not been recalled"
         return
@@ -71,11 +71,11 @@ def shortfalls(each: Candidate, score: float, gates: DreamingSettings, now: floa
         yield f"it was last recalled over {MAX_AGE_DAYS} days ago"
 
 
-def _variety(each: Candidate) -> int:
+def _variety(each: FactCandidate) -> int:
     return max(len(each.queries), len(each.days))
 
 
-def _spacing(each: Candidate) -> float:
+def _spacing(each: FactCandidate) -> float:
     if len(each.days) < 2:
         return 0.2 * len(each.days)
     span = (max(each.days) - min(each.days)).days

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from pydantic import Field, field_validator
 
-from openclaw import Settings
+from openclaw import Settings, lazy_imports
 from openclaw_commons.zones import ZoneName
+
+with lazy_imports():
+    from openclaw_commons.cron import check_cron
 
 
 class DreamingSettings(Settings):
+    """When Dreaming runs, and what a fact needs to be promoted."""
+
     at = "plugins.entries.memory-core.config.dreaming"
 
     enabled: bool = False
@@ -21,14 +26,4 @@ class DreamingSettings(Settings):
     @field_validator("frequency")
     @classmethod
     def _is_cron(cls, text: str) -> str:
-        from datetime import datetime
-
-        from cronsim import CronSim, CronSimError
-
-        try:
-            if len(text.split()) != 5:
-                raise CronSimError("Wrong number of fields")
-            CronSim(text, datetime.min)
-        except CronSimError as error:
-            raise ValueError(f'{error}; write five cron fields, such as "0 3 * * *"') from None
-        return text
+        return check_cron(text, example="0 3 * * *")

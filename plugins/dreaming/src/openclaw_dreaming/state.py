@@ -1,6 +1,4 @@
-"""What is kept in `memory/.dreams/`: the candidates with their signals, and what is settled."""
-
-from __future__ import annotations
+"""The files in `memory/.dreams/`: the candidates with their signals, and what was promoted."""
 
 import asyncio
 from abc import abstractmethod
@@ -25,11 +23,13 @@ IDLE_DAYS = 90
 T = TypeVar("T")
 
 
-class _Record(Value):
+class _Mutable(Value):
     model_config = ConfigDict(frozen=False)
 
 
-class Candidate(_Record):
+class FactCandidate(_Mutable):
+    """A fact that may be promoted, and how it has been recalled."""
+
     text: str
     path: str
     seen_at: float = 0
@@ -45,7 +45,7 @@ class Candidate(_Record):
     """The notes that a backfill found it in, kept apart so that it can be undone."""
 
 
-class _File(_Record):
+class _StateModel(_Mutable):
     path: ClassVar[str]
 
     version: Literal[1] = 1
@@ -63,15 +63,17 @@ class _File(_Record):
         """Keep the file within its bounds."""
 
 
-class Signals(_File):
+class RecallSignals(_StateModel):
+    """An agent's candidates, by the keys of their facts."""
+
     path = "memory/.dreams/claw-signals.json"
 
     swept_at: float | None = None
     """The last sweep, or else the first recall. The next sweep is reckoned from it."""
-    candidates: dict[str, Candidate] = Field(default_factory=dict)
+    candidates: dict[str, FactCandidate] = Field(default_factory=dict)
 
-    def of(self, fact: Fact, path: str) -> Candidate:
-        return self.candidates.setdefault(fact.key, Candidate(text=fact.text, path=path))
+    def of(self, fact: Fact, path: str) -> FactCandidate:
+        return self.candidates.setdefault(fact.key, FactCandidate(text=fact.text, path=path))
 
     def recall(
         self, fact: Fact, path: str, query: str, score: float, now: float, day: date
@@ -80,7 +82,7 @@ class Signals(_File):
         each.text, each.path, each.seen_at, each.recalled_at = fact.text, path, now, now
         each.recalls += 1
         each.total_score += score
-        each.queries, each.days = including(each.queries, query), including(each.days, day)
+        each.queries, each.days = with_item(each.queries, query), with_item(each.days, day)
 
     def trim(self) -> None:
         pairs = sorted(self.candidates.items(), key=lambda p: (-p[1].recalled_at, -p[1].seen_at))
@@ -91,8 +93,8 @@ class Signals(_File):
         self.candidates = {key: each for key, each in self.candidates.items() if key in kept}
 
 
-class Settled(_File):
-    """What has been in MEMORY.md. If it is there no longer, the owner took it out."""
+class PromotedFacts(_StateModel):
+    """Every fact that has been in MEMORY.md. If one is missing there, the owner took it out."""
 
     path = "memory/.dreams/claw-settled.json"
 
@@ -102,11 +104,11 @@ class Settled(_File):
         self.texts = dict(list(self.texts.items())[-MAX_SETTLED:])
 
 
-F = TypeVar("F", bound=_File)
+F = TypeVar("F", bound=_StateModel)
 
 
-class Kept(Generic[F]):
-    """One of an agent's files. A change holds memory's lock, which all processes share."""
+class StateFile(Generic[F]):
+    """Loads and changes one of these files, under memory's lock, which all processes share."""
 
     def __init__(self, kind: type[F], memory: Memory, agent_id: str) -> None:
         self._kind, self._memory, self._agent_id = kind, memory, agent_id
@@ -116,7 +118,7 @@ class Kept(Generic[F]):
         return await asyncio.to_thread(self._kind.parse, text)
 
     async def change(self, edit: Callable[[F], object]) -> None:
-        """`edit` runs in a thread."""
+        """Apply `edit`, which runs in a thread, and save the result."""
 
         def rewrite(text: str) -> str:
             content = self._kind.parse(text)
@@ -127,5 +129,5 @@ class Kept(Generic[F]):
         await self._memory.rewrite(self._agent_id, self._kind.path, rewrite)
 
 
-def including(items: list[T], item: T) -> list[T]:
+def with_item(items: list[T], item: T) -> list[T]:
     return items if item in items else [*items, item][-MAX_LISTED:]
