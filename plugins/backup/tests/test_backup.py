@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 import stat
+import sys
 import threading
 import zipfile
 from contextlib import aclosing, closing
@@ -11,9 +12,12 @@ from pathlib import Path
 
 import pytest
 
-from openclaw import ClawError, tool
-from openclaw_backup.instant import capture
+from openclaw import ClawError, Paths, tool
+from openclaw_agent.api import transcript_sizes
+from openclaw_backup.creating import create
 from openclaw_backup.restoring import restore
+from openclaw_backup.snapshot_store import take_snapshot
+from openclaw_commons.roster import Roster
 from openclaw_testkit import Answer, Scratch, plugin
 from openclaw_testkit.telegram import FakeTelegram
 
@@ -101,6 +105,7 @@ async def test_a_copy_made_in_mid_run_carries_on_elsewhere(claw, elsewhere, mode
 
 def test_all_stores_are_of_one_instant(tmp_path):
     """A writer passes each number from a database to a transcript, and on to another database."""
+    paths = Paths({"OPENCLAW_STATE_DIR": str(tmp_path)})
     transcript = put(tmp_path / "agents/main/sessions/a.jsonl")
     stores, stop = [tmp_path / "first.sqlite", tmp_path / "second.sqlite"], threading.Event()
     first, second = (
@@ -128,7 +133,7 @@ def test_all_stores_are_of_one_instant(tmp_path):
         seen = set()
         while len(seen) < 10:
             copies = {each: each.with_suffix(".copy") for each in stores}
-            lines = capture(tmp_path, copies)[transcript]
+            lines = take_snapshot(copies, lambda: transcript_sizes(paths))[transcript]
             before, after = map(count, copies.values())
             assert after <= lines <= before <= after + 1 and writer.is_alive()
             seen.add(lines)
@@ -162,6 +167,19 @@ async def test_only_our_files_are_copied_from_a_directory_shared_with_upstream(c
     file.unlink()
     await claw.run("backup", "create", str(file), "--no-workspace")
     assert files_in(file) & {*theirs, "workspace/SOUL.md"} == {".env", "skills/a/SKILL.md"}
+
+
+async def test_without_the_agent_the_rest_is_copied_and_conversations_are_named(
+    claw, file, monkeypatch
+):
+    for name in ("openclaw_agent", "openclaw_agent.api"):
+        monkeypatch.setitem(sys.modules, name, None)
+    put(claw.paths.data / "notes")
+    transcript = put(claw.paths.state / "agents/main/sessions/a.jsonl")
+
+    left_out = create(claw.paths, Roster(), file, with_workspaces=True)
+
+    assert files_in(file) == {"claw/notes"} and list(left_out) == [transcript.parent]
 
 
 async def test_folders_named_by_their_old_place_move_with_the_copy(claw, elsewhere, file):

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
+
+with lazy_imports():
+    from openclaw_backup.cli import backup
 
 
 @hookimpl
 def register_commands() -> list[Command]:
-    return [Command("backup", "Make or restore a copy of everything.", f"{__name__}.cli:backup")]
+    return [Command("backup", "Make or restore a copy of everything.", backup)]

@@ -1,7 +1,5 @@
 """`claw backup`."""
 
-from __future__ import annotations
-
 import signal
 import sys
 from datetime import datetime
@@ -20,7 +18,7 @@ MAX_LISTED = 20
 @click.group()
 def backup() -> None:
     """Make or restore a copy of everything."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that we tidy up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that cleanup runs.
 
 
 @backup.command()
@@ -68,11 +66,11 @@ def restore(file: Path, to: Path | None) -> None:
     """Unpack a backup as a state directory. Nothing is overwritten."""
     usual = Paths().state
     target = to.expanduser().absolute() if to else usual
-    about, is_config_set = restoring.restore(file, target)
-    echo(f"Restored {target} as it was on {about.created_at.astimezone():%Y-%m-%d at %H:%M}.")
+    manifest, is_config_set = restoring.restore(file, target)
+    echo(f"Restored {target} as it was on {manifest.created_at.astimezone():%Y-%m-%d at %H:%M}.")
     if not is_config_set:
         echo("Its config has a fault, which `claw config validate` names. Mend that, and then:")
-    for key, folder in about.moved.items():
+    for key, folder in manifest.moved.items():
         echo(f"{key} is now {target / folder}" if is_config_set else f"  set {key} to {folder}")
     where = "" if target == usual else f", with OPENCLAW_STATE_DIR set to {target}"
     echo(

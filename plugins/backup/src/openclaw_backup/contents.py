@@ -1,58 +1,69 @@
-"""Which files are ours. The state directory may also be upstream's, so they are picked by name."""
+"""Picks the files to back up, by name, since the state directory may also be upstream's."""
 
 from __future__ import annotations
 
-import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
-from openclaw import Paths
+from openclaw import Paths, lazy_imports
 from openclaw_commons.roster import Roster
+from openclaw_commons.text import well_formed
+
+with lazy_imports():  # The agent need not be installed.
+    from openclaw_agent.api import guest_folders, is_transcript, transcript_sizes
 
 UPSTREAM_CONFIG = "openclaw.json"
 DATABASES = (".sqlite", ".db")
-TRANSCRIPTS = "agents/*/sessions/*.jsonl"
 IN_AGENT_DIR = "claw-*.json"
 EARLIER_BACKUPS = "claw-backup-*.zip"
 SCRATCH_PREFIX = ".claw-backup-"
-MAX_HEADER_BYTES = 16_384
 
 # They mean something only to a running process, or are part of a database's own copy.
-_PASSING = (".lock", ".tmp", "-wal", "-shm", "-journal")
+_TRANSIENT = (".lock", ".tmp", "-wal", "-shm", "-journal")
 _RUNNING_GATEWAY = "gateway.json"
 
 
-class Contents:
-    """Files and folders by their names in the backup. Transcripts are found later, apart."""
+class BackupContents:
+    """The files, folders and databases to copy, by their names in the backup."""
 
     def __init__(self, paths: Paths, roster: Roster, *, with_workspaces: bool) -> None:
         self.files: dict[str, Path] = {}
         self.databases: dict[str, Path] = {}
         self.moved: dict[str, str] = {}
         self.left_out: dict[Path, str] = {}
-        self._paths = paths
+        self._paths, self._has_agent = paths, bool(find_spec("openclaw_agent"))
         # A workspace may hold any of these, as a home folder would.
         self._avoid = {each.resolve() for each in (paths.state, paths.cache)}
         self._add_own_stores()
-        self._add_hand_made_files()
+        self._add_user_files()
         self._add_agents(roster, with_workspaces)
+
+    def measure_transcripts(self) -> dict[Path, int]:
+        """Return how long each is at this moment. It is quick, since writers wait for it."""
+        return transcript_sizes(self._paths) if self._has_agent else {}
+
+    def transcripts(self, sizes: dict[Path, int]) -> Iterator[tuple[str, Path, int]]:
+        """Yield the name, path and size of each measured file that is ours."""
+        for path in filter(is_transcript, sizes):
+            yield _name(path, self._paths.state), path, sizes[path]
 
     def _add_own_stores(self) -> None:
         state, data = self._paths.state, self._paths.data
         for path in self._walk(data):
-            is_passing = path.name.endswith(_PASSING) and path.is_file()
-            if not is_passing and path != data / _RUNNING_GATEWAY:
+            is_transient = path.name.endswith(_TRANSIENT) and path.is_file()
+            if not is_transient and path != data / _RUNNING_GATEWAY:
                 is_database = path.suffix in DATABASES and path.is_file()
                 (self.databases if is_database else self.files)[_name(path, state)] = path
         for path in state.glob(f"agents/*/agent/{IN_AGENT_DIR}"):
             self.files[_name(path, state)] = path
-        for folder in state.glob("agents/*/guests"):
+        for folder in guest_folders(self._paths) if self._has_agent else ():
             self._add_folder(folder, _name(folder, state))
 
-    def _add_hand_made_files(self) -> None:
+    def _add_user_files(self) -> None:
         state = self._paths.state
         for path in (self._paths.config, *self._paths.plugins.glob("*.py")):
             if path.is_file():
@@ -70,18 +81,20 @@ class Contents:
         names: dict[Path, str] = {}
         for index, home in enumerate(roster.homes(self._paths).values()):
             entry, key = roster.list[index] if roster.list else None, f"agents.list[{index}]"
+            if not self._has_agent and home.sessions_dir.exists():
+                self.left_out[home.sessions_dir] = "openclaw-agent is needed to copy conversations"
             if entry and entry.agent_dir:
                 usual = f"agents/{home.id}/agent"
-                name = self._place(f"{key}.agentDir", entry.agent_dir, usual)
+                name = self._relocate(f"{key}.agentDir", entry.agent_dir, usual)
                 for path in home.agent_dir.glob(IN_AGENT_DIR):
                     self.files[f"{name}/{path.name}"] = path
             if not with_workspaces:
                 continue
             name = names.get(home.workspace, f"restored/{home.id}")
             if entry and entry.workspace:
-                name = self._place(f"{key}.workspace", entry.workspace, name)
+                name = self._relocate(f"{key}.workspace", entry.workspace, name)
             elif home.is_default and roster.defaults.workspace:
-                name = self._place("agents.defaults.workspace", roster.defaults.workspace, name)
+                name = self._relocate("agents.defaults.workspace", roster.defaults.workspace, name)
             else:
                 name = _name(home.workspace, self._paths.state)
             if home.workspace.resolve() == self._paths.state.resolve():
@@ -90,7 +103,7 @@ class Contents:
                 names[home.workspace] = name
                 self._add_folder(home.workspace, name)
 
-    def _place(self, key: str, configured: str, if_outside: str) -> str:
+    def _relocate(self, key: str, configured: str, if_outside: str) -> str:
         """Return a configured folder's name, and note a setting that would lead back here."""
         state = Path(os.path.normpath(self._paths.state))
         folder = Path(os.path.normpath(self._paths.resolve(configured)))
@@ -104,14 +117,14 @@ class Contents:
             self.files[f"{name}/{_name(path, folder)}"] = path
 
     def _walk(self, root: Path) -> Iterator[Path]:
-        """Follow no link: a guest or a model may have made it, and it may lead anywhere."""
+        """Yield all below a folder but links, which a guest or a model may have made."""
         folders = [root]
         while folders:
             with suppress(FileNotFoundError):
                 for path in sorted(folders.pop().iterdir()):
                     if path.is_symlink():
                         self.left_out[path] = f"a link to {path.readlink()}"
-                    elif path.name.encode(errors="replace").decode() != path.name:
+                    elif well_formed(path.name) != path.name:
                         self.left_out[path] = "its name is not UTF-8"
                     elif path.match(EARLIER_BACKUPS):  # Or each would be twice the last one.
                         self.left_out[path] = "an earlier backup"
@@ -131,27 +144,6 @@ def is_scratch(folder: Path) -> bool:
             re.fullmatch(r"draft|lock|\d+(-\w+)?", path.name) for path in folder.iterdir()
         )
     return False
-
-
-def transcript_sizes(state: Path) -> dict[Path, int]:
-    """Upstream's lie beside ours. `is_our_transcript` tells them apart."""
-    sizes = {}
-    for path in state.glob(TRANSCRIPTS):
-        with suppress(FileNotFoundError):
-            sizes[path] = path.stat().st_size
-    return sizes
-
-
-def is_our_transcript(path: Path) -> bool:
-    """One whose first line is damaged or missing counts: the gateway still reads the rest."""
-    try:
-        with path.open("rb") as file:
-            first = json.loads(file.readline(MAX_HEADER_BYTES))
-    except FileNotFoundError:
-        return False
-    except ValueError:
-        return True
-    return not isinstance(first, dict) or first.get("format") == "claw" or "seq" in first
 
 
 def _name(path: Path, root: Path) -> str:

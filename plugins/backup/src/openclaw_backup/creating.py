@@ -1,7 +1,5 @@
 """Writes a backup, which appears under its name only once it is whole and on disk."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from contextlib import suppress
@@ -13,16 +11,17 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 from filelock import FileLock
 
 from openclaw import ClawError, Paths
-from openclaw_backup import instant, manifest
-from openclaw_backup.contents import SCRATCH_PREFIX, Contents, is_our_transcript, is_scratch
+from openclaw_backup import manifest
+from openclaw_backup.contents import SCRATCH_PREFIX, BackupContents, is_scratch
+from openclaw_backup.snapshot_store import take_snapshot
 from openclaw_commons.private import make_folder
 from openclaw_commons.roster import Roster
 
-PIECE_BYTES = 2**20
+BLOCK_BYTES = 2**20
 
 
 def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool) -> dict[Path, str]:
-    """Return what was left out, and why."""
+    """Write a backup, and return what was left out and why."""
     if not paths.data.is_dir():
         raise ClawError(f"there is nothing to back up in {paths.state}")
     _refuse_to_replace(target)
@@ -34,12 +33,12 @@ def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool)
             FileLock(Path(name, "lock"), mode=0o600),
         ):
             scratch = Path(name)
-            contents = Contents(paths, roster, with_workspaces=with_workspaces)
+            contents = BackupContents(paths, roster, with_workspaces=with_workspaces)
             draft = scratch / "draft"
             draft.touch(mode=0o600)
             with draft.open("wb") as file:
                 with ZipFile(file, "w") as archive:
-                    _fill(archive, paths.state, contents, scratch)
+                    _fill(archive, contents, scratch)
                 file.flush()
                 os.fsync(file.fileno())
             _refuse_to_replace(target)
@@ -52,9 +51,9 @@ def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool)
 
 
 def _remove_leftovers(folder: Path) -> None:
-    """A backup that was killed leaves copies of the stores. One under way holds its lock."""
+    """Remove the scratch folders of backups that were killed. One under way holds its lock."""
     for scratch in filter(is_scratch, folder.glob(f"{SCRATCH_PREFIX}*")):
-        with suppress(OSError):  # The lock's timeout is one.
+        with suppress(OSError):  # The lock's timeout is an OSError.
             FileLock(scratch / "lock", timeout=0, mode=0o600).acquire().lock.release()
             shutil.rmtree(scratch)
 
@@ -64,16 +63,15 @@ def _refuse_to_replace(target: Path) -> None:
         raise ClawError(f"{target} is already there. Choose another name")
 
 
-def _fill(archive: ZipFile, state: Path, contents: Contents, scratch: Path) -> None:
+def _fill(archive: ZipFile, contents: BackupContents, scratch: Path) -> None:
     now = datetime.now(UTC).replace(microsecond=0)
     copies = {path: scratch / str(n) for n, path in enumerate(contents.databases.values())}
-    sizes = instant.capture(state, copies)
+    sizes = take_snapshot(copies, contents.measure_transcripts)
     for name, path in contents.databases.items():
         _add(archive, name, copies[path])
         copies[path].unlink()
-    for path, size in sizes.items():
-        if is_our_transcript(path):
-            _add(archive, path.relative_to(state).as_posix(), path, size)
+    for name, path, size in contents.transcripts(sizes):
+        _add(archive, name, path, size)
     for name, path in contents.files.items():
         _add(archive, name, path)
     about = manifest.Manifest(
@@ -94,8 +92,8 @@ def _add(archive: ZipFile, name: str, path: Path, size: int | None = None) -> No
             return
         info.compress_type = ZIP_DEFLATED
         with path.open("rb") as source:
-            # Measured anew, since another file may have taken its place.
+            # Measured again, since another file may have taken its place.
             left = info.file_size = os.fstat(source.fileno()).st_size if size is None else size
             with archive.open(info, "w") as member:
-                while piece := source.read(min(left, PIECE_BYTES)):
+                while piece := source.read(min(left, BLOCK_BYTES)):
                     left -= member.write(piece)

@@ -1,7 +1,5 @@
 """A backup is a zip file: this manifest, and under `state/` the state directory to be."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Annotated
 
@@ -19,6 +17,8 @@ FolderKey = Annotated[
 
 
 class Manifest(Value):
+    """What a backup says of itself."""
+
     version: int
     created_at: datetime
     members: int

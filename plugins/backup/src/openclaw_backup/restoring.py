@@ -1,7 +1,5 @@
 """Unpacks a backup, which may be damaged or not ours, into a folder that holds nothing."""
 
-from __future__ import annotations
-
 import os
 import shutil
 import stat
@@ -25,7 +23,7 @@ MAX_MANIFEST_BYTES = 2**20
 
 # The last is how zipfile refuses encryption and unknown kinds of compression.
 _DAMAGE = (BadZipFile, EOFError, ValueError, zlib.error, RuntimeError)
-_DRAFT, _WHOLE = "state", "whole.json"
+_DRAFT, _DONE_FILE = "state", "whole.json"
 
 
 class _Unpacked(Value):
@@ -34,7 +32,7 @@ class _Unpacked(Value):
 
 
 def restore(source: Path, target: Path) -> tuple[Manifest, bool]:
-    """Return what the backup says of itself, and whether its config names the new folders."""
+    """Unpack a backup. Return its manifest, and whether its config names the new folders."""
     try:
         with ZipFile(source) as archive:
             about = _manifest(archive)
@@ -46,13 +44,13 @@ def restore(source: Path, target: Path) -> tuple[Manifest, bool]:
                     if earlier.about == about:
                         return about, earlier.is_config_set
                 _clear_for_restore(scratch, target)
-                _check_room(members, target)
+                _check_free_space(members, target)
                 make_folder(scratch / _DRAFT)
                 for member in members:
                     _unpack(archive, member, scratch / _DRAFT)
-                is_config_set = _point_at_new_places(scratch / _DRAFT, about)
+                is_config_set = _update_config_paths(scratch / _DRAFT, about)
                 whole = _Unpacked(about=about, is_config_set=is_config_set)
-                write_atomically(scratch / _WHOLE, whole.model_dump_json().encode())
+                write_atomically(scratch / _DONE_FILE, whole.model_dump_json().encode())
                 _move_in(scratch, target)
     except _DAMAGE as error:
         raise ClawError(
@@ -67,14 +65,15 @@ def restore(source: Path, target: Path) -> tuple[Manifest, bool]:
 
 @contextmanager
 def _scratch_in(target: Path) -> Iterator[Path]:
-    """Lend the folder that keeps a gateway from starting. It outlasts a kill, and a half move.
+    """Make and lock the scratch folder, whose presence keeps a gateway from starting.
 
-    It is inside, since the target may be a mount point, which cannot be renamed onto.
+    It stays after a kill or an unfinished move. It is inside the target, since that may be a
+    mount point, which cannot be renamed onto.
     """
     if os.path.lexists(target) and not target.is_dir():
         raise _not_empty(target)
     scratch = Paths({**os.environ, "OPENCLAW_STATE_DIR": str(target)}).restoring
-    if target.is_dir() and not scratch.exists() and _holds_more(scratch, target):
+    if target.is_dir() and not scratch.exists() and _has_other_files(scratch, target):
         raise _not_empty(target)
     make_folder(scratch)
     try:
@@ -85,14 +84,14 @@ def _scratch_in(target: Path) -> Iterator[Path]:
         with lock:
             yield scratch
     finally:
-        if not ((scratch / _WHOLE).exists() and (scratch / _DRAFT).exists()):
+        if not ((scratch / _DONE_FILE).exists() and (scratch / _DRAFT).exists()):
             shutil.rmtree(scratch)
 
 
 def _unpacked(scratch: Path) -> _Unpacked | None:
     """Return what an earlier restore had unpacked whole when it was cut off."""
     with suppress(FileNotFoundError):
-        return _Unpacked.model_validate_json((scratch / _WHOLE).read_bytes())
+        return _Unpacked.model_validate_json((scratch / _DONE_FILE).read_bytes())
     return None
 
 
@@ -106,14 +105,14 @@ def _move_in(scratch: Path, target: Path) -> None:
 
 
 def _clear_for_restore(scratch: Path, target: Path) -> None:
-    if _holds_more(scratch, target):
+    if _has_other_files(scratch, target):
         raise _not_empty(target)
     target.chmod(0o700)
     for piece in filter(Path.exists, (scratch / _DRAFT, *target.glob(f"{scratch.name}-*"))):
         shutil.rmtree(piece)
 
 
-def _holds_more(scratch: Path, target: Path) -> bool:
+def _has_other_files(scratch: Path, target: Path) -> bool:
     return any(not path.name.startswith(scratch.name) for path in target.iterdir())
 
 
@@ -142,23 +141,23 @@ def _check(members: list[ZipInfo], about: Manifest) -> None:
         raise ValueError(f"it lists {len(members)} of {about.members} files")
     for member in members:
         name = member.filename
-        if not name.startswith(manifest.STATE) or _leads_out(name.removeprefix(manifest.STATE)):
+        if not name.startswith(manifest.STATE) or _escapes(name.removeprefix(manifest.STATE)):
             raise ValueError(f"{name!r} leads outside the state directory")
         if stat.S_IFMT(member.external_attr >> 16) not in (0, stat.S_IFREG, stat.S_IFDIR):
             raise ValueError(f"{name!r} is a link or a device")
     for name in about.moved.values():
-        if _leads_out(name) or name.startswith("~") or "${" in name:
+        if _escapes(name) or name.startswith("~") or "${" in name:
             raise ValueError(f"{name!r} leads outside the state directory")
 
 
-def _leads_out(name: str) -> bool:
-    """By this system's rules: on Windows a backslash, or a drive in any part, counts too."""
+def _escapes(name: str) -> bool:
+    """Whether a name leads outside. On Windows a backslash, or a drive in any part, counts too."""
     parts = [Path(each) for each in PurePosixPath(name).parts]
     return any(part.anchor or ".." in part.parts for part in parts)
 
 
-def _check_room(members: list[ZipInfo], target: Path) -> None:
-    """zipfile reads no more of a member than its stated size."""
+def _check_free_space(members: list[ZipInfo], target: Path) -> None:
+    """Refuse a backup that does not fit. zipfile reads no more than a member's stated size."""
     needed, free = sum(each.file_size for each in members), shutil.disk_usage(target).free
     if needed > free:
         sizes = f"it takes {ceil(needed / 2**20):,} MiB, and {target} has {free >> 20:,} MiB free"
@@ -179,8 +178,8 @@ def _unpack(archive: ZipFile, member: ZipInfo, root: Path) -> None:
     os.utime(path, (changed_at, changed_at))
 
 
-def _point_at_new_places(state: Path, about: Manifest) -> bool:
-    """Otherwise the copy would go on working in the original's folders."""
+def _update_config_paths(state: Path, about: Manifest) -> bool:
+    """Point the config at the restored folders, or the copy would work in the original's."""
     if about.moved:
         env = {**os.environ, "OPENCLAW_STATE_DIR": str(state)}
         paths = Paths(env)
