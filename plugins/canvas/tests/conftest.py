@@ -9,7 +9,7 @@ from openclaw_gateway.api import ClientInfo, ClientOptions, DeviceIdentity, Gate
 from openclaw_testkit import Answer
 
 
-class Studio:
+class CanvasGateway:
     """A running gateway, whose model calls the canvas tool as the test says."""
 
     def __init__(self, claw, model, http):
@@ -97,14 +97,14 @@ class Studio:
 
 
 @pytest.fixture
-async def idle_studio(claw, model):
+async def idle_canvas(claw, model):
     async with aiohttp.ClientSession() as http:
-        yield Studio(claw, model, http)
+        yield CanvasGateway(claw, model, http)
 
 
 @pytest.fixture
-async def studio(idle_studio):
-    return await idle_studio.start()
+async def canvas(idle_canvas):
+    return await idle_canvas.start()
 
 
 @pytest.fixture

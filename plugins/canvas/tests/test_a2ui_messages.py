@@ -7,8 +7,8 @@ import pytest
 
 import openclaw_canvas
 from openclaw import ClawError
-from openclaw_canvas.a2ui.board import Board
-from openclaw_canvas.a2ui.messages import MAX_CHARS, read
+from openclaw_canvas.a2ui.messages import MAX_CHARS, parse_jsonl
+from openclaw_canvas.a2ui.state import ScreenState
 
 SKILL = (Path(openclaw_canvas.__file__).parent / "skills/canvas/SKILL.md").read_text("utf-8")
 EXAMPLE = re.search(r"```jsonl\n(.*?)```", SKILL, re.DOTALL)[1]
@@ -42,42 +42,42 @@ def rows(component, path):
 
 def push(*messages, onto=None):
     jsonl = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in messages)
-    return (onto or Board()).pushed(read(jsonl), {})
+    return (onto or ScreenState()).with_messages(parse_jsonl(jsonl), {})
 
 
-def tree(board):
-    return board.view()["surfaces"][0]["tree"]
+def tree(state):
+    return state.to_json()["surfaces"][0]["tree"]
 
 
-def texts(board):
-    return re.findall(r'"text": "(.*?)"', json.dumps(board.view()))
+def texts(state):
+    return re.findall(r'"text": "(.*?)"', json.dumps(state.to_json()))
 
 
 def test_the_skills_example_works_however_it_is_laid_out():
     messages = [json.loads(line) for line in EXAMPLE.splitlines()]
-    board = push(EXAMPLE)
-    assert texts(board) == ["Soup", "Salad"] and not board.notes()
+    state = push(EXAMPLE)
+    assert texts(state) == ["Soup", "Salad"] and not state.notes()
     for variant in (
         "\ufeff" + EXAMPLE.replace("\n", "\r\n\r\n"),
         json.dumps(messages),
         "\n".join(json.dumps(each, indent=2) for each in reversed(messages)),
     ):
-        assert push(variant).view() == board.view()
+        assert push(variant).to_json() == state.to_json()
 
 
 def test_an_update_at_a_path_keeps_its_neighbours_and_one_at_the_root_does_not():
     shape = update(root={"Row": {"children": ["a", "b"]}}, a=text("/u/a~1b"), b=text("u/n"))
-    board = push(shape, data({"u": {"a/b": "Ann", "n": 1}}), BEGIN)
-    assert texts(board := push(data({"n": 0}, path="u"), onto=board)) == ["Ann", "0"]
-    assert texts(board := push(data({".": False}, path="/u/n"), onto=board)) == ["Ann", "false"]
-    assert texts(push(data({"other": 1}), onto=board)) == ["", ""]
+    state = push(shape, data({"u": {"a/b": "Ann", "n": 1}}), BEGIN)
+    assert texts(state := push(data({"n": 0}, path="u"), onto=state)) == ["Ann", "0"]
+    assert texts(state := push(data({".": False}, path="/u/n"), onto=state)) == ["Ann", "false"]
+    assert texts(push(data({"other": 1}), onto=state)) == ["", ""]
 
 
 def test_a_path_with_a_literal_sets_a_first_value():
     first = {"Text": {"text": {"path": "/who", "literalString": "Guest"}}}
-    board = push(update(root={"Row": {"children": ["a", "b"]}}, a=text("/who"), b=first), BEGIN)
-    assert texts(board) == ["Guest", "Guest"]
-    assert texts(push(data({"who": "Ann"}), onto=board)) == ["Ann", "Ann"]
+    state = push(update(root={"Row": {"children": ["a", "b"]}}, a=text("/who"), b=first), BEGIN)
+    assert texts(state) == ["Guest", "Guest"]
+    assert texts(push(data({"who": "Ann"}), onto=state)) == ["Ann", "Ann"]
 
 
 def test_templates_nest_and_reach_both_the_item_and_the_root():
@@ -90,8 +90,8 @@ def test_templates_nest_and_reach_both_the_item_and_the_root():
         person=text("."),
     )
     teams = {"10": {"name": "Red", "people": {"x": "Ann", "y": "Bo"}}, "2": {"name": "Blue"}}
-    board = push(shape, data({"club": "FC", "name": "root's", "teams": teams}), BEGIN)
-    assert texts(board) == ["Red", "FC", "Ann", "Bo", "Blue", "FC"]
+    state = push(shape, data({"club": "FC", "name": "root's", "teams": teams}), BEGIN)
+    assert texts(state) == ["Red", "FC", "Ann", "Bo", "Blue", "FC"]
 
 
 def test_markdown_is_formatting_and_nothing_else():
@@ -155,26 +155,26 @@ def test_what_will_not_show_is_pointed_out():
         blank=text("/nmae"),
     )
     assert "until its beginRendering" in push(shape).notes()[0]
-    board = push(shape, BEGIN)
-    far, icon, blank = board.notes()
+    state = push(shape, BEGIN)
+    far, icon, blank = state.notes()
     assert "no network" in far and "accountCircle" in icon and "/nmae" in blank
-    assert "example.test" not in str(board.view())
+    assert "example.test" not in str(state.to_json())
 
 
 def test_inputs_take_only_what_they_offer():
     options = [{"label": each, "value": each} for each in "abc"]
     choice = {"selections": [], "options": options, "maxAllowedSelections": 2}
-    board = push(update(root={"MultipleChoice": choice}), BEGIN)
-    key = tree(board)["key"]
-    assert tree(Board.parse(board.entered("s", key, ["a"]).dump()))["value"] == ["a"]
+    state = push(update(root={"MultipleChoice": choice}), BEGIN)
+    key = tree(state)["key"]
+    assert tree(ScreenState.parse(state.with_input("s", key, ["a"]).dump()))["value"] == ["a"]
     for value in (["z"], ["a", "b", "c"], "a", True):
         with pytest.raises(ClawError, match="cannot take"):
-            board.entered("s", key, value)
+            state.with_input("s", key, value)
 
 
 def test_mangled_messages_are_drawn_or_refused_and_change_nothing_else():
-    chance, board = random.Random(8), push(EXAMPLE)
-    before, drawn = board.dump(), 0
+    chance, state = random.Random(8), push(EXAMPLE)
+    before, drawn = state.dump(), 0
     junk = [None, True, -1, 1e300, "", "root", "/", "/dishes", "²", [], {}, ["root"], {"path": "."}]
 
     def mangle(value):
@@ -186,9 +186,9 @@ def test_mangled_messages_are_drawn_or_refused_and_change_nothing_else():
 
     for _ in range(400):
         try:
-            changed = push(*(mangle(json.loads(each)) for each in EXAMPLE.splitlines()), onto=board)
+            changed = push(*(mangle(json.loads(each)) for each in EXAMPLE.splitlines()), onto=state)
         except ClawError:
             continue
         drawn += 1
-        assert Board.parse(changed.dump()).view() == changed.view()
-    assert 50 < drawn < 350 and board.dump() == before
+        assert ScreenState.parse(changed.dump()).to_json() == changed.to_json()
+    assert 50 < drawn < 350 and state.dump() == before

@@ -49,68 +49,68 @@ class App:
         await self.client.call("node.invoke.result", result)
 
 
-async def join(studio, commands=COMMANDS, **options):
+async def join(canvas, commands=COMMANDS, **options):
     declared = tuple(f"canvas.{each}" for each in commands)
-    return await studio.device(role="node", scopes=(), commands=declared, **options)
+    return await canvas.device(role="node", scopes=(), commands=declared, **options)
 
 
-async def decide(studio, decision, asked):
+async def decide(canvas, decision, asked):
     task = asyncio.create_task(asked)
-    approval = await studio.client.next_event("exec.approval.requested")
-    await studio.client.call("exec.approval.resolve", id=approval["id"], decision=decision)
+    approval = await canvas.client.next_event("exec.approval.requested")
+    await canvas.client.call("exec.approval.resolve", id=approval["id"], decision=decision)
     return await task
 
 
-async def test_hello_gives_a_node_with_a_screen_its_address(idle_studio, clock):
-    studio = await idle_studio.start(clock=clock)
-    old, new = await join(studio, protocols=(3,)), await join(studio, protocols=(4,))
-    base = old.hello.canvas_host_url.removeprefix(studio.origin)
+async def test_hello_gives_a_node_with_a_screen_its_address(idle_canvas, clock):
+    canvas = await idle_canvas.start(clock=clock)
+    old, new = await join(canvas, protocols=(3,)), await join(canvas, protocols=(4,))
+    base = old.hello.canvas_host_url.removeprefix(canvas.origin)
     assert base.startswith("/__openclaw__/cap/")
-    assert (await studio.get(base + "/__openclaw__/a2ui/")).status == 200
+    assert (await canvas.get(base + "/__openclaw__/a2ui/")).status == 200
     fresh = await new.call("node.pluginSurface.refresh", {"surface": "canvas"})
     assert fresh["pluginSurfaceUrls"] == new.hello.plugin_surface_urls
     fresh = await old.call("node.canvas.capability.refresh", {})
-    assert fresh["canvasHostUrl"] == studio.origin + base
+    assert fresh["canvasHostUrl"] == canvas.origin + base
 
     proxy = {"X-Forwarded-Proto": "https", "X-Forwarded-Host": "claw.test"}
-    again = await join(studio, identity=old.options.identity, headers=proxy)
+    again = await join(canvas, identity=old.options.identity, headers=proxy)
     assert again.hello.plugin_surface_urls == {"canvas": "https://claw.test" + base}
 
-    blind = await join(studio, commands=())
+    blind = await join(canvas, commands=())
     assert (
-        blind.hello.plugin_surface_urls is studio.client.gateway.hello.plugin_surface_urls is None
+        blind.hello.plugin_surface_urls is canvas.client.gateway.hello.plugin_surface_urls is None
     )
     with pytest.raises(RpcError, match="declares a canvas command"):
         await blind.call("node.pluginSurface.refresh", {"surface": "canvas"})
     await clock.advance(601)
-    assert (await studio.get(base + "/__openclaw__/a2ui/")).status == 401
+    assert (await canvas.get(base + "/__openclaw__/a2ui/")).status == 401
 
 
-async def test_a_native_app_takes_every_command(studio, web, form, model):
-    app = App(await join(studio), page := await web.blank())
-    assert "Did you mean" in await studio.tool("hide", node="Tablte")
-    assert "on Tablet" in await studio.tool("present", node="tablet", html="<title>One</title>")
+async def test_a_native_app_takes_every_command(canvas, web, form, model):
+    app = App(await join(canvas), page := await web.blank())
+    assert "Did you mean" in await canvas.tool("hide", node="Tablte")
+    assert "on Tablet" in await canvas.tool("present", node="tablet", html="<title>One</title>")
     script = "document.title + ' ' + origin"
-    evaluating = studio.tool("eval", node="Tablet", javaScript=script)
-    assert "One null" in await decide(studio, "allow-once", evaluating)
-    await decide(studio, "deny", studio.tool("navigate", node="Tablet", url=studio.origin))
-    await studio.tool("navigate", node="Tablet", url="two.html", html="<title>Two</title>")
+    evaluating = canvas.tool("eval", node="Tablet", javaScript=script)
+    assert "One null" in await decide(canvas, "allow-once", evaluating)
+    await decide(canvas, "deny", canvas.tool("navigate", node="Tablet", url=canvas.origin))
+    await canvas.tool("navigate", node="Tablet", url="two.html", html="<title>Two</title>")
     assert await page.title() == "Two"
-    await studio.tool("snapshot", node="Tablet")
-    history = await studio.client.call("chat.history", sessionKey="main")
+    await canvas.tool("snapshot", node="Tablet")
+    history = await canvas.client.call("chat.history", sessionKey="main")
     assert "image/png" in str(history)
 
-    await studio.push(form, node="Tablet", session="kitchen")
-    assert not (await studio.stage())[1]["surfaces"]
+    await canvas.push(form, node="Tablet", session="kitchen")
+    assert not (await canvas.stage())[1]["surfaces"]
     await page.get_by_label("Name").fill("Ann")
-    heard = await studio.next_action()
+    heard = await canvas.next_action()
     await page.get_by_role("button").click()
     assert (await heard())["context"] == {"name": "Ann"}
-    assert "[Canvas] greet" in str(await studio.client.call("chat.history", sessionKey="kitchen"))
+    assert "[Canvas] greet" in str(await canvas.client.call("chat.history", sessionKey="kitchen"))
 
     # As upstream's CLI does, past the tool.
     label = {"id": "label", "component": {"Text": {"text": {"literalString": "Wave"}}}}
-    await studio.client.call(
+    await canvas.client.call(
         "node.invoke",
         nodeId=app.client.options.identity.id,
         command="canvas.a2ui.pushJSONL",
@@ -120,9 +120,9 @@ async def test_a_native_app_takes_every_command(studio, web, form, model):
         idempotencyKey="1",
     )
     await page.get_by_role("button", name="Wave").wait_for()
-    await studio.tool("a2ui_reset", node="Tablet")
+    await canvas.tool("a2ui_reset", node="Tablet")
     await page.get_by_text("Nothing to show yet").wait_for()
-    await studio.tool("hide", node="Tablet")
+    await canvas.tool("hide", node="Tablet")
     pushes = ["a2ui.pushJSONL"] * 2
     assert app.commands == [
         "present",
@@ -136,34 +136,34 @@ async def test_a_native_app_takes_every_command(studio, web, form, model):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the stand-in browser is found by BROWSER")
-async def test_claw_node_opens_one_tab_that_follows_the_agent(studio, web, form, tmp_path):
+async def test_claw_node_opens_one_tab_that_follows_the_agent(canvas, web, form, tmp_path):
     opened, program = tmp_path / "opened", tmp_path / "browser"
     program.write_text(f'#!/bin/sh\necho "$1" "$OPENCLAW_GATEWAY_TOKEN" >> {opened}\n')
     program.chmod(0o755)
     desk = Scratch(tmp_path / "desk")
-    studio.claw.cleanups.push_async_callback(desk.aclose)
+    canvas.claw.cleanups.push_async_callback(desk.aclose)
     desk.env |= {"DISPLAY": ":none", "BROWSER": os.fspath(program)}
-    await desk.spawn("node", "--gateway", studio.client.gateway.options.url, "--name", "Desk")
-    await studio.client.next_event("node.changed")
+    await desk.spawn("node", "--gateway", canvas.client.gateway.options.url, "--name", "Desk")
+    await canvas.client.next_event("node.changed")
 
-    assert "Shown on Desk" in await studio.tool("present", node="Desk", html="<h1>Hello</h1>")
+    assert "Shown on Desk" in await canvas.tool("present", node="Desk", html="<h1>Hello</h1>")
     (url,) = opened.read_text().split()
     page = await web.blank()
     await page.goto(url)
     await page.frame_locator("iframe").get_by_text("Hello").wait_for()
-    await studio.push(form, node="Desk")
-    heard = await studio.next_action()
+    await canvas.push(form, node="Desk")
+    heard = await canvas.next_action()
     await page.get_by_role("button", name="Greet").click()
     assert (await heard())["name"] == "greet"
-    await studio.tool("hide", node="Desk")
+    await canvas.tool("hide", node="Desk")
     await page.get_by_text("Nothing to show yet").wait_for()
-    assert "does not offer canvas.snapshot" in await studio.tool("snapshot", node="Desk")
+    assert "does not offer canvas.snapshot" in await canvas.tool("snapshot", node="Desk")
     assert opened.read_text().split() == [url]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a desktop")
-async def test_a_server_offers_no_browser_and_only_web_addresses_open(studio):
-    assert not await desktop.has_browser(studio.host)
+async def test_a_server_offers_no_browser_and_only_web_addresses_open(canvas):
+    assert not await desktop.has_browser(canvas.host)
     for url in (None, "file:///notes.txt", "--flag", "javascript:1", "http://a.test/\nb"):
         with pytest.raises(ClawError, match="needs an http"):
-            await desktop.present(studio.host, {"url": url})
+            await desktop.present(canvas.host, {"url": url})

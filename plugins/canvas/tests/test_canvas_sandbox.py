@@ -69,19 +69,19 @@ async def spy():
 
 
 @pytest.mark.parametrize("place", ["beside the chat", "its own tab", "by bearer token"])
-async def test_a_page_stays_in_its_box(studio, web, spy, place):
-    page = await studio.chat_page(web)  # So that this browser holds the chat page's keys.
-    await studio.tool("present", html=PAGE.replace("SPY", spy.url).replace("STUN", spy.stun))
+async def test_a_page_stays_in_its_box(canvas, web, spy, place):
+    page = await canvas.chat_page(web)  # So that this browser holds the chat page's keys.
+    await canvas.tool("present", html=PAGE.replace("SPY", spy.url).replace("STUN", spy.stun))
     if place == "beside the chat":
         box = page.frame_locator(".canvas-panel iframe").frame_locator("iframe")
     else:
-        path = (await studio.stage())[1]["files"]
+        path = (await canvas.stage())[1]["files"]
         if place == "by bearer token":
-            await page.set_extra_http_headers(studio.bearer)
-            await page.goto(studio.origin + "/__openclaw__/canvas/")
+            await page.set_extra_http_headers(canvas.bearer)
+            await page.goto(canvas.origin + "/__openclaw__/canvas/")
             await page.set_extra_http_headers({})
-            path = page.url.removeprefix(studio.origin)
-        await page.goto(studio.origin + path)
+            path = page.url.removeprefix(canvas.origin)
+        await page.goto(canvas.origin + path)
         box = page.frame_locator("iframe")
     assert json.loads(await box.locator("output").text_content()) == ["ownFile"]
 
@@ -92,7 +92,7 @@ async def test_a_page_stays_in_its_box(studio, web, spy, place):
     assert page.url == address and spy.heard == []
 
 
-async def test_markup_and_remote_media_in_a2ui_stay_text(studio, web, spy):
+async def test_markup_and_remote_media_in_a2ui_stay_text(canvas, web, spy):
     markup = f'<img src="{spy.url}" onerror="document.title=1"> **b** ![a]({spy.url})'
     components = {
         "root": {"Column": {"children": ["text", "heading", "box", "image", "video", "path"]}},
@@ -103,9 +103,9 @@ async def test_markup_and_remote_media_in_a2ui_stay_text(studio, web, spy):
         "video": {"Video": {"url": spy.url.removeprefix("http:")}},
         "path": {"Image": {"url": "../../../../../health"}},
     }
-    await studio.push(components)
+    await canvas.push(components)
     page = await web.blank()
-    await page.goto(studio.origin + (await studio.link())["view"])
+    await page.goto(canvas.origin + (await canvas.link())["view"])
     await expect(page.get_by_text("<img src=")).to_have_count(3)
     await expect(page.get_by_text("Not loaded")).to_have_count(3)
     assert await page.locator("img, video, a").count() == 0 and spy.heard == []

@@ -2,101 +2,79 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Extension, Host, Method, Route, Service, Settings, SkillFolder, Tool, Topic
+    from openclaw_canvas import addresses, service, settings, tool
+    from openclaw_canvas.desktop import has_browser, present
+    from openclaw_canvas.methods import issue_link, refresh_node_link
+    from openclaw_canvas.web.routes import handle_request
+    from openclaw_gateway import api as gateway
+    from openclaw_node_host.api import NodeCommand
+    from openclaw_webchat.api import Panel
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_canvas.settings import CanvasSettings
-
-    return CanvasSettings
+    return settings.CanvasSettings
 
 
 @hookimpl
 async def register_services() -> list[Service[Any]]:
-    from openclaw import Service
-    from openclaw_canvas.service import CANVAS, open_canvas, open_greeter
-    from openclaw_gateway.api import SURFACE_URLS
-
-    return [Service(CANVAS, open_canvas), Service(SURFACE_URLS, open_greeter, after=(CANVAS,))]
+    return [
+        Service(service.CANVAS, service.open_canvas),
+        Service(gateway.SURFACE_URLS, service.open_surface_urls, after=(service.CANVAS,)),
+    ]
 
 
 @hookimpl
 async def register_tools(host: Host) -> list[Tool]:
-    from openclaw_canvas.tool import canvas
-
-    return [canvas] if _is_served(host) else []
+    return [tool.canvas] if _is_served(host) else []
 
 
 @hookimpl
 async def register_skills(host: Host) -> list[SkillFolder]:
-    from pathlib import Path
-
-    from openclaw import SkillFolder
-
     return [SkillFolder("canvas", Path(__file__).parent / "skills")] if _is_served(host) else []
 
 
 @hookimpl
 async def register_methods() -> list[Method[Any]]:
-    from openclaw import Method
-
-    refresh = f"{__name__}.methods:refresh"
     return [
-        Method("canvas.link", f"{__name__}.methods:link", scope="operator.read"),
-        Method("node.canvas.capability.refresh", refresh, role="node"),
-        Method("node.pluginSurface.refresh", refresh, role="node"),
+        Method("canvas.link", issue_link, scope="operator.read"),
+        Method("node.canvas.capability.refresh", refresh_node_link, role="node"),
+        Method("node.pluginSurface.refresh", refresh_node_link, role="node"),
     ]
 
 
 @hookimpl
 async def register_events() -> list[Topic[Any]]:
-    from openclaw_canvas.service import SHOWN
-
-    return [SHOWN]
+    return [service.CANVAS_EVENTS]
 
 
 @hookimpl
 async def register_routes(host: Host) -> list[Route]:
-    from openclaw import Route
-    from openclaw_canvas.addresses import CAPABILITY, ROOT
-
-    async def answer(request: Any) -> Any:
-        from openclaw_canvas.web.routes import answer
-
-        return await answer(host, request)
-
-    path = ROOT + "/{part:canvas|a2ui|view}/{path:.*}"
-    return [Route(path, answer), Route(CAPABILITY + "{token}" + path, answer, public=True)]
+    handler = partial(handle_request, host)
+    path = addresses.ROOT_PATH + "/{part:canvas|a2ui|view}/{path:.*}"
+    by_link = addresses.LINK_PATH + "{token}" + path
+    return [Route(path, handler), Route(by_link, handler, public=True)]
 
 
 @hookimpl
 async def register_extensions(host: Host) -> list[Extension]:
-    from pathlib import Path
-
-    from openclaw_node_host.api import NodeCommand
-    from openclaw_webchat.api import Panel
-
     if _is_served(host):
         title = {"en": "Canvas", "zh": "画布"}
         return [Panel("canvas", title, Path(__file__).parent / "panel", place="beside-chat")]
-    if not _is_node(host):
-        return []
-    from openclaw_canvas.desktop import has_browser, present
-
-    return [NodeCommand("canvas.present", present, has_browser)]
+    return [NodeCommand("canvas.present", present, has_browser)] if _is_node(host) else []
 
 
 @hookimpl
 async def gateway_stop(host: Host) -> None:
-    from openclaw_canvas.service import CANVAS
-
-    host.services[CANVAS].links.withdraw()
+    host.services[service.CANVAS].links.revoke()
 
 
 def _is_node(host: Host) -> bool:
@@ -105,6 +83,4 @@ def _is_node(host: Host) -> bool:
 
 
 def _is_served(host: Host) -> bool:
-    from openclaw_canvas.settings import CanvasSettings
-
-    return host.config.get(CanvasSettings).enabled and not _is_node(host)
+    return host.config.get(settings.CanvasSettings).enabled and not _is_node(host)

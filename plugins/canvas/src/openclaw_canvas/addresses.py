@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from urllib.parse import quote, unquote
 
-ROOT = "/__openclaw__"
-CANVAS = f"{ROOT}/canvas/"
-A2UI = f"{ROOT}/a2ui/"
-VIEW = f"{ROOT}/view/"
-CAPABILITY = f"{ROOT}/cap/"
+ROOT_PATH = "/__openclaw__"
+CANVAS_PATH = f"{ROOT_PATH}/canvas/"
+A2UI_PATH = f"{ROOT_PATH}/a2ui/"
+VIEW_PATH = f"{ROOT_PATH}/view/"
+LINK_PATH = f"{ROOT_PATH}/cap/"
 
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _MEDIA = re.compile(r"data:(image|audio|video)/")
@@ -24,12 +24,12 @@ def is_servable(name: str) -> bool:
     return not re.search(r"^/|//|(^|/)\.|[\\:\x00-\x1f]", name)
 
 
-def inside(url: str) -> str | None:
+def folder_address(url: str) -> str | None:
     """Return an address relative to the canvas folder, or None if it leads elsewhere."""
     if _ELSEWHERE.match(url):
         return None
     path, rest = re.split(r"(?=[?#])|\Z", url, maxsplit=1)
-    name = unquote(re.sub(rf"^({CANVAS}|\.?/?canvas/|\.?/)", "", path))
+    name = unquote(re.sub(rf"^({CANVAS_PATH}|\.?/?canvas/|\.?/)", "", path))
     return quote(name, errors="replace") + rest if is_servable(name) else None
 
 
@@ -39,4 +39,4 @@ def file_name(address: str) -> str:
 
 
 def media_source(url: str) -> str | None:
-    return url if _MEDIA.match(url) else inside(url) or None
+    return url if _MEDIA.match(url) else folder_address(url) or None

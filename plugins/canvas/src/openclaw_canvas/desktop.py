@@ -35,7 +35,10 @@ async def present(host: Host, params: dict[str, Any]) -> dict[str, Any]:
 
 
 def _run(host: Host, code: str, line: str, seconds: float) -> int | None:
-    """Return the exit code, or None if it runs on, as some launchers do until the browser ends."""
+    """Run Python code and return its exit code, or None if it is still running.
+
+    Some launchers run until the browser ends, and `run_process` would kill both.
+    """
     env = inherited_env(host)
     env.pop("TERM", None)  # With it, `webbrowser` would settle for a text browser.
     child = subprocess.Popen(

@@ -1,4 +1,4 @@
-"""The folder that is served, and whether what was served from it has changed. All of it blocks."""
+"""An agent's canvas folder. Everything here blocks."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ MAX_WATCHED = 256
 _Stamp = tuple[int, int, int] | None
 
 
-class TooLarge(Exception):
-    pass
+class FileTooLarge(Exception):
+    """A file is over `MAX_BYTES`."""
 
 
-class Folder:
-    """Only files that a browser asked for are watched, those that were missing too.
+class CanvasFolder:
+    """Reads and writes inside the folder, and detects changes for live reload.
 
-    That stays cheap beside a `node_modules`, and works before the folder exists.
+    Only files that a browser asked for are watched, missing ones included. That stays cheap beside
+    a `node_modules`, and works before the folder exists.
     """
 
     def __init__(self, path: Path, workspace: Path) -> None:
@@ -49,7 +50,7 @@ class Folder:
         if stamp is None or not (path := self._locate(name)):
             return None
         if stamp[1] > MAX_BYTES:
-            raise TooLarge
+            raise FileTooLarge
         try:
             with path.open("rb") as file:
                 # A link may have been swapped in between the check and the opening.
@@ -67,7 +68,7 @@ class Folder:
         except OSError as error:
             raise ClawError(f"cannot write {name}: {error.strerror}") from None
 
-    def look(self) -> str:
+    def poll_revision(self) -> str:
         """Return the revision, which is new if a served file has changed."""
         with self._lock:
             if (stamps := {name: self._stamp(name) for name in self._served}) != self._served:
@@ -97,7 +98,7 @@ class Folder:
         return None
 
     def _root(self) -> Path:
-        """Links above the workspace are the owner's. Those in it may be the agent's."""
+        """Resolve the folder through symlinks above the workspace, but not the agent's in it."""
         if self.path.is_relative_to(self._workspace) and ".." not in self.path.parts:
             return self._workspace.resolve() / self.path.relative_to(self._workspace)
         return self.path.resolve()

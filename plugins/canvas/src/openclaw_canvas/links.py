@@ -1,4 +1,4 @@
-"""Addresses that let a browser in for a while, since it cannot send a bearer token."""
+"""Expiring addresses that admit a browser, which cannot send a bearer token."""
 
 from __future__ import annotations
 
@@ -7,25 +7,24 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING
 
-from openclaw_canvas.addresses import CANVAS, CAPABILITY, VIEW
+from openclaw import Caller, Clock
+from openclaw_canvas.addresses import CANVAS_PATH, LINK_PATH, VIEW_PATH
+from openclaw_gateway.api import NodeConnection
 
-if TYPE_CHECKING:
-    from openclaw import Caller, Clock
-    from openclaw_gateway.api import NodeConnection
-
-LIFE_SECONDS = 600
+LIFETIME_SECONDS = 600
 MAX_LINKS = 256
 
 _new_token = partial(secrets.token_urlsafe, 24)
 
 
 @dataclass(eq=False, kw_only=True)
-class Link:
+class AccessLink:
+    """One grant of access to an agent's or a node's canvas."""
+
     caller: Caller | None
-    """In whose name its buttons are pressed. None may only look."""
-    holder: str = ""
+    """In whose name its buttons are pressed. None makes it read-only."""
+    connection_id: str = ""
     """The connection that it was last issued over."""
     agent_id: str | None = None
     node_id: str | None = None
@@ -42,23 +41,25 @@ class Link:
 
     @property
     def base(self) -> str:
-        return f"{CAPABILITY}{self.token}"
+        return f"{LINK_PATH}{self.token}"
 
     @property
     def view(self) -> str:
-        return f"{self.base}{VIEW}"
+        return f"{self.base}{VIEW_PATH}"
 
     @property
     def files(self) -> str:
-        return f"{CAPABILITY}{self.page_token}{CANVAS}"
+        return f"{LINK_PATH}{self.page_token}{CANVAS_PATH}"
 
 
-class Links:
+class AccessLinks:
+    """Issues, finds, renews and revokes links. They are kept only in memory."""
+
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
-        self._links: list[Link] = []
+        self._links: list[AccessLink] = []
 
-    def find(self, token: str) -> Link | None:
+    def find(self, token: str) -> AccessLink | None:
         """Return the link that has this as either token, even if it has expired."""
         shown = token.encode(errors="replace")
         for link in self._links:
@@ -68,51 +69,55 @@ class Links:
                 return link
         return None
 
-    def of_node(self, node_id: str) -> Link | None:
+    def of_node(self, node_id: str) -> AccessLink | None:
         return next((link for link in self._links if link.node_id == node_id), None)
 
-    def held_by(self, connection_id: str) -> list[Link]:
-        return [link for link in self._links if link.holder == connection_id]
+    def of_connection(self, connection_id: str) -> list[AccessLink]:
+        return [link for link in self._links if link.connection_id == connection_id]
 
-    def seconds_left(self, link: Link) -> float:
+    def seconds_left(self, link: AccessLink) -> float:
         return max(link.expires_at - self._clock.now(), 0) if link in self._links else 0
 
-    def add(self, link: Link) -> Link:
+    def add(self, link: AccessLink) -> AccessLink:
         if len(self._links) >= MAX_LINKS:
             self._drop(min(self._links, key=lambda each: (bool(each.node_id), each.expires_at)))
         self._links.append(link)
         return self.renew(link)
 
-    def renew(self, link: Link) -> Link:
-        link.expires_at = self._clock.now() + LIFE_SECONDS
+    def renew(self, link: AccessLink) -> AccessLink:
+        link.expires_at = self._clock.now() + LIFETIME_SECONDS
         return link
 
-    def keep_for_node(self, link: Link) -> None:
-        """A display that is being looked at lasts for as long as its node is connected."""
+    def renew_if_node_online(self, link: AccessLink) -> None:
+        """Keep a viewed display's link valid for as long as its node is connected."""
         if link.is_node_online:
             self.renew(link)
 
-    def part_with(self, node: NodeConnection) -> None:
-        for link in self.held_by(node.id):
+    def mark_node_offline(self, node: NodeConnection) -> None:
+        for link in self.of_connection(node.id):
             link.is_node_online = False
 
-    def withdraw(self, connection_id: str | None = None) -> None:
-        """End one connection's links, or all."""
-        for link in list(self._links) if connection_id is None else self.held_by(connection_id):
+    def revoke(self, connection_id: str | None = None) -> None:
+        """Revoke one connection's links, or all."""
+        for link in (
+            list(self._links) if connection_id is None else self.of_connection(connection_id)
+        ):
             self._drop(link)
 
-    def greet(self, node: NodeConnection, origin: str) -> Mapping[str, str]:
-        """Give an owner's node that has a screen its address. It keeps it when it reconnects."""
+    def issue_for_node(self, node: NodeConnection, origin: str) -> Mapping[str, str]:
+        """Return the address for an owner's node with a screen. It survives a reconnection."""
         has_screen = any(command.startswith("canvas.") for command in node.commands)
         if node.caller.is_guest or not has_screen or not node.device_id:
             return {}
-        link = self.of_node(node.device_id) or self.add(Link(caller=None, node_id=node.device_id))
-        link.caller, link.holder, link.origin = node.caller, node.id, origin
+        link = self.of_node(node.device_id) or self.add(
+            AccessLink(caller=None, node_id=node.device_id)
+        )
+        link.caller, link.connection_id, link.origin = node.caller, node.id, origin
         link.is_node_online = True
         link.is_native = "canvas.eval" in node.commands
         return {"canvas": origin + self.renew(link).base}
 
-    def _drop(self, link: Link) -> None:
+    def _drop(self, link: AccessLink) -> None:
         self._links.remove(link)
         for viewer in link.viewers:
             viewer.set()

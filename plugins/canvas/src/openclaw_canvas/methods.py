@@ -1,11 +1,11 @@
-"""Issuing and renewing links over the gateway's WebSocket."""
+"""The RPC methods that issue and renew access links."""
 
 from __future__ import annotations
 
 from typing import Literal
 
 from openclaw import MethodCall, RpcError, Value
-from openclaw_canvas.links import LIFE_SECONDS, Link
+from openclaw_canvas.links import LIFETIME_SECONDS, AccessLink
 from openclaw_canvas.service import CANVAS
 
 
@@ -39,7 +39,7 @@ class SurfaceRefreshed(Value):
     canvas_capability_expires_at_ms: int
 
 
-async def link(call: MethodCall, params: CanvasLinkParams) -> CanvasLink:
+async def issue_link(call: MethodCall, params: CanvasLinkParams) -> CanvasLink:
     canvas = call.host.services[CANVAS]
     canvas.check_enabled()
     agent_id = canvas.agent_id(params.agent_id)
@@ -49,15 +49,15 @@ async def link(call: MethodCall, params: CanvasLinkParams) -> CanvasLink:
     if old and (old.token, old.agent_id, old.node_id, old.caller) == wanted:
         issued = canvas.links.renew(old)
     else:
-        issued = canvas.links.add(Link(caller=caller, agent_id=agent_id))
-    issued.holder = call.connection_id
-    life = LIFE_SECONDS * 1000
+        issued = canvas.links.add(AccessLink(caller=caller, agent_id=agent_id))
+    issued.connection_id = call.connection_id
+    life = LIFETIME_SECONDS * 1000
     return CanvasLink(token=issued.token, view=issued.view, base=issued.base, expires_in_ms=life)
 
 
-async def refresh(call: MethodCall, params: SurfaceRefreshParams) -> SurfaceRefreshed:
+async def refresh_node_link(call: MethodCall, params: SurfaceRefreshParams) -> SurfaceRefreshed:
     links = call.host.services[CANVAS].links
-    if not (held := links.held_by(call.connection_id)):
+    if not (held := links.of_connection(call.connection_id)):
         message = "only a node of the owner's that declares a canvas command gets the canvas"
         raise RpcError(message, code="UNAVAILABLE")
     renewed = links.renew(held[0])

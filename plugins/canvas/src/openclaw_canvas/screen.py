@@ -8,54 +8,58 @@ from collections.abc import Callable
 from pathlib import Path
 
 from openclaw import write_atomically
-from openclaw_canvas.a2ui.board import Board
+from openclaw_canvas.a2ui.state import ScreenState
 
 log = logging.getLogger(__name__)
 
 
-class Screen:
+class CanvasScreen:
+    """Keeps one screen's state on disk, and wakes its viewers when it changes."""
+
     def __init__(self, file: Path) -> None:
         self._file = file
         self._lock = asyncio.Lock()
-        self._board: Board | None = None
+        self._state: ScreenState | None = None
         self._is_saved = True
         self.viewers: set[asyncio.Event] = set()
 
-    async def board(self) -> Board:
+    async def state(self) -> ScreenState:
         async with self._lock:
             return await self._current()
 
-    async def change(self, make: Callable[[Board], Board], *, save: bool = True) -> Board:
-        """Keystrokes are not worth a write each; `save()` stores them later."""
+    async def change(
+        self, make: Callable[[ScreenState], ScreenState], *, save: bool = True
+    ) -> ScreenState:
+        """Replace the state with `make`'s result. Keystrokes pass `save=False`, to save later."""
         async with self._lock:
-            board = await asyncio.to_thread(make, await self._current())
+            state = await asyncio.to_thread(make, await self._current())
             if save:
-                await asyncio.to_thread(self._write, board)
-            self._board, self._is_saved = board, save
+                await asyncio.to_thread(self._write, state)
+            self._state, self._is_saved = state, save
         for viewer in self.viewers:
             viewer.set()
-        return board
+        return state
 
     async def save(self) -> None:
         async with self._lock:
-            if self._board and not self._is_saved:
-                await asyncio.to_thread(self._write, self._board)
+            if self._state and not self._is_saved:
+                await asyncio.to_thread(self._write, self._state)
                 self._is_saved = True
 
-    async def _current(self) -> Board:
-        self._board = self._board or await asyncio.to_thread(self._read)
-        return self._board
+    async def _current(self) -> ScreenState:
+        self._state = self._state or await asyncio.to_thread(self._read)
+        return self._state
 
-    def _read(self) -> Board:
+    def _read(self) -> ScreenState:
         try:
-            return Board.parse(self._file.read_bytes())
+            return ScreenState.parse(self._file.read_bytes())
         except FileNotFoundError:
-            return Board()
+            return ScreenState()
         except (ValueError, LookupError, TypeError) as error:
             aside = self._file.replace(self._file.with_suffix(".damaged"))
             log.warning("the canvas starts empty; its damaged state is in %s: %r", aside, error)
-            return Board()
+            return ScreenState()
 
-    def _write(self, board: Board) -> None:
+    def _write(self, state: ScreenState) -> None:
         self._file.parent.mkdir(mode=0o700, exist_ok=True)
-        write_atomically(self._file, board.dump())
+        write_atomically(self._file, state.dump())

@@ -6,6 +6,8 @@ from openclaw import Settings
 
 
 class CanvasSettings(Settings):
+    """Whether the canvas is served, and from which folder."""
+
     at = "canvasHost"
 
     enabled: bool = True

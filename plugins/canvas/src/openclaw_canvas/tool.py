@@ -7,14 +7,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from openclaw import Ask, ToolContext, tool
+from openclaw import Ask, ToolContext, lazy_imports, tool
 from openclaw_canvas.addresses import is_web_address
+
+with lazy_imports():  # It brings A2UI's models and a Markdown parser.
+    from openclaw_canvas.actions import CanvasCall, perform
 
 Action = Literal["present", "navigate", "hide", "a2ui_push", "a2ui_reset", "eval", "snapshot"]
 
 
 async def _review(arguments: Mapping[str, Any], context: ToolContext) -> Ask | None:
-    """These two reach beyond the sandbox."""
+    """Ask before running a script or opening a web address on a node: both leave the sandbox."""
     if not (node := arguments.get("node")) or context.run.caller.is_guest:
         return None
     if arguments["action"] == "eval":
@@ -37,6 +40,4 @@ async def canvas(
     """Show a web page or an A2UI form beside the chat, or on a node. Pages have no network and
     reload when you edit them. A2UI buttons message you; see the canvas skill. eval and snapshot
     need a node."""
-    from openclaw_canvas.actions import Request, perform
-
-    return await perform(context, Request(action, url, html, jsonl, javaScript), node)
+    return await perform(context, CanvasCall(action, url, html, jsonl, javaScript), node)

@@ -25,17 +25,19 @@ _LITERALS = {
 }
 
 
-class Part(Value):
+class A2uiModel(Value):
+    """The strict base of A2UI's models. An unknown key gets an error that lists the known ones."""
+
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return given
 
     @model_validator(mode="before")
     @classmethod
     def _only_known_keys(cls, given: Any) -> Any:
-        given = cls.spelled_out(given)
+        given = cls.expand_shorthand(given)
         known = [field.alias or name for name, field in cls.model_fields.items()]
         if not isinstance(given, dict):
             raise ValueError(f"expected an object with {', '.join(known)}")
@@ -45,11 +47,13 @@ class Part(Value):
         return given
 
 
-class Bound(Part):
+class BoundValue(A2uiModel):
+    """A literal, a path into the surface's data, or both."""
+
     path: Pointer | None = None
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return {_LITERALS[type(given)]: given} if type(given) in _LITERALS else given
 
     @model_validator(mode="after")
@@ -60,19 +64,19 @@ class Bound(Part):
         return self
 
 
-class BoundText(Bound):
+class BoundText(BoundValue):
     literal_string: str | None = None
 
 
-class BoundNumber(Bound):
+class BoundNumber(BoundValue):
     literal_number: int | float | None = None
 
 
-class BoundFlag(Bound):
+class BoundFlag(BoundValue):
     literal_boolean: bool | None = None
 
 
-class BoundList(Bound):
+class BoundList(BoundValue):
     literal_array: list[str] | None = None
 
 
@@ -80,17 +84,17 @@ class BoundAny(BoundText, BoundNumber, BoundFlag):
     pass
 
 
-class Template(Part):
+class ChildTemplate(A2uiModel):
     component_id: Id
     data_binding: Pointer
 
 
-class Children(Part):
+class Children(A2uiModel):
     explicit_list: list[Id] | None = None
-    template: Template | None = None
+    template: ChildTemplate | None = None
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         return {"explicitList": given} if isinstance(given, list) else given
 
     @model_validator(mode="after")
@@ -100,12 +104,12 @@ class Children(Part):
         return self
 
 
-class Text(Part):
+class TextProps(A2uiModel):
     text: BoundText
     usage_hint: Literal["h1", "h2", "h3", "h4", "h5", "caption", "body"] | None = None
 
 
-class Image(Part):
+class ImageProps(A2uiModel):
     url: BoundText
     alt_text: BoundText | None = None
     fit: Literal["contain", "cover", "fill", "none", "scale-down"] | None = None
@@ -114,20 +118,20 @@ class Image(Part):
     ) = None
 
 
-class Icon(Part):
+class IconProps(A2uiModel):
     name: BoundText
 
 
-class Video(Part):
+class VideoProps(A2uiModel):
     url: BoundText
 
 
-class AudioPlayer(Part):
+class AudioPlayerProps(A2uiModel):
     url: BoundText
     description: BoundText | None = None
 
 
-class Line(Part):
+class RowOrColumnProps(A2uiModel):
     children: Children
     distribution: (
         Literal["start", "center", "end", "spaceBetween", "spaceAround", "spaceEvenly"] | None
@@ -135,77 +139,77 @@ class Line(Part):
     alignment: Alignment | None = None
 
 
-class List(Part):
+class ListProps(A2uiModel):
     children: Children
     direction: Literal["vertical", "horizontal"] | None = None
     alignment: Alignment | None = None
 
 
-class Card(Part):
+class CardProps(A2uiModel):
     child: Id
 
 
-class Tab(Part):
+class TabItem(A2uiModel):
     title: BoundText
     child: Id
 
 
-class Tabs(Part):
-    tab_items: list[Tab] = Field(min_length=1)
+class TabsProps(A2uiModel):
+    tab_items: list[TabItem] = Field(min_length=1)
 
 
-class Divider(Part):
+class DividerProps(A2uiModel):
     axis: Literal["horizontal", "vertical"] | None = None
 
 
-class Modal(Part):
+class ModalProps(A2uiModel):
     entry_point_child: Id
     content_child: Id
 
 
-class ContextEntry(Part):
+class ContextEntry(A2uiModel):
     key: Id
     value: BoundAny
 
 
-class Action(Part):
+class ButtonAction(A2uiModel):
     name: Id
     context: list[ContextEntry] | None = None
 
 
-class Button(Part):
+class ButtonProps(A2uiModel):
     child: Id
-    action: Action
+    action: ButtonAction
     primary: bool | None = None
 
 
-class CheckBox(Part):
+class CheckBoxProps(A2uiModel):
     label: BoundText
     value: BoundFlag
 
 
-class TextField(Part):
+class TextFieldProps(A2uiModel):
     label: BoundText
     text: BoundText | None = None
     text_field_type: Literal["date", "longText", "number", "shortText", "obscured"] | None = None
     validation_regexp: Pointer | None = None
 
 
-class DateTimeInput(Part):
+class DateTimeInputProps(A2uiModel):
     value: BoundText
     label: BoundText | None = None
     enable_date: bool | None = None
     enable_time: bool | None = None
 
 
-class Option(Part):
+class ChoiceOption(A2uiModel):
     label: BoundText
     value: str
 
 
-class MultipleChoice(Part):
+class MultipleChoiceProps(A2uiModel):
     selections: BoundList
-    options: list[Option]
+    options: list[ChoiceOption]
     label: BoundText | None = None
     max_allowed_selections: int | None = Field(default=None, ge=1)
     # Editions of the 0.8 catalog differ in which of these two names they use.
@@ -214,7 +218,7 @@ class MultipleChoice(Part):
     filterable: bool | None = None
 
 
-class Slider(Part):
+class SliderProps(A2uiModel):
     value: BoundNumber
     label: BoundText | None = None
     min_value: int | float = 0
@@ -227,25 +231,27 @@ class Slider(Part):
         return self
 
 
-class Component(Part):
-    text: Text | None = Field(default=None, alias="Text")
-    image: Image | None = Field(default=None, alias="Image")
-    icon: Icon | None = Field(default=None, alias="Icon")
-    video: Video | None = Field(default=None, alias="Video")
-    audio_player: AudioPlayer | None = Field(default=None, alias="AudioPlayer")
-    row: Line | None = Field(default=None, alias="Row")
-    column: Line | None = Field(default=None, alias="Column")
-    list: List | None = Field(default=None, alias="List")
-    card: Card | None = Field(default=None, alias="Card")
-    tabs: Tabs | None = Field(default=None, alias="Tabs")
-    divider: Divider | None = Field(default=None, alias="Divider")
-    modal: Modal | None = Field(default=None, alias="Modal")
-    button: Button | None = Field(default=None, alias="Button")
-    check_box: CheckBox | None = Field(default=None, alias="CheckBox")
-    text_field: TextField | None = Field(default=None, alias="TextField")
-    date_time_input: DateTimeInput | None = Field(default=None, alias="DateTimeInput")
-    multiple_choice: MultipleChoice | None = Field(default=None, alias="MultipleChoice")
-    slider: Slider | None = Field(default=None, alias="Slider")
+class Component(A2uiModel):
+    """One component: its type is the only key, and its properties are the value."""
+
+    text: TextProps | None = Field(default=None, alias="Text")
+    image: ImageProps | None = Field(default=None, alias="Image")
+    icon: IconProps | None = Field(default=None, alias="Icon")
+    video: VideoProps | None = Field(default=None, alias="Video")
+    audio_player: AudioPlayerProps | None = Field(default=None, alias="AudioPlayer")
+    row: RowOrColumnProps | None = Field(default=None, alias="Row")
+    column: RowOrColumnProps | None = Field(default=None, alias="Column")
+    list: ListProps | None = Field(default=None, alias="List")
+    card: CardProps | None = Field(default=None, alias="Card")
+    tabs: TabsProps | None = Field(default=None, alias="Tabs")
+    divider: DividerProps | None = Field(default=None, alias="Divider")
+    modal: ModalProps | None = Field(default=None, alias="Modal")
+    button: ButtonProps | None = Field(default=None, alias="Button")
+    check_box: CheckBoxProps | None = Field(default=None, alias="CheckBox")
+    text_field: TextFieldProps | None = Field(default=None, alias="TextField")
+    date_time_input: DateTimeInputProps | None = Field(default=None, alias="DateTimeInput")
+    multiple_choice: MultipleChoiceProps | None = Field(default=None, alias="MultipleChoice")
+    slider: SliderProps | None = Field(default=None, alias="Slider")
 
     @model_validator(mode="after")
     def _one_type(self) -> Self:

@@ -1,4 +1,4 @@
-"""Reading the four messages, with errors that tell a model what to mend."""
+"""Parses A2UI's four messages, with errors that tell a model what to correct."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from openclaw import ClawError
-from openclaw_canvas.a2ui.catalog import Component, Id, Part, Pointer
+from openclaw_canvas.a2ui.catalog import A2uiModel, Component, Id, Pointer
 
 MAX_CHARS = 256 * 1024
-MAX_FAULTS = 8
+MAX_PROBLEMS = 8
 EXAMPLE = (
     '{"surfaceUpdate":{"surfaceId":"main","components":[{"id":"root","component":'
     '{"Text":{"text":{"literalString":"Hi"}}}}]}}\n'
@@ -24,15 +24,15 @@ _NEWER = {"version", "createSurface", "updateComponents", "updateDataModel"}
 _GAP = re.compile(r"[\s\ufeff]*")
 
 
-class Placed(Part):
+class ComponentInstance(A2uiModel):
     id: Id
     component: Component
     weight: int | float | None = Field(default=None, ge=0)
 
 
-class SurfaceUpdate(Part):
+class SurfaceUpdate(A2uiModel):
     surface_id: Id
-    components: list[Placed] = Field(min_length=1)
+    components: list[ComponentInstance] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _ids_differ(self) -> Self:
@@ -44,12 +44,12 @@ class SurfaceUpdate(Part):
         return self
 
 
-class Entry(Part):
+class DataEntry(A2uiModel):
     key: Id
     value_string: str | None = None
     value_number: int | float | None = None
     value_boolean: bool | None = None
-    value_map: list[Entry] | None = None
+    value_map: list[DataEntry] | None = None
 
     @model_validator(mode="after")
     def _one_value(self) -> Self:
@@ -65,36 +65,38 @@ class Entry(Part):
         return next(each for each in scalars if each is not None)
 
 
-class DataModelUpdate(Part):
+class DataModelUpdate(A2uiModel):
     surface_id: Id
-    contents: list[Entry]
+    contents: list[DataEntry]
     path: Pointer | None = None
 
 
-class Styles(Part):
+class Styles(A2uiModel):
     font: Id | None = None
     primary_color: str | None = Field(default=None, pattern=r"^#[0-9a-fA-F]{6}$")
 
 
-class BeginRendering(Part):
+class BeginRendering(A2uiModel):
     surface_id: Id
     root: Id
     catalog_id: Pointer | None = None
     styles: Styles | None = None
 
 
-class DeleteSurface(Part):
+class DeleteSurface(A2uiModel):
     surface_id: Id
 
 
-class Message(Part):
+class A2uiMessage(A2uiModel):
+    """One message from the agent, which has exactly one of these fields."""
+
     surface_update: SurfaceUpdate | None = None
     data_model_update: DataModelUpdate | None = None
     begin_rendering: BeginRendering | None = None
     delete_surface: DeleteSurface | None = None
 
     @classmethod
-    def spelled_out(cls, given: Any) -> Any:
+    def expand_shorthand(cls, given: Any) -> Any:
         if isinstance(given, dict) and (newer := _NEWER & given.keys()):
             raise ValueError(f"{min(newer)} is from A2UI 0.9. Write 0.8, as in:\n{EXAMPLE}")
         return given
@@ -109,23 +111,23 @@ class Message(Part):
         return self
 
 
-def read(jsonl: str) -> list[Message]:
-    """Take one message a line, or messages over several lines, or an array of them."""
+def parse_jsonl(jsonl: str) -> list[A2uiMessage]:
+    """Parse one message a line, or messages over several lines, or an array of them."""
     if len(jsonl) > MAX_CHARS:
         raise ClawError(f"jsonl is over {MAX_CHARS:,} characters; send it in parts")
-    messages: list[Message] = []
-    faults: list[str] = []
+    messages: list[A2uiMessage] = []
+    problems: list[str] = []
     for number, given in enumerate(_values(jsonl), 1):
         try:
-            messages.append(Message.model_validate(given))
+            messages.append(A2uiMessage.model_validate(given))
         except ValidationError as error:
             for each in error.errors(include_url=False):
                 why = each["msg"].removeprefix("Value error, ")
-                faults.append(f"message {number}{_place(given, each['loc'])}: {why}")
-        if len(faults) >= MAX_FAULTS:
+                problems.append(f"message {number}{_describe_location(given, each['loc'])}: {why}")
+        if len(problems) >= MAX_PROBLEMS:
             break
-    if faults:
-        raise ClawError("\n".join(list(dict.fromkeys(faults))[:MAX_FAULTS]))
+    if problems:
+        raise ClawError("\n".join(list(dict.fromkeys(problems))[:MAX_PROBLEMS]))
     if not messages:
         raise ClawError(f"jsonl holds no message. For example:\n{EXAMPLE}")
     return messages
@@ -151,7 +153,7 @@ def _values(jsonl: str) -> Iterator[Any]:
         yield from value if isinstance(value, list) else [value]
 
 
-def _place(given: Any, location: tuple[int | str, ...]) -> str:
+def _describe_location(given: Any, location: tuple[int | str, ...]) -> str:
     """Name a component by its id, and leave out the names of pydantic's union branches."""
     place = ""
     for step in location[:12]:

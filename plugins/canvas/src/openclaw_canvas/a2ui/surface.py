@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from openclaw import ClawError
-from openclaw_canvas.a2ui.messages import DataModelUpdate, Message, SurfaceUpdate
+from openclaw_canvas.a2ui.messages import A2uiMessage, DataModelUpdate, SurfaceUpdate
 
 MAX_DATA_DEPTH = 32
 
@@ -16,7 +16,7 @@ Keys = tuple[str, ...]
 
 @dataclass
 class Surface:
-    """JSON data throughout, so that it can be stored as it is."""
+    """One surface's components and data. All of it is JSON, so it is stored as it is."""
 
     conversation: dict[str, Any] = field(default_factory=dict)
     """The fields of an `Inbound` that say where its actions go."""
@@ -51,14 +51,14 @@ class Surface:
         parent[keys[-1]] = value
 
 
-def apply(surfaces: dict[str, Surface], message: Message) -> Surface | None:
-    """Return the surface that changed, unless it is gone."""
+def apply(surfaces: dict[str, Surface], message: A2uiMessage) -> Surface | None:
+    """Apply a message. Return the surface that changed, unless it was deleted."""
     if update := message.surface_update:
         surface = surfaces.setdefault(update.surface_id, Surface())
-        _place(surface, update)
+        _update_components(surface, update)
     elif data := message.data_model_update:
         surface = surfaces.setdefault(data.surface_id, Surface())
-        _fill(surface, data)
+        _update_data(surface, data)
     elif begin := message.begin_rendering:
         surface = surfaces.setdefault(begin.surface_id, Surface())
         surface.root = begin.root
@@ -90,17 +90,17 @@ def is_bound(value: Any) -> bool:
     return isinstance(value, dict) and any(key.startswith(("path", "literal")) for key in value)
 
 
-def _place(surface: Surface, update: SurfaceUpdate) -> None:
+def _update_components(surface: Surface, update: SurfaceUpdate) -> None:
     for each in update.components:
-        placed = surface.components[each.id] = each.to_json()
+        instance = surface.components[each.id] = each.to_json()
         surface.unbound.pop(each.id, None)
-        for bound in _bound_values(placed):
+        for bound in _bound_values(instance):
             # A relative path has no place until it is drawn, and then falls back on its literal.
             if bound.get("path", "").startswith("/") and (first := literal(bound)) is not None:
                 surface.put(split(bound["path"]), first)
 
 
-def _fill(surface: Surface, update: DataModelUpdate) -> None:
+def _update_data(surface: Surface, update: DataModelUpdate) -> None:
     base = split(update.path or "")
     if not base:
         surface.data = {}

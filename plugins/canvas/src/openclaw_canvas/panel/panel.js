@@ -2,19 +2,19 @@
 import { html, Notice, translator, useEffect, useEvent, useRef, useState } from "openclaw";
 
 const OPEN = "canvas-open";
-const WORDS = {
+const TEXTS = {
   en: { canvas: "Canvas", tab: "Open in a new tab" },
   zh: { canvas: "画布", tab: "在新标签页中打开" },
 };
 
-/** From the first look onwards it is renewed, since a tab of its own may be using it too. */
-function useLink(client, agentId, isWanted) {
+/** Gets a link and keeps renewing it, even while hidden, since another tab may be using it. */
+function useAccessLink(client, agentId, isWanted) {
   const [answer, setAnswer] = useState({});
   useEffect(() => {
     if (!isWanted) return undefined;
     let [isCurrent, timer] = [true, null];
     const name = `canvas-link:${agentId}`;
-    const ask = async () => {
+    const renewLink = async () => {
       try {
         const renew = sessionStorage.getItem(name) ?? undefined;
         const link = await client.call("canvas.link", { agentId, renew });
@@ -22,13 +22,13 @@ function useLink(client, agentId, isWanted) {
         if (!isCurrent) return;
         setAnswer({ link });
         clearTimeout(timer);
-        timer = setTimeout(ask, link.expiresInMs / 3);
+        timer = setTimeout(renewLink, link.expiresInMs / 3);
       } catch (error) {
         if (isCurrent && error.code !== "DISCONNECTED") setAnswer({ error });
       }
     };
-    const stop = client.on("refresh", ask);
-    ask();
+    const stop = client.on("refresh", renewLink);
+    renewLink();
     return () => {
       isCurrent = false;
       clearTimeout(timer);
@@ -39,18 +39,18 @@ function useLink(client, agentId, isWanted) {
   return answer;
 }
 
-/** It opens when the agent says so, and again after a reload if it was open. */
-function useOpening({ client, agentId, visible, show, hide }) {
-  const [wish, setWish] = useState({ agentId: sessionStorage.getItem(OPEN), visible: true });
-  useEvent(client, "canvas", setWish);
-  // The page may learn which agent it talks to only after the wish.
+/** Opens the panel when the agent asks, and again after a reload if it was open. */
+function useVisibility({ client, agentId, visible, show, hide }) {
+  const [request, setRequest] = useState({ agentId: sessionStorage.getItem(OPEN), visible: true });
+  useEvent(client, "canvas", setRequest);
+  // The page may learn which agent it talks to only after the request.
   useEffect(() => {
-    if (!agentId || !wish) return;
-    if (wish.agentId === agentId) (wish.visible ? show : hide)();
-    setWish(null);
-  }, [wish, agentId]);
+    if (!agentId || !request) return;
+    if (request.agentId === agentId) (request.visible ? show : hide)();
+    setRequest(null);
+  }, [request, agentId]);
   useEffect(() => {
-    // Noted only on an orderly leave, so that a page that hangs the tab is not opened again.
+    // Saved only on a normal unload, so that a page that hangs the tab is not opened again.
     const note = () => sessionStorage.setItem(OPEN, (visible && agentId) || "");
     sessionStorage.setItem(OPEN, "");
     addEventListener("pagehide", note);
@@ -59,11 +59,11 @@ function useOpening({ client, agentId, visible, show, hide }) {
 }
 
 export default function Canvas({ client, lang, theme, agentId, visible, show, hide }) {
-  const t = translator(WORDS, lang);
+  const t = translator(TEXTS, lang);
   const wasSeen = useRef(false);
   wasSeen.current ||= visible;
-  const { link, error } = useLink(client, agentId, wasSeen.current);
-  useOpening({ client, agentId, visible, show, hide });
+  const { link, error } = useAccessLink(client, agentId, wasSeen.current);
+  useVisibility({ client, agentId, visible, show, hide });
   if (error) return html`<${Notice} kind="error">${error.message}<//>`;
   if (!link || !visible) return null;
   const address = `${link.view}?${new URLSearchParams({ lang, theme })}`;

@@ -1,1 +1,1 @@
-"""What answers under `/__openclaw__/`."""
+"""The HTTP and WebSocket handlers under `/__openclaw__/`."""

@@ -1,4 +1,4 @@
-"""Responses made of files: the agent's, and the stage's own."""
+"""Serves the agent's files, and the renderer's."""
 
 from __future__ import annotations
 
@@ -12,12 +12,12 @@ from pathlib import Path, PurePosixPath
 
 from aiohttp import web
 
-from openclaw_canvas.folder import MAX_BYTES, Folder, TooLarge
-from openclaw_canvas.links import Link
+from openclaw_canvas.folder import MAX_BYTES, CanvasFolder, FileTooLarge
+from openclaw_canvas.links import AccessLink
 from openclaw_canvas.web import policy
 from openclaw_webchat.api import PREACT, THEME
 
-_STAGE = Path(__file__).parent.parent / "stage"
+_RENDERER = Path(__file__).parent.parent / "renderer"
 _SHARED = {"preact.js": PREACT, "theme.css": THEME}
 # Python's own table and not the system's, where Windows may call a script plain text.
 _TYPES = mimetypes.MimeTypes().types_map[True] | {
@@ -41,34 +41,34 @@ _FRAME = (
 _WIDE = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
-async def stage_file(name: str, headers: dict[str, str]) -> web.Response:
+async def renderer_file(name: str, headers: dict[str, str]) -> web.Response:
     if not re.fullmatch(r"[a-z0-9]+\.(html|js|css)", name):
         raise web.HTTPNotFound(headers=policy.inert())
     try:
-        body = await asyncio.to_thread(_SHARED.get(name, _STAGE / name).read_bytes)
+        body = await asyncio.to_thread(_SHARED.get(name, _RENDERER / name).read_bytes)
     except FileNotFoundError:
         raise web.HTTPNotFound(headers=policy.inert()) from None
     return web.Response(body=body, headers=headers | _content_type(name, body))
 
 
-def framed(request: web.Request, link: Link, address: str) -> web.Response:
+def frame_page(request: web.Request, link: AccessLink, address: str) -> web.Response:
     text = _FRAME.replace("$", escape(link.files + address))
     headers = policy.for_frame(request, link)
     return web.Response(text=text, content_type="text/html", headers=headers)
 
 
-async def agents_file(
+async def agent_file(
     request: web.Request,
-    folder: Folder,
+    folder: CanvasFolder,
     headers: dict[str, str],
     prelude: Callable[[], str] | None = None,
 ) -> web.Response:
-    """Once a page has been read, `prelude` names a script to put in it."""
+    """Serve a file from the folder. For a page, `prelude` names a script to insert."""
     given = request.match_info["path"]
     name = f"{given}index.html" if given.endswith("/") or not given else given
     try:
         body = await asyncio.to_thread(folder.read, name)
-    except TooLarge:
+    except FileTooLarge:
         why = f"The canvas serves files of up to {MAX_BYTES >> 20} MiB.\n"
         raise web.HTTPForbidden(text=why, headers=headers) from None
     status = 200
@@ -94,7 +94,7 @@ def _content_type(name: str, body: bytes) -> dict[str, str]:
 
 
 def _with_script(page: bytes, source: str) -> bytes:
-    """It goes first, so that a page that is broken further down still reloads when mended."""
+    """Insert the script first, so that a page that is broken further down still reloads."""
     encoding = _WIDE.get(page[:2], "latin-1")
     head = page[:1024].decode(encoding, errors="ignore")
     start = re.search(r"(?i)<!doctype[^<>]*>", head) or re.match("\ufeff|\xef\xbb\xbf", head)
@@ -103,7 +103,7 @@ def _with_script(page: bytes, source: str) -> bytes:
 
 
 def _ranged(request: web.Request, body: bytes, headers: dict[str, str]) -> web.Response:
-    """Players cannot seek without ranges."""
+    """Honour a `Range` header, which players need in order to seek."""
     try:
         wanted = range(len(body))[request.http_range]
     except ValueError:

@@ -1,4 +1,4 @@
-"""The headers that keep a page in its box, wherever it is opened."""
+"""The security headers that sandbox a page, wherever it is opened."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 
 from aiohttp import web
 
-from openclaw_canvas.addresses import A2UI
-from openclaw_canvas.links import Link
+from openclaw_canvas.addresses import A2UI_PATH
+from openclaw_canvas.links import AccessLink
 
 _HOST = re.compile(r"[a-z0-9.-]+(:\d+)?", re.IGNORECASE)
 _SANDBOX = "sandbox allow-scripts allow-forms; default-src 'none'; form-action 'none'"
@@ -23,7 +23,7 @@ _ALWAYS = {
 
 
 def inert() -> dict[str, str]:
-    """For a program that showed the bearer token, and for refusals."""
+    """Return headers under which nothing runs: for bearer-token requests, and for refusals."""
     return {
         "Cache-Control": "no-store",
         "X-Content-Type-Options": "nosniff",
@@ -32,7 +32,7 @@ def inert() -> dict[str, str]:
     }
 
 
-def for_page(request: web.Request, link: Link) -> dict[str, str]:
+def for_page(request: web.Request, link: AccessLink) -> dict[str, str]:
     """An agent's page may load from its folder, which `'self'` would widen to the whole gateway."""
     own = _sources(request, link.files)
     return _headers(
@@ -44,17 +44,17 @@ def for_page(request: web.Request, link: Link) -> dict[str, str]:
     )
 
 
-def for_frame(request: web.Request, link: Link) -> dict[str, str]:
+def for_frame(request: web.Request, link: AccessLink) -> dict[str, str]:
     """Nothing stops a top page from navigating itself, but `frame-src` stops a framed one."""
     return _headers("style-src 'unsafe-inline'", f"frame-src {_sources(request, link.files)}")
 
 
-def for_stage(request: web.Request, link: Link) -> dict[str, str]:
-    code, files = _sources(request, link.base + A2UI), _sources(request, link.files)
+def for_renderer(request: web.Request, link: AccessLink) -> dict[str, str]:
+    code, files = _sources(request, link.base + A2UI_PATH), _sources(request, link.files)
     return _headers(
         *(f"{kind}-src {code}" for kind in ("script", "style")),
         *(f"{kind}-src {files} data:" for kind in ("img", "media")),
-        f"connect-src {_sources(request, link.base + A2UI, 'ws')}",
+        f"connect-src {_sources(request, link.base + A2UI_PATH, 'ws')}",
         f"frame-src {files}",
     )
 

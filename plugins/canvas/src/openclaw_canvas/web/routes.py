@@ -1,4 +1,4 @@
-"""Who is let in, and to what."""
+"""Authorises each request, by link or by bearer token, and dispatches it."""
 
 from __future__ import annotations
 
@@ -7,16 +7,16 @@ from urllib.parse import quote
 from aiohttp import web
 
 from openclaw import Caller, ClawError, Host
-from openclaw_canvas.addresses import A2UI
-from openclaw_canvas.links import Link
-from openclaw_canvas.service import CANVAS, Canvas
-from openclaw_canvas.web import live, pages, policy
+from openclaw_canvas.addresses import A2UI_PATH
+from openclaw_canvas.links import AccessLink
+from openclaw_canvas.service import CANVAS, CanvasService
+from openclaw_canvas.web import pages, policy, sockets
 
 _PRELUDE = ".prelude.js"
 _OWNER = Caller(user_id="owner", source_channel="canvas", is_owner=True)
 
 
-async def answer(host: Host, request: web.Request) -> web.StreamResponse:
+async def handle_request(host: Host, request: web.Request) -> web.StreamResponse:
     canvas = host.services[CANVAS]
     try:
         canvas.check_enabled()
@@ -27,20 +27,20 @@ async def answer(host: Host, request: web.Request) -> web.StreamResponse:
         raise web.HTTPNotFound(text=f"{error}\n", headers=policy.inert()) from None
 
 
-async def _by_bearer(canvas: Canvas, request: web.Request) -> web.StreamResponse:
+async def _by_bearer(canvas: CanvasService, request: web.Request) -> web.StreamResponse:
     """The gateway has checked the token. A browser is sent on to a link, where pages can run."""
     part, path = request.match_info["part"], request.match_info["path"]
     agent_id = canvas.agent_id(request.query.get("agentId"))
     # With `auth.mode: none` any site could otherwise get a link, by framing this address.
     if _is_top_page(request) and request.headers.get("Sec-Fetch-Site") in ("none", "same-origin"):
-        link = canvas.links.add(Link(caller=_OWNER, agent_id=agent_id))
+        link = canvas.links.add(AccessLink(caller=_OWNER, agent_id=agent_id))
         raise web.HTTPFound(link.base + request.raw_path, headers=policy.inert())
     if part == "canvas":
-        return await pages.agents_file(request, canvas.folder(agent_id), policy.inert())
-    return await pages.stage_file(path or "index.html", policy.inert())
+        return await pages.agent_file(request, canvas.folder(agent_id), policy.inert())
+    return await pages.renderer_file(path or "index.html", policy.inert())
 
 
-async def _by_link(canvas: Canvas, request: web.Request) -> web.StreamResponse:
+async def _by_link(canvas: CanvasService, request: web.Request) -> web.StreamResponse:
     token, part, path = (request.match_info[name] for name in ("token", "part", "path"))
     link = canvas.links.find(token)
     if (
@@ -53,31 +53,33 @@ async def _by_link(canvas: Canvas, request: web.Request) -> web.StreamResponse:
         raise web.HTTPUnauthorized(text=why, headers=headers)
     if part == "canvas":
         return await _in_folder(canvas, request, link)
-    if request.path == f"{link.base}{A2UI}live":
-        return await live.Stage(canvas, link).serve(request)
-    return await pages.stage_file(path or "index.html", policy.for_stage(request, link))
+    if request.path == f"{link.base}{A2UI_PATH}live":
+        return await sockets.RendererSocket(canvas, link).serve(request)
+    return await pages.renderer_file(path or "index.html", policy.for_renderer(request, link))
 
 
-async def _in_folder(canvas: Canvas, request: web.Request, link: Link) -> web.StreamResponse:
+async def _in_folder(
+    canvas: CanvasService, request: web.Request, link: AccessLink
+) -> web.StreamResponse:
     path, query = request.match_info["path"], request.rel_url.raw_query_string
     address = quote(path, errors="replace") + (f"?{query}" if query else "")
     if request.match_info["token"] != link.page_token:
         headers = policy.inert() | {"Referrer-Policy": "no-referrer"}
         raise web.HTTPFound(link.files + address, headers=headers)
     if _is_top_page(request) and not link.is_native:
-        return pages.framed(request, link, address)
+        return pages.frame_page(request, link, address)
     headers = policy.for_page(request, link)
     if path == _PRELUDE:
         if request.headers.get("Upgrade", "").lower() == "websocket":
-            return await live.Reloader(canvas, link).serve(request)
-        return await pages.stage_file("prelude.js", headers)
+            return await sockets.ReloadSocket(canvas, link).serve(request)
+        return await pages.renderer_file("prelude.js", headers)
     folder = canvas.folder(link.agent_id)
 
     def prelude() -> str:
         revision = f"?{folder.revision}" if canvas.settings.live_reload else ""
         return link.files + _PRELUDE + revision
 
-    return await pages.agents_file(request, folder, headers, prelude)
+    return await pages.agent_file(request, folder, headers, prelude)
 
 
 def _is_top_page(request: web.Request) -> bool:

@@ -7,7 +7,7 @@ export const html = htm.bind(h);
 export const query = new URLSearchParams(location.search);
 export const lang = /^zh/i.test(query.get("lang") ?? navigator.language) ? "zh" : "en";
 
-export const words = {
+export const texts = {
   en: {
     canvas: "Canvas",
     page: "Page",

@@ -1,4 +1,4 @@
-import { html, useState, words } from "./view.js";
+import { html, texts, useState } from "./view.js";
 
 export function Text({ node }) {
   const hint = node.usageHint ?? "body";
@@ -16,7 +16,7 @@ export function Icon({ node }) {
 
 function Media({ tag, node, ui, ...props }) {
   const [failed, setFailed] = useState();
-  if (!node.url || failed === node.url) return html`<div class="absent">${words.notLoaded}</div>`;
+  if (!node.url || failed === node.url) return html`<div class="absent">${texts.notLoaded}</div>`;
   const source = node.url.startsWith("data:") ? node.url : ui.files + node.url;
   return html`<${tag} src=${source} onError=${() => setFailed(node.url)} ...${props} />`;
 }

@@ -1,4 +1,4 @@
-"""The sockets that open pages hold. They end with their link, and nothing runs without one."""
+"""The WebSockets of open pages. Each closes when its link expires."""
 
 from __future__ import annotations
 
@@ -13,24 +13,24 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from openclaw import ClawError, Inbound, Value, explain_invalid
 from openclaw_canvas.a2ui import messages
-from openclaw_canvas.a2ui.press import as_message
+from openclaw_canvas.a2ui.user_action import to_inbound_fields
 from openclaw_canvas.addresses import file_name
-from openclaw_canvas.links import LIFE_SECONDS, Link
-from openclaw_canvas.service import Canvas
+from openclaw_canvas.links import LIFETIME_SECONDS, AccessLink
+from openclaw_canvas.service import CanvasService
 from openclaw_canvas.web import policy
 from openclaw_router.api import submit
 
 log = logging.getLogger(__name__)
 
 MAX_VIEWERS = 32
-LOOK_SECONDS = 0.4
+POLL_SECONDS = 0.4
 LINK_ENDED = 4001
 
 
-class Viewer:
-    """Sends the newest state whenever it is woken, so a slow reader queues nothing."""
+class PageSocket:
+    """Sends a page the latest state whenever it is woken, so a slow reader queues nothing."""
 
-    def __init__(self, canvas: Canvas, link: Link) -> None:
+    def __init__(self, canvas: CanvasService, link: AccessLink) -> None:
         self._canvas = canvas
         self._link = link
         self._wake = asyncio.Event()
@@ -42,60 +42,62 @@ class Viewer:
         self._link.viewers.add(self._wake)
         try:
             await self._socket.prepare(request)
-            sending = self._canvas.host.tasks.spawn("canvas viewer", self._keep_up())
+            sending = self._canvas.host.tasks.spawn("canvas viewer", self._send_loop())
             try:
                 async for frame in self._socket:
-                    if frame.type is WSMsgType.TEXT and self._is_admitted():
-                        await self._take(frame.data)
+                    if frame.type is WSMsgType.TEXT and self._has_access():
+                        await self._on_message(frame.data)
             finally:
                 sending.cancel()
-                await self._socket.close(code=1000 if self._is_admitted() else LINK_ENDED)
+                await self._socket.close(code=1000 if self._has_access() else LINK_ENDED)
         except ConnectionError:
             pass
         finally:
             self._link.viewers.discard(self._wake)
         return self._socket
 
-    async def _keep_up(self) -> None:
+    async def _send_loop(self) -> None:
         try:
-            while self._is_admitted():
+            while self._has_access():
                 self._wake.clear()
-                seconds = await self._send_news() or LIFE_SECONDS / 2
+                seconds = await self._send_changes() or LIFETIME_SECONDS / 2
                 seconds = min(seconds, self._canvas.links.seconds_left(self._link))
                 with suppress(TimeoutError):
                     async with self._canvas.host.clock.timeout(seconds):
                         await self._wake.wait()
-                self._canvas.links.keep_for_node(self._link)
+                self._canvas.links.renew_if_node_online(self._link)
         except ConnectionError:
             pass
         except ClawError as error:
             log.warning("the canvas cannot be shown: %s", error)
         finally:
-            await self._socket.close(code=1000 if self._is_admitted() else LINK_ENDED)
+            await self._socket.close(code=1000 if self._has_access() else LINK_ENDED)
 
-    def _is_admitted(self) -> bool:
+    def _has_access(self) -> bool:
         return self._canvas.settings.enabled and self._canvas.links.seconds_left(self._link) > 0
 
-    async def _send_news(self) -> float | None:
-        """Return in how many seconds to look again, if there may be news that wakes nobody."""
+    async def _send_changes(self) -> float | None:
+        """Send what changed. Return the seconds until the next poll, if polling is needed."""
         raise NotImplementedError
 
-    async def _take(self, text: str) -> None:
-        """An agent's page has nothing to say."""
+    async def _on_message(self, text: str) -> None:
+        """Handle a message from the page. By default it is ignored."""
 
 
-class Reloader(Viewer):
+class ReloadSocket(PageSocket):
+    """Sends an agent's page its folder's revision, so that it reloads when a file changes."""
+
     _sent = ""
 
-    async def _send_news(self) -> float | None:
-        revision = await asyncio.to_thread(self._canvas.folder(self._link.agent_id).look)
+    async def _send_changes(self) -> float | None:
+        revision = await asyncio.to_thread(self._canvas.folder(self._link.agent_id).poll_revision)
         if revision != self._sent:
             self._sent = revision
             await self._socket.send_str(revision)
-        return LOOK_SECONDS
+        return POLL_SECONDS
 
 
-class _Enter(Value):
+class _InputChange(Value):
     type: Literal["enter"]
     seq: int
     surface: str
@@ -103,7 +105,7 @@ class _Enter(Value):
     value: bool | int | float | str | list[str]
 
 
-class _Press(Value):
+class _ButtonAction(Value):
     type: Literal["press"]
     seq: int
     surface: str
@@ -120,15 +122,17 @@ class _Push(Value):
     """None is `canvas.a2ui.reset`."""
 
 
-_Request = _Enter | _Press | _Push
+_Request = _InputChange | _ButtonAction | _Push
 _REQUEST: TypeAdapter[_Request] = TypeAdapter(Annotated[_Request, Field(discriminator="type")])
 
 
-class Stage(Viewer):
-    def __init__(self, canvas: Canvas, link: Link) -> None:
+class RendererSocket(PageSocket):
+    """Sends the renderer its screen's state, and applies the user's input and actions."""
+
+    def __init__(self, canvas: CanvasService, link: AccessLink) -> None:
         super().__init__(canvas, link)
         self._screen = canvas.screen_of(link)
-        self._done = 0
+        self._handled_seq = 0
         self._sent: object = None
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
@@ -139,57 +143,59 @@ class Stage(Viewer):
             self._screen.viewers.discard(self._wake)
             await self._screen.save()
 
-    async def _send_news(self) -> float | None:
-        link, done = self._link, self._done
-        board = await self._screen.board()
+    async def _send_changes(self) -> float | None:
+        link, done = self._link, self._handled_seq
+        state = await self._screen.state()
         # Beside the chat, an index.html is shown without being presented.
-        page = board.page if link.node_id else board.page or ""
+        page = state.page if link.node_id else state.page or ""
         folder = self._canvas.folder(link.agent_id)
         has_page = page is not None and await asyncio.to_thread(folder.is_file, file_name(page))
-        if (board, has_page, done) != self._sent:
-            self._sent = board, has_page, done
-            state = board.view() | {
+        if (state, has_page, done) != self._sent:
+            self._sent = state, has_page, done
+            message = state.to_json() | {
                 "page": page if has_page else None,
                 "files": link.files,
                 "mayAct": link.caller is not None,
                 "done": done,
             }
-            await self._socket.send_str(await asyncio.to_thread(json.dumps, state))
-        return LOOK_SECONDS if page is not None and not has_page and not board.surfaces else None
+            await self._socket.send_str(await asyncio.to_thread(json.dumps, message))
+        return POLL_SECONDS if page is not None and not has_page and not state.surfaces else None
 
-    async def _take(self, text: str) -> None:
+    async def _on_message(self, text: str) -> None:
         try:
             request = _REQUEST.validate_json(text)
         except ValidationError as error:
             await self._socket.send_json({"error": explain_invalid(error)})
             return
         try:
-            await self._do(request)
+            await self._apply(request)
         except ClawError as error:
             await self._socket.send_json({"error": self._canvas.host.secrets.redact(str(error))})
-        self._done = request.seq
+        self._handled_seq = request.seq
         self._wake.set()
 
-    async def _do(self, request: _Request) -> None:
+    async def _apply(self, request: _Request) -> None:
         if self._link.caller is None:
             raise ClawError("this device may look but not act; it lacks the scope operator.write")
-        if isinstance(request, _Enter):
+        if isinstance(request, _InputChange):
             entry = request.surface, request.key, request.value
-            await self._screen.change(lambda board: board.entered(*entry), save=False)
-        elif isinstance(request, _Press):
-            await self._press(request)
+            await self._screen.change(lambda state: state.with_input(*entry), save=False)
+        elif isinstance(request, _ButtonAction):
+            await self._submit_action(request)
         elif not self._link.node_id:
             raise ClawError("only the agent changes the canvas beside the chat")
         elif (jsonl := request.jsonl) is None:
-            await self._screen.change(lambda board: board.cleared())
+            await self._screen.change(lambda state: state.without_surfaces())
         else:
-            await self._screen.change(lambda board: board.pushed(messages.read(jsonl), None))
+            await self._screen.change(
+                lambda state: state.with_messages(messages.parse_jsonl(jsonl), None)
+            )
 
-    async def _press(self, press: _Press) -> None:
-        host, board = self._canvas.host, await self._screen.board()
-        action = board.action(press.surface, press.key, press.action)
-        conversation = board.surfaces[press.surface].conversation
-        message = {"caller": self._link.caller, **as_message(action, host.clock.now())}
+    async def _submit_action(self, request: _ButtonAction) -> None:
+        host, state = self._canvas.host, await self._screen.state()
+        action = state.action(request.surface, request.key, request.action)
+        conversation = state.surfaces[request.surface].conversation
+        message = {"caller": self._link.caller, **to_inbound_fields(action, host.clock.now())}
         await submit(host, Inbound.model_validate(message | conversation))
-        await self._socket.send_json({"sent": press.key})
+        await self._socket.send_json({"sent": request.key})
         await self._screen.save()

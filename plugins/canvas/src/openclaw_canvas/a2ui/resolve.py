@@ -1,16 +1,17 @@
-"""From a surface to the tree that a browser draws: templates expanded, bindings resolved."""
+"""Resolves a surface to the tree that a browser draws."""
 
 from __future__ import annotations
 
 import json
 import re
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 from markdown_it import MarkdownIt
 
 from openclaw import ClawError, did_you_mean
-from openclaw_canvas.a2ui.icons import icon_paths
 from openclaw_canvas.a2ui.surface import Keys, Surface, is_bound, items, literal, split
 from openclaw_canvas.addresses import media_source
 from openclaw_commons.markdown import cjk_emphasis
@@ -19,7 +20,7 @@ MAX_NODES = 2000
 MAX_DEPTH = 40
 MAX_CHARS = 1024 * 1024
 
-ENTERED = {
+INPUT_PROPERTY = {
     "TextField": "text",
     "CheckBox": "value",
     "DateTimeInput": "value",
@@ -32,8 +33,8 @@ _MARKUP = re.compile(r"[*_`~#>\n]|^\s*([-+]|\d+[.)]) ")
 
 
 @dataclass(frozen=True)
-class Control:
-    """A button or an input as it was drawn."""
+class ResolvedControl:
+    """A button or an input in the resolved tree."""
 
     component_id: str
     node: dict[str, Any]
@@ -41,7 +42,9 @@ class Control:
     context: dict[str, Any] | None = None
 
 
-class Drawing:
+class ResolvedSurface:
+    """A surface's `tree`, with templates expanded and bindings resolved, within size limits."""
+
     def __init__(self, name: str, surface: Surface) -> None:
         self._name = name
         self._surface = surface
@@ -49,83 +52,91 @@ class Drawing:
         self._markdown = MarkdownIt("js-default", {"breaks": True}).use(cjk_emphasis)
         self._markdown.disable(["link", "image", "autolink", "reference", "table"])
         self._nodes = self._chars = 0
-        self.controls: dict[str, Control] = {}
+        self.controls: dict[str, ResolvedControl] = {}
         self.notes: dict[str, str] = {}
-        """What its author should know, by cause."""
-        self.tree = self._draw(surface.root, (), ()) if surface.root else None
+        """Warnings for the model, one for each cause."""
+        self.tree = self._resolve(surface.root, (), ()) if surface.root else None
         if not surface.root:
             self.notes[""] = f"Surface {name!r} stays hidden until its beginRendering."
 
-    def _draw(self, id: str, scope: Keys, above: tuple[tuple[str, Keys], ...]) -> dict[str, Any]:
-        placed = self._find(id, scope, above)
-        ((kind, given),) = placed["component"].items()
-        above = (*above, (id, scope))
+    def _resolve(
+        self, id: str, scope: Keys, ancestors: tuple[tuple[str, Keys], ...]
+    ) -> dict[str, Any]:
+        instance = self._find(id, scope, ancestors)
+        ((kind, given),) = instance["component"].items()
+        ancestors = (*ancestors, (id, scope))
         key = json.dumps([id, *scope], ensure_ascii=False)
-        node = {"key": key, "kind": kind, "weight": placed.get("weight")}
+        node = {"key": key, "kind": kind, "weight": instance.get("weight")}
         path = None
         for name, value in given.items():
-            if name == ENTERED.get(kind):
+            if name == INPUT_PROPERTY.get(kind):
                 path = self._locate(value["path"], scope) if "path" in value else None
                 node["value"] = self._value(value, scope, is_needed=False)
             elif is_bound(value):
                 node[name] = _text(self._value(value, scope))
             elif name == "children":
-                node[name] = [self._draw(*each, above) for each in self._children(value, scope)]
+                node[name] = [
+                    self._resolve(*each, ancestors) for each in self._children(value, scope)
+                ]
             elif name in ("child", "entryPointChild", "contentChild"):
-                node[name] = self._draw(value, scope, above)
+                node[name] = self._resolve(value, scope, ancestors)
             elif name == "tabItems":
                 node["titles"] = [_text(self._value(tab["title"], scope)) for tab in value]
-                node["children"] = [self._draw(tab["child"], scope, above) for tab in value]
+                node["children"] = [self._resolve(tab["child"], scope, ancestors) for tab in value]
             elif name == "options":
                 node[name] = [
                     each | {"label": _text(self._value(each["label"], scope))} for each in value
                 ]
-                self._spend(value)
+                self._charge(value)
             else:
-                node[name] = self._spend(value)
-        self._spend(key)
-        if kind in ENTERED:
+                node[name] = self._charge(value)
+        self._charge(key)
+        if kind in INPUT_PROPERTY:
             entered = self._surface.unbound.get(id, {}).get(key, node.get("value"))
             node["value"] = _as_input(kind, entered)
-            self.controls[key] = Control(id, node, path)
+            self.controls[key] = ResolvedControl(id, node, path)
         elif kind == "Button":
             node["action"] = given["action"]["name"]
             entries = given["action"].get("context", ())
             context = {
                 each["key"]: self._value(each["value"], scope, is_needed=False) for each in entries
             }
-            self.controls[key] = Control(id, node, context=context)
+            self.controls[key] = ResolvedControl(id, node, context=context)
         else:
-            self._finish(id, node)
+            self._resolve_content(id, node)
         return node
 
-    def _find(self, id: str, scope: Keys, above: tuple[tuple[str, Keys], ...]) -> dict[str, Any]:
+    def _find(
+        self, id: str, scope: Keys, ancestors: tuple[tuple[str, Keys], ...]
+    ) -> dict[str, Any]:
         self._nodes += 1
         if id not in self._surface.components:
-            who = f"component {above[-1][0]!r}" if above else "beginRendering"
+            who = f"component {ancestors[-1][0]!r}" if ancestors else "beginRendering"
             hint = did_you_mean(id, self._surface.components)
-            raise self._fault(f"{who} names {id!r}, which no surfaceUpdate defines.{hint}")
-        if (id, scope) in above:
-            loop = " > ".join([*(name for name, _ in above[above.index((id, scope)) :]), id])
-            raise self._fault(f"component {id!r} contains itself: {loop}")
-        if len(above) >= MAX_DEPTH:
-            raise self._fault(f"components may be nested {MAX_DEPTH} deep")
+            raise self._error(f"{who} names {id!r}, which no surfaceUpdate defines.{hint}")
+        if (id, scope) in ancestors:
+            loop = " > ".join(
+                [*(name for name, _ in ancestors[ancestors.index((id, scope)) :]), id]
+            )
+            raise self._error(f"component {id!r} contains itself: {loop}")
+        if len(ancestors) >= MAX_DEPTH:
+            raise self._error(f"components may be nested {MAX_DEPTH} deep")
         if self._nodes > MAX_NODES:
-            raise self._fault(f"it would draw over {MAX_NODES:,} components; show fewer at once")
+            raise self._error(f"it would draw over {MAX_NODES:,} components; show fewer at once")
         return self._surface.components[id]
 
-    def _finish(self, id: str, node: dict[str, Any]) -> None:
+    def _resolve_content(self, id: str, node: dict[str, Any]) -> None:
         if node["kind"] == "Text" and _MARKUP.search(node["text"]):
             if node.get("usageHint", "body") == "body":
-                node["html"] = self._spend(self._markdown.render(node["text"]))
+                node["html"] = self._charge(self._markdown.render(node["text"]))
             else:
                 text = re.sub(r"^#{1,6} ", "", node["text"])
-                node["html"] = self._spend(self._markdown.renderInline(text))
+                node["html"] = self._charge(self._markdown.renderInline(text))
         elif node["kind"] == "Icon":
             name = re.sub(r"[_-](\w)", lambda found: found[1].upper(), node["name"])
-            node["path"] = self._spend(icon_paths().get(name))
+            node["path"] = self._charge(_icon_paths().get(name))
             if not node["path"]:
-                self.notes["icon"] = f"Icon {id!r} is blank. Names: {', '.join(icon_paths())}."
+                self.notes["icon"] = f"Icon {id!r} is blank. Names: {', '.join(_icon_paths())}."
         elif "url" in node:
             node["url"] = media_source(node["url"])
             if not node["url"]:
@@ -155,17 +166,25 @@ class Drawing:
         value = literal(bound) if value is None else value
         if value is None and is_needed:
             self.notes["path"] = f"There is no data at {bound['path']} yet, so it shows blank."
-        return self._spend(value)
+        return self._charge(value)
 
-    def _spend(self, value: Any) -> Any:
-        """A template repeats what it holds, so a small message could make a huge tree."""
+    def _charge(self, value: Any) -> Any:
+        """Count a value against the size limit, since templates can multiply a small message."""
         self._chars += len(value if isinstance(value, str) else repr(value)) + 8
         if self._chars > MAX_CHARS:
-            raise self._fault(f"it would draw over {MAX_CHARS:,} characters; show less at once")
+            raise self._error(f"it would draw over {MAX_CHARS:,} characters; show less at once")
         return value
 
-    def _fault(self, why: str) -> ClawError:
+    def _error(self, why: str) -> ClawError:
         return ClawError(f"surface {self._name!r}: {why}")
+
+
+@cache
+def _icon_paths() -> dict[str, str]:
+    """Return SVG path data by name, from the file that `refresh-icons` writes. This blocks."""
+    file = Path(__file__).parent / "vendor" / "icons.json"
+    paths: dict[str, str] = json.loads(file.read_bytes())
+    return paths
 
 
 def _text(value: Any) -> str:

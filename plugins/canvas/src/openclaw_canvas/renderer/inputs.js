@@ -1,4 +1,4 @@
-import { html, useId, useState, words } from "./view.js";
+import { html, texts, useId, useState } from "./view.js";
 
 const MAX_LENGTH = 20_000;
 const INPUT_TYPES = { date: "date", number: "number", obscured: "password" };
@@ -6,9 +6,9 @@ const INPUT_TYPES = { date: "date", number: "number", obscured: "password" };
 export function Button({ node, ui, opens }) {
   // Not `disabled`, which would drop the keyboard's focus.
   const sends = {
-    "aria-disabled": String(ui.isReadOnly || ui.isOffline || ui.isPressed(node)),
+    "aria-disabled": String(ui.isReadOnly || ui.isOffline || ui.isActionPending(node)),
     // The second click of a double click would be a second message.
-    onClick: ({ detail }) => ui.isReadOnly || detail > 1 || ui.press(node),
+    onClick: ({ detail }) => ui.isReadOnly || detail > 1 || ui.sendAction(node),
   };
   return html`<button class=${node.primary ? "primary" : undefined} ...${opens ?? sends}>
     ${ui.draw(node.child)}
@@ -18,7 +18,7 @@ export function Button({ node, ui, opens }) {
 export function CheckBox({ node, ui }) {
   return html`<label class="choice">
     <input type="checkbox" checked=${ui.value(node)} disabled=${ui.isReadOnly}
-      onChange=${({ target }) => ui.enter(node, target.checked)} />
+      onChange=${({ target }) => ui.setValue(node, target.checked)} />
     ${node.label}
   </label>`;
 }
@@ -48,17 +48,17 @@ export function TextField({ node, ui }) {
       onBlur=${() => setTyping(false)}
       onInput=${({ target }) => {
         setTyping(!isInvalid);
-        ui.enter(node, target.value.toWellFormed?.() ?? target.value);
+        ui.setValue(node, target.value.toWellFormed?.() ?? target.value);
       }} />
     ${
       node.validationRegexp &&
-      html`<span id="${id}-why" class="why" aria-live="polite">${isInvalid && words.invalid}</span>`
+      html`<span id="${id}-why" class="why" aria-live="polite">${isInvalid && texts.invalid}</span>`
     }
   </div>`;
 }
 
 /** The part of an ISO 8601 value that this type of input takes, in the user's time zone. */
-function fitted(iso, type) {
+function toInputValue(iso, type) {
   let local = iso;
   if (type !== "date" && /T.*(Z|[+-]\d\d:?\d\d)$/.test(iso) && Date.parse(iso)) {
     local = new Date(Date.parse(iso) - new Date(iso).getTimezoneOffset() * 60_000).toISOString();
@@ -73,10 +73,10 @@ export function DateTimeInput({ node, ui }) {
   const hasTime = node.enableTime ?? !node.enableDate;
   const type = hasDate === hasTime ? "datetime-local" : hasDate ? "date" : "time";
   return html`<label class="field">
-    <span class=${node.label ? undefined : "unseen"}>${node.label || words[type]}</span>
-    <input type=${type} value=${fitted(ui.value(node), type)} readonly=${ui.isReadOnly}
+    <span class=${node.label ? undefined : "unseen"}>${node.label || texts[type]}</span>
+    <input type=${type} value=${toInputValue(ui.value(node), type)} readonly=${ui.isReadOnly}
       max=${{ date: "9999-12-31", "datetime-local": "9999-12-31T23:59" }[type]}
-      onInput=${({ target }) => ui.enter(node, target.value)} />
+      onInput=${({ target }) => ui.setValue(node, target.value)} />
   </label>`;
 }
 
@@ -93,16 +93,16 @@ export function MultipleChoice({ node, ui }) {
     return html`<label class="choice" key=${value}>
       <input type=${isSingle ? "radio" : "checkbox"} name=${name} checked=${isChosen}
         disabled=${isFull && !isChosen}
-        onChange=${({ target }) => ui.enter(node, target.checked ? [...others, value] : others)} />
+        onChange=${({ target }) => ui.setValue(node, target.checked ? [...others, value] : others)} />
       ${label}
     </label>`;
   };
   const found = node.options.filter(({ label }) => label.toLowerCase().includes(filter));
   return html`<fieldset class="field" disabled=${ui.isReadOnly}>
-    <legend class=${node.label ? undefined : "unseen"}>${node.label || words.choices}</legend>
+    <legend class=${node.label ? undefined : "unseen"}>${node.label || texts.choices}</legend>
     ${
       node.filterable &&
-      html`<input type="search" placeholder=${words.filter} aria-label=${words.filter}
+      html`<input type="search" placeholder=${texts.filter} aria-label=${texts.filter}
       onInput=${({ target }) => setFilter(target.value.toLowerCase())} />`
     }
     <div class="choices ${node.type ?? node.variant ?? ""}">${found.map(option)}</div>
@@ -116,10 +116,10 @@ export function Slider({ node, ui }) {
   const [isWhole] = useState([min, max, value].every(Number.isInteger) && max - min > 1);
   const step = isWhole ? 1 : 10 ** Math.min(Math.floor(Math.log10(max - min)) - 2, -1);
   return html`<label class="field">
-    <span class=${node.label ? undefined : "unseen"}>${node.label || words.value}</span>
+    <span class=${node.label ? undefined : "unseen"}>${node.label || texts.value}</span>
     <span class="slider">
       <input type="range" min=${min} max=${max} step=${step} value=${value}
-        disabled=${ui.isReadOnly} onInput=${({ target }) => ui.enter(node, target.valueAsNumber)} />
+        disabled=${ui.isReadOnly} onInput=${({ target }) => ui.setValue(node, target.valueAsNumber)} />
       <span aria-hidden="true">${value}</span>
     </span>
   </label>`;

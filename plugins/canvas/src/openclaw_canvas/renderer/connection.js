@@ -1,15 +1,15 @@
-// The socket to the gateway, which holds the state. Here is only what it has not yet confirmed.
+// The renderer's socket. The gateway holds the state; this keeps only unconfirmed input.
 const LINK_ENDED = 4001;
 
-export class Line {
+export class CanvasConnection {
   state = null;
   status = "starting";
-  news = null;
+  feedback = null;
   #socket;
   #seq = 0;
   #failures = 0;
   #drafts = new Map();
-  #presses = new Map();
+  #actions = new Map();
   #pushes = [];
   #onChange;
 
@@ -22,24 +22,24 @@ export class Line {
     return this.#drafts.get(surface + node.key)?.value ?? node.value;
   }
 
-  isPressed(surface, node) {
-    return this.#presses.has(surface + node.key);
+  isActionPending(surface, node) {
+    return this.#actions.has(surface + node.key);
   }
 
-  enter(surface, { key }, value) {
+  setValue(surface, { key }, value) {
     this.#drafts.set(surface + key, { surface, key, value, seq: null });
     // While an answer is awaited, keystrokes gather into one message.
     if (!this.#isBusy()) this.#flush();
     this.#onChange();
   }
 
-  /** A press is never kept for later: by then the user may no longer mean it. */
-  press(surface, node) {
-    if (this.status !== "open" || this.isPressed(surface, node)) return;
+  /** An action is never queued while offline: by then the user may no longer mean it. */
+  sendAction(surface, node) {
+    if (this.status !== "open" || this.isActionPending(surface, node)) return;
     this.#flush();
     const seq = this.#send({ type: "press", surface, key: node.key, action: node.action });
-    this.#presses.set(surface + node.key, { seq });
-    this.news = null;
+    this.#actions.set(surface + node.key, { seq });
+    this.feedback = null;
     this.#onChange();
   }
 
@@ -69,35 +69,35 @@ export class Line {
   #connect() {
     this.#socket = new WebSocket(new URL("live", import.meta.url).href.replace(/^http/, "ws"));
     this.#socket.onmessage = ({ data }) => {
-      this.#take(JSON.parse(data));
+      this.#onMessage(JSON.parse(data));
       this.#onChange();
     };
     this.#socket.onclose = ({ code }) => {
       if (code === LINK_ENDED) [this.status, this.state] = ["ended", null];
       else if (this.status !== "ended") this.status = "offline";
       for (const draft of this.#drafts.values()) draft.seq = null;
-      this.#presses.clear();
+      this.#actions.clear();
       // An expired link works again if the chat page renews it.
       setTimeout(() => this.#connect(), Math.min(500 * 2 ** this.#failures++, 15_000));
       this.#onChange();
     };
   }
 
-  #take(message) {
+  #onMessage(message) {
     if (!message.surfaces) {
-      this.news = message;
-      setTimeout(() => this.#forget(message), message.error ? 10_000 : 2500);
+      this.feedback = message;
+      setTimeout(() => this.#clearFeedback(message), message.error ? 10_000 : 2500);
       return;
     }
     [this.state, this.status, this.#failures] = [message, "open", 0];
-    for (const waiting of [this.#drafts, this.#presses]) {
+    for (const waiting of [this.#drafts, this.#actions]) {
       for (const [key, { seq }] of waiting) if (seq && seq <= message.done) waiting.delete(key);
     }
     if (!this.#isBusy()) this.#flush();
   }
 
-  #forget(news) {
-    if (this.news === news) this.news = null;
+  #clearFeedback(feedback) {
+    if (this.feedback === feedback) this.feedback = null;
     this.#onChange();
   }
 }

@@ -1,4 +1,4 @@
-import { html, useId, useRef, useState, words } from "./view.js";
+import { html, texts, useId, useRef, useState } from "./view.js";
 
 const kebab = (name) => name?.replace(/[A-Z]/, (capital) => `-${capital.toLowerCase()}`);
 
@@ -54,7 +54,7 @@ export function Tabs({ node, ui }) {
   </div>`;
 }
 
-/** Opening it is not news for the agent, so a button that opens it sends no action. */
+/** A button that opens the dialog sends no action to the agent. */
 export function Modal({ node, ui }) {
   const dialog = useRef();
   const entry = node.entryPointChild;
@@ -65,8 +65,8 @@ export function Modal({ node, ui }) {
         ? ui.draw(entry, { opens })
         : html`<button class="entry" ...${opens}>${ui.draw(entry)}</button>`
     }
-    <dialog ref=${dialog} closedby="any" aria-label=${entry.child?.text ?? words.details}>
+    <dialog ref=${dialog} closedby="any" aria-label=${entry.child?.text ?? texts.details}>
       ${ui.draw(node.contentChild)}
-      <button onClick=${() => dialog.current.close()}>${words.close}</button>
+      <button onClick=${() => dialog.current.close()}>${texts.close}</button>
     </dialog>`;
 }
