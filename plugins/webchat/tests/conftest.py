@@ -38,7 +38,7 @@ class Chat:
         )
 
 
-class Line:
+class SocketProxy:
     """The page's WebSocket, which a test can cut or drop frames from."""
 
     def __init__(self):
@@ -76,9 +76,9 @@ async def chat(host, web):
 
 
 @pytest.fixture
-async def line(chat):
-    line = Line()
-    await chat.page.route_web_socket("**", line.join)
+async def socket(chat):
+    socket = SocketProxy()
+    await chat.page.route_web_socket("**", socket.join)
     await chat.page.reload()
     await chat.page.locator(".welcome").wait_for()
-    return line
+    return socket

@@ -50,18 +50,18 @@ async def test_it_reconnects_to_a_restarted_gateway_and_sends_what_waited(
     await expect(chat.button("Stop")).to_have_count(0)
 
 
-async def test_a_message_whose_answer_was_lost_runs_once(chat, line, model, claw):
-    line.drops = lambda frame: True
+async def test_a_message_whose_answer_was_lost_runs_once(chat, socket, model, claw):
+    socket.drops = lambda frame: True
     await chat.say("Only once")
     await claw.hooks.wait_for("agent_end")
-    await line.cut()
-    line.drops, line.is_up = lambda frame: False, True
+    await socket.cut()
+    socket.drops, socket.is_up = lambda frame: False, True
     await expect(chat.log.locator(SAID)).to_have_text(["Only once", "ok"])
     await expect(chat.button("Stop")).to_have_count(0)
     assert len(model.requests) == 1
 
 
-async def test_a_gap_in_seq_refreshes_the_page(chat, line, claw):
+async def test_a_gap_in_seq_refreshes_the_page(chat, socket, claw):
     lost = asyncio.Event()
 
     def drops(frame):
@@ -69,11 +69,11 @@ async def test_a_gap_in_seq_refreshes_the_page(chat, line, claw):
             lost.set()
         return frame["type"] == "event"  # Even a tick would show the gap too soon.
 
-    line.drops, client = drops, await claw.connect()
+    socket.drops, client = drops, await claw.connect()
     await client.ask("Unseen")
     await lost.wait()
     await expect(chat.questions).to_have_count(0)
-    line.drops = lambda frame: False
+    socket.drops = lambda frame: False
     await client.ask("Elsewhere", sessionKey="other")
     await expect(chat.log.locator(SAID)).to_have_text(["Unseen", "ok"])
 
@@ -99,15 +99,15 @@ async def test_a_draft_is_the_same_under_either_name_of_its_conversation(chat, m
     await expect(chat.field).to_be_empty()
 
 
-async def test_closing_the_tab_asks_first_while_a_message_is_unsent(chat, line):
-    await line.cut()
+async def test_closing_the_tab_asks_first_while_a_message_is_unsent(chat, socket):
+    await socket.cut()
     await chat.field.click()
     await chat.say("Written in a tunnel")
     await expect(chat.log).to_contain_text("when the connection is back")
     async with chat.page.expect_event("dialog") as asked:
         await chat.page.close(run_before_unload=True)
     await (await asked.value).dismiss()
-    line.is_up = True
+    socket.is_up = True
     await expect(chat.log.locator(SAID)).to_have_text(["Written in a tunnel", "ok"])
     async with chat.page.expect_event("close"):
         await chat.page.close(run_before_unload=True)

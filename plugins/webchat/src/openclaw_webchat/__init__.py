@@ -2,38 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
-from openclaw import hookimpl
+from openclaw import hookimpl, lazy_imports
 
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Host, Method, Route
+    from openclaw_webchat.files import serve_asset, serve_index
+    from openclaw_webchat.panels import list_panels
 
 
 @hookimpl
 async def register_routes(host: Host) -> list[Route]:
-    from openclaw import Route
-
-    async def page(request: Any) -> Any:
-        from openclaw_webchat.files import page
-
-        return await page(request)
-
-    async def asset(request: Any) -> Any:
-        from openclaw_webchat.files import asset
-
-        return await asset(host, request)
-
     return [
-        Route("/", page, public=True),
-        Route("/web/panels/{panel}/{path:.+}", asset, public=True),
-        Route("/web/{path:.+}", asset, public=True),
+        Route("/", serve_index, public=True),
+        Route("/web/panels/{panel}/{path:.+}", partial(serve_asset, host), public=True),
+        Route("/web/{path:.+}", partial(serve_asset, host), public=True),
     ]
 
 
 @hookimpl
 async def register_methods() -> list[Method[Any]]:
-    from openclaw import Method
-
-    handler = f"{__name__}.panels:list_"
-    return [Method("web.panels", handler, scope="operator.read", for_accounts=True)]
+    return [Method("web.panels", list_panels, scope="operator.read", for_accounts=True)]

@@ -1,4 +1,4 @@
-"""The page and its code. They are the same for everyone, and hold nothing private."""
+"""Serves the page and its code, which are the same for everyone and hold nothing private."""
 
 from __future__ import annotations
 
@@ -43,7 +43,7 @@ _POLICY = Template(
 )
 
 
-async def page(request: web.Request) -> web.Response:
+async def serve_index(request: web.Request) -> web.Response:
     nonce = secrets.token_urlsafe(18)
     headers = {
         **_HEADERS,
@@ -51,11 +51,11 @@ async def page(request: web.Request) -> web.Response:
         "Cross-Origin-Opener-Policy": "same-origin",
         "Cache-Control": "no-store",
     }
-    text = await asyncio.to_thread(_index, nonce)
+    text = await asyncio.to_thread(_render_index, nonce)
     return web.Response(text=text, content_type="text/html", headers=headers)
 
 
-async def asset(host: Host, request: web.Request) -> web.Response:
+async def serve_asset(host: Host, request: web.Request) -> web.Response:
     folder: Path | None = STATIC
     if name := request.match_info.get("panel"):
         panels = host.registry.extensions.of(Panel)
@@ -85,8 +85,8 @@ def _respond(request: web.Request, file: Path) -> web.Response:
     return web.Response(body=body, headers=headers)
 
 
-def _index(nonce: str) -> str:
-    """Names every module up front, so that a slow link does not find them one level at a time."""
+def _render_index(nonce: str) -> str:
+    """Fill in the page, preloading every module so that they are not found level by level."""
     root = STATIC.resolve()
     modules = [root / "main.js"]
     for module in modules:

@@ -1,4 +1,4 @@
-"""Tells the page which panels to load."""
+"""The `web.panels` method, which tells the page which panels to load."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class PanelList(Value):
     panels: tuple[PanelRow, ...]
 
 
-async def list_(call: MethodCall, params: PanelListParams) -> PanelList:
+async def list_panels(call: MethodCall, params: PanelListParams) -> PanelList:
     panels = call.host.registry.extensions.of(Panel)
     shown = [panel for panel in panels if panel.for_accounts or call.caller.is_owner]
     return await asyncio.to_thread(lambda: PanelList(panels=tuple(map(_row, shown))))

@@ -5,12 +5,12 @@ import { App } from "./views/app.js";
 
 const client = new Client();
 
-function followLink() {
+function signInFromFragment() {
   const code = takeCode();
   return code && client.signInWithCode(code);
 }
 
 // A link pasted into an open tab changes only the fragment.
-addEventListener("hashchange", followLink);
-if (!followLink()) client.connect();
+addEventListener("hashchange", signInFromFragment);
+if (!signInFromFragment()) client.connect();
 render(html`<${App} client=${client} />`, document.getElementById("app"));

@@ -3,27 +3,27 @@ import { t } from "../lib/i18n.js";
 import { useStore } from "../lib/store.js";
 import { textOf } from "../lib/text.js";
 import { html, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
-import { Join } from "../ui/join.js";
+import { AddNodeHelp } from "../ui/add-node.js";
 import { Markdown } from "../ui/markdown.js";
 import { Failure, Notice } from "../ui/notice.js";
 import { Composer } from "./composer.js";
-import { Forewarning } from "./consent.js";
+import { ForeignNodeNotice } from "./consent.js";
 import { Conversation, seqOf } from "./conversation.js";
 import { Draft } from "./draft.js";
 import { useDrop } from "./drop.js";
 import { Header } from "./header.js";
-import { History, Kept } from "./history.js";
+import { History, Memo } from "./history.js";
 import { Live } from "./live.js";
-import { outboxOf } from "./outbox.js";
-import { Pickers, runners } from "./pickers.js";
+import { agentNodes, Pickers } from "./pickers.js";
 import { Scroller } from "./scroller.js";
+import { sendQueueOf } from "./send-queue.js";
 
 const NONE = [];
 
-function Obstacle({ client, agent, nodes, session }) {
+function AvailabilityWarning({ client, agent, nodes, session }) {
   const hasOwnAgent = Boolean(client.hello.snapshot.sessionDefaults);
   const isKnown = nodes || !client.can("node.list");
-  const online = runners(nodes).map(({ nodeId }) => nodeId);
+  const online = agentNodes(nodes).map(({ nodeId }) => nodeId);
   const notice = (text, more) => html`
     <${Notice} kind="warning"><div class="stack tight"><p>${text}</p>${more}</div><//>`;
   if (session?.targetNodeId) {
@@ -35,7 +35,7 @@ function Obstacle({ client, agent, nodes, session }) {
       html`<div class="small"><${Markdown} text=${agent.problem} /></div>`,
     );
   if (hasOwnAgent || !isKnown || online.length > 0) return null;
-  return notice(t("noNode"), html`<${Join} client=${client} />`);
+  return notice(t("noNode"), html`<${AddNodeHelp} client=${client} />`);
 }
 
 function Welcome() {
@@ -58,12 +58,13 @@ function Announcer({ client, sessionKey }) {
 }
 
 export function Chat(props) {
-  const { client, name, lang, agents, agentId, nodes, hasWhy, open, onFullKey, questions } = props;
-  const outbox = outboxOf(client);
-  const conversation = useMemo(() => new Conversation(client, outbox, name), []);
+  const { client, name, lang, agents, agentId, nodes, hasWhy, open, onFullKey, approvalPrompts } =
+    props;
+  const sendQueue = sendQueueOf(client);
+  const conversation = useMemo(() => new Conversation(client, sendQueue, name), []);
   const draft = useMemo(() => new Draft(name), []);
-  const { key, messages, hasMore, runs, asides, error } = useStore(conversation);
-  const { routings } = useStore(outbox);
+  const { key, messages, hasMore, runs, transients, error } = useStore(conversation);
+  const { routings } = useStore(sendQueue);
   useLayoutEffect(() => conversation.follow(), []);
   useLayoutEffect(() => draft.moveTo(key), [key]);
   useEffect(() => onFullKey(name, key), [key]);
@@ -77,20 +78,21 @@ export function Chat(props) {
   const opener = useRef();
   opener.current = open;
 
-  const { letters } = conversation;
-  const isRunning = runs.length > 0 || letters.some(({ state }) => state === "accepted");
-  const isEmpty = messages && [messages, runs, letters, asides].every(({ length }) => !length);
+  const { pendingMessages } = conversation;
+  const isRunning = runs.length > 0 || pendingMessages.some(({ state }) => state === "accepted");
+  const isEmpty =
+    messages && [messages, runs, pendingMessages, transients].every(({ length }) => !length);
   const stored = messages ?? NONE;
   const live = runs.map(({ id }) => id);
   const why = hasWhy && ((runId) => opener.current("why", { runId }));
-  const history = { messages: stored, asides, routings, nodes, lang };
+  const history = { messages: stored, transients, routings, nodes, lang };
 
   const send = (text, files, node) => {
     conversation.send(text, files, node || undefined);
     setSent(sent + 1);
   };
   const edit = ({ id, text }) => {
-    draft.attach(outbox.remove(id));
+    draft.attach(sendQueue.remove(id));
     draft.set({ text: [text, draft.state.text].filter(Boolean).join("\n\n") });
   };
   const patch = (options) => action.run(() => client.call("sessions.patch", { key, ...options }));
@@ -102,16 +104,16 @@ export function Chat(props) {
         ${hasMore && html`<button class="quiet earlier" onClick=${conversation.loadEarlier}>${t("earlier")}</button>`}
         ${isEmpty && html`<${Welcome} />`}
         <div>
-          <${Kept} on=${[...Object.values(history), hasWhy, ...live]}>
+          <${Memo} on=${[...Object.values(history), hasWhy, ...live]}>
             ${() => html`<${History} ...${history} live=${live} why=${why} />`}
           <//>
         </div>
-        <${Live} ...${history} client=${client} runs=${runs} letters=${letters} isOnline=${client.state.phase === "ready"} onEdit=${edit} />
+        <${Live} ...${history} client=${client} runs=${runs} pendingMessages=${pendingMessages} isOnline=${client.state.phase === "ready"} onEdit=${edit} />
       <//>
       <div class="column stack dock">
-        ${questions}
-        <${Obstacle} client=${client} agent=${agent} nodes=${nodes} session=${session} />
-        ${!agents && !session?.targetNodeId && html`<${Forewarning} client=${client} />`}
+        ${approvalPrompts}
+        <${AvailabilityWarning} client=${client} agent=${agent} nodes=${nodes} session=${session} />
+        ${!agents && !session?.targetNodeId && html`<${ForeignNodeNotice} client=${client} />`}
         <${Failure} error=${action.error ?? error} />
         <${Composer}
           client=${client}

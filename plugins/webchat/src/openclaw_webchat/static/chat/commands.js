@@ -25,8 +25,8 @@ export function useCompletion(client, text, onPick) {
     document.getElementById(`command-${active?.name}`)?.scrollIntoView({ block: "nearest" });
   }, [active?.name]);
 
-  /** Return whether the key was for the list. */
-  const take = ({ key, shiftKey }) => {
+  /** Returns whether the list used the key. */
+  const handleKey = ({ key, shiftKey }) => {
     if (!active || shiftKey) return false;
     const step = { ArrowDown: 1, ArrowUp: matches.length - 1 }[key];
     if (step !== undefined) setPosition({ text, index: (index + step) % matches.length });
@@ -56,5 +56,5 @@ export function useCompletion(client, text, onPick) {
     "aria-controls": "commands",
     "aria-activedescendant": active && `command-${active.name}`,
   };
-  return { list, take, attributes };
+  return { list, handleKey, attributes };
 }

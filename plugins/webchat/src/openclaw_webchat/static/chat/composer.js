@@ -13,7 +13,7 @@ const hasKeyboard = () => !matchMedia("(pointer: coarse)").matches;
 const isComposing = (event) => event.isComposing || event.keyCode === 229;
 
 export function Composer({ client, draft, isRunning, onSend, onStop, children }) {
-  const { text, files, refusal } = useStore(draft);
+  const { text, files, error } = useStore(draft);
   const field = useRef();
   const chooser = useRef();
   const completion = useCompletion(client, text, (name) => draft.set({ text: `/${name} ` }));
@@ -33,15 +33,15 @@ export function Composer({ client, draft, isRunning, onSend, onStop, children })
 
   const send = () => {
     const now = draft.state;
-    if (now.text.length > MAX_CHARACTERS) return draft.set({ refusal: t("tooLong") });
+    if (now.text.length > MAX_CHARACTERS) return draft.set({ error: t("tooLong") });
     if (now.text.trim() || now.files.length > 0) onSend(now.text.trim(), now.files, now.node);
-    draft.set({ text: "", files: [], refusal: null });
+    draft.set({ text: "", files: [], error: null });
     return field.current.focus();
   };
   const onKeyDown = (event) => {
     if (isComposing(event)) return;
     const isSending = event.ctrlKey || event.metaKey || (!event.shiftKey && hasKeyboard());
-    if (completion.take(event)) {
+    if (completion.handleKey(event)) {
       event.preventDefault();
     } else if (event.key === "Enter" && isSending) {
       event.preventDefault();
@@ -68,7 +68,7 @@ export function Composer({ client, draft, isRunning, onSend, onStop, children })
     <//>`;
 
   return html`
-    ${refusal && html`<${Notice} kind="error">${refusal}<//>`}
+    ${error && html`<${Notice} kind="error">${error}<//>`}
     <div class="composer">
       ${completion.list}
       ${files.length > 0 && html`<div class="row files">${files.map(chip)}</div>`}

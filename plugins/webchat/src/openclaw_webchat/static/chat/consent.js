@@ -1,13 +1,13 @@
 // Another account's node reads what it is sent, so the sender is asked, or at least told first.
-import { useAction, useCall } from "../lib/hooks.js";
+import { useAction, useOptionalCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
-import { nodeName, revealed } from "../lib/text.js";
+import { escapeInvisible, nodeName } from "../lib/text.js";
 import { html } from "../lib/view.js";
 import { Failure, Notice } from "../ui/notice.js";
 
 const MAX_NAMED = 8;
 
-const nameOf = (node) => revealed(nodeName([node], node.nodeId).slice(0, 80));
+const nameOf = (node) => escapeInvisible(nodeName([node], node.nodeId).slice(0, 80));
 
 /** `node` is the details of a `NODE_NEEDS_CONSENT`. */
 export function Consent({ client, node, onSend }) {
@@ -37,12 +37,10 @@ export function Consent({ client, node, onSend }) {
 }
 
 export const useConsents = (client) =>
-  useCall(client, client.can("node.consent.list") ? "node.consent.list" : null, {}, [
-    "node.changed",
-  ]);
+  useOptionalCall(client, "node.consent.list", ["node.changed"]);
 
-/** For somebody with nothing of their own, whose new conversation is routed with no question. */
-export function Forewarning({ client }) {
+/** Warns a user with no node of their own, whose messages go to others' nodes without asking. */
+export function ForeignNodeNotice({ client }) {
   const nodes = useConsents(client).data?.unasked ?? [];
   if (nodes.length === 0) return null;
   const named = nodes.slice(0, MAX_NAMED).map((node) => `${nameOf(node)} (${node.userId})`);

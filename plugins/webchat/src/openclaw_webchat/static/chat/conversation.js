@@ -1,46 +1,46 @@
-// One conversation: its history, which is the truth, and the runs that are ahead of it.
+// One conversation's state: its stored history, and the live runs that are not in it yet.
 import { coalesced } from "../lib/hooks.js";
 import { Store } from "../lib/store.js";
 import { textOf } from "../lib/text.js";
-import { advanced, newRun } from "./run.js";
+import { applyEvent, newRun } from "./run.js";
 
 const PAGE = 60;
 const TAIL = 8;
-const MAX_ASIDES = 30;
+const MAX_TRANSIENTS = 30;
 
 export const seqOf = (message) => message?.__openclaw?.seq ?? 0;
 export const runOf = (message) => message.__openclaw?.runId;
 
-/** Whether the history has this letter. One that steered a run is stored under that run's id. */
-export const isStored = (letter, messages) =>
+/** Whether the history has this message. One that steered a run is stored under that run's id. */
+export const isStored = (pending, messages) =>
   messages.some(
     (message) =>
       message.role === "user" &&
-      (runOf(message) === letter.id ||
-        (seqOf(message) > letter.after && message.content[0]?.text === letter.text)),
+      (runOf(message) === pending.id ||
+        (seqOf(message) > pending.after && message.content[0]?.text === pending.text)),
   );
 
-/** `asides` are what was said and never stored, such as `/status` and its answer. */
+/** `transients` are exchanges that are never stored, such as `/status` and its answer. */
 export class Conversation extends Store {
   #client;
-  #outbox;
+  #sendQueue;
   #name;
   #endings = new Map();
 
-  constructor(client, outbox, name) {
-    super({ key: name, messages: null, hasMore: false, runs: [], asides: [], error: null });
+  constructor(client, sendQueue, name) {
+    super({ key: name, messages: null, hasMore: false, runs: [], transients: [], error: null });
     this.#client = client;
-    this.#outbox = outbox;
+    this.#sendQueue = sendQueue;
     this.#name = name;
   }
 
-  /** Begin to follow it, and return a function that stops. */
+  /** Subscribe to its events. Returns an unsubscribe function. */
   follow() {
-    const ours = (hear) => (event) => event.sessionKey === this.state.key && hear(event);
+    const ours = (listener) => (event) => event.sessionKey === this.state.key && listener(event);
     const stops = [
-      this.#client.on("agent", ours(this.#hearStep)),
-      this.#client.on("chat", this.#hearChat),
-      this.#client.on("sessions.changed", ours(this.#hearChange)),
+      this.#client.on("agent", ours(this.#onAgentEvent)),
+      this.#client.on("chat", this.#onChatEvent),
+      this.#client.on("sessions.changed", ours(this.#onSessionChanged)),
       this.#client.on("refresh", this.catchUp),
       this.#client.on("resent", this.catchUp),
     ];
@@ -50,24 +50,26 @@ export class Conversation extends Store {
     };
   }
 
-  get letters() {
+  get pendingMessages() {
     const names = [this.#name, this.state.key];
-    return this.#outbox.state.letters.filter(({ sessionKey }) => names.includes(sessionKey));
+    return this.#sendQueue.state.pendingMessages.filter(({ sessionKey }) =>
+      names.includes(sessionKey),
+    );
   }
 
   send(text, files, targetNodeId) {
     const after = seqOf(this.state.messages?.at(-1));
-    this.#outbox.add({ sessionKey: this.state.key, text, targetNodeId, after }, files);
+    this.#sendQueue.add({ sessionKey: this.state.key, text, targetNodeId, after }, files);
   }
 
   stop() {
     return this.#client.call("chat.abort", { sessionKey: this.state.key });
   }
 
-  /** For when events may have been missed: the ends of our own messages too. */
+  /** Reload after events may have been missed, including how our pending messages ended. */
   catchUp = async () => {
     await this.#sync();
-    const accepted = this.letters.filter(({ state }) => state === "accepted");
+    const accepted = this.pendingMessages.filter(({ state }) => state === "accepted");
     for (const { id: runId } of accepted) {
       const asking = this.#client.call("agent.wait", { runId, timeoutMs: 0 });
       const { status, error } = await asking.catch(() => ({ status: "timeout" }));
@@ -94,10 +96,10 @@ export class Conversation extends Store {
     }
   }
 
-  #hearStep = (event) => {
+  #onAgentEvent = (event) => {
     const { runs } = this.state;
     const known = runs.find(({ id }) => id === event.runId);
-    const run = advanced(known ?? newRun(event.runId), event);
+    const run = applyEvent(known ?? newRun(event.runId), event);
     this.set({ runs: known ? runs.map((each) => (each === known ? run : each)) : [...runs, run] });
     // The history then has somebody else's question, or a message that steered the run.
     const isResumed = known?.steps.length > 0 && known.assistant.text === known.assistant.before;
@@ -105,13 +107,13 @@ export class Conversation extends Store {
     if (!known || isFirstWord || event.data.phase === "result") this.#sync();
   };
 
-  #hearChat = (event) => {
+  #onChatEvent = (event) => {
     if (event.state === "delta") return;
     if (event.sessionKey === this.state.key) this.#end(event);
     else if (!this.state.messages) this.#sync(); // It may be ours: the full key is not known yet.
   };
 
-  #hearChange = ({ reason }) => ["reset", "delete"].includes(reason) && this.#sync();
+  #onSessionChanged = ({ reason }) => ["reset", "delete"].includes(reason) && this.#sync();
 
   #end(ending) {
     if (!this.#endings.has(ending.runId)) this.#endings.set(ending.runId, ending);
@@ -123,15 +125,19 @@ export class Conversation extends Store {
     const page = await this.#latest();
     // With no history to be had, as when its node has gone, the end of a run must still show.
     const change = page ? this.#merged(page) : { messages: this.state.messages };
-    const asides = endings.flatMap((ending) => this.#asideOf(ending, change.messages ?? []));
+    const transients = endings.flatMap((ending) =>
+      this.#transientOf(ending, change.messages ?? []),
+    );
     for (const { runId } of endings) this.#endings.delete(runId);
     const isOver = ({ id }) => endings.some(({ runId }) => runId === id);
     this.set({
       ...change,
       runs: (change.runs ?? this.state.runs).filter((run) => !isOver(run)),
-      asides: [...(change.asides ?? this.state.asides), ...asides].slice(-MAX_ASIDES),
+      transients: [...(change.transients ?? this.state.transients), ...transients].slice(
+        -MAX_TRANSIENTS,
+      ),
     });
-    for (const letter of this.letters.filter(isOver)) this.#outbox.remove(letter.id);
+    for (const pending of this.pendingMessages.filter(isOver)) this.#sendQueue.remove(pending.id);
   });
 
   /** The last few messages are enough, if they reach back to those that we have. */
@@ -139,12 +145,12 @@ export class Conversation extends Store {
     const sessionKey = this.#name;
     if (this.state.messages?.length > 0) {
       const tail = await this.#history({ sessionKey, limit: TAIL });
-      if (!tail?.hasMore || this.#joins(tail)) return tail;
+      if (!tail?.hasMore || this.#overlaps(tail)) return tail;
     }
     return this.#history({ sessionKey });
   }
 
-  #joins({ sessionId, messages }) {
+  #overlaps({ sessionId, messages }) {
     const newest = this.state.messages?.at(-1);
     return newest && sessionId === this.state.sessionId && seqOf(messages[0]) <= seqOf(newest);
   }
@@ -152,13 +158,13 @@ export class Conversation extends Store {
   #merged(page) {
     const { sessionKey: key, sessionId, messages: latest, hasMore, inFlight } = page;
     const known = this.state.messages ?? [];
-    const isJoined = this.#joins(page);
+    const overlaps = this.#overlaps(page);
     const isSame = sessionId === this.state.sessionId;
     const added = latest.filter((message) => seqOf(message) > seqOf(known.at(-1)));
-    const heard = (id) => this.state.runs.find((run) => run.id === id) ?? newRun(id);
+    const knownRun = (id) => this.state.runs.find((run) => run.id === id) ?? newRun(id);
     const ending = this.state.runs.filter(({ id }) => this.#endings.has(id));
-    const going = inFlight.map(({ runId, ...now }) => ({
-      ...heard(runId),
+    const running = inFlight.map(({ runId, ...now }) => ({
+      ...knownRun(runId),
       progress: null,
       ...now,
     }));
@@ -166,14 +172,14 @@ export class Conversation extends Store {
       key,
       sessionId,
       error: null,
-      messages: isJoined ? (added.length > 0 ? [...known, ...added] : known) : latest,
-      hasMore: isJoined ? this.state.hasMore : hasMore,
-      runs: [...ending, ...going],
-      asides: isSame || !this.state.sessionId ? this.state.asides : [],
+      messages: overlaps ? (added.length > 0 ? [...known, ...added] : known) : latest,
+      hasMore: overlaps ? this.state.hasMore : hasMore,
+      runs: [...ending, ...running],
+      transients: isSame || !this.state.sessionId ? this.state.transients : [],
     };
   }
 
-  #asideOf({ runId: id, mergedInto, message, errorMessage, state }, messages) {
+  #transientOf({ runId: id, mergedInto, message, errorMessage, state }, messages) {
     if (mergedInto) return [];
     const stored = messages.filter((each) => runOf(each) === id);
     const reply = stored.findLast(({ role }) => role === "assistant");
@@ -184,8 +190,10 @@ export class Conversation extends Store {
     const error = !reply?.errorMessage && errorMessage;
     const isStopped = state === "aborted" && reply?.stopReason !== "aborted";
     if (!(text || error || isStopped)) return [];
-    const letter = this.letters.find((each) => each.id === id && !isStored(each, messages));
+    const pending = this.pendingMessages.find(
+      (each) => each.id === id && !isStored(each, messages),
+    );
     const after = seqOf(stored.at(-1) ?? messages.at(-1));
-    return [{ id, after, letter, text, errorMessage: error, isStopped }];
+    return [{ id, after, pending, text, errorMessage: error, isStopped }];
   }
 }

@@ -1,5 +1,5 @@
 import { t } from "../lib/i18n.js";
-import { forTab } from "../lib/saved.js";
+import { tabStorage } from "../lib/storage.js";
 import { Store } from "../lib/store.js";
 import { MAX_BYTES, MAX_FILES, totalBytes } from "./files.js";
 
@@ -8,18 +8,18 @@ export class Draft extends Store {
   #name;
 
   constructor(name) {
-    super({ text: "", node: "", ...forTab.get(`draft.${name}`), files: [], refusal: null });
+    super({ text: "", node: "", ...tabStorage.get(`draft.${name}`), files: [], error: null });
     this.#name = name;
     this.subscribe(({ text, node }) =>
-      forTab.set(`draft.${this.#name}`, (text || node) && { text, node }),
+      tabStorage.set(`draft.${this.#name}`, (text || node) && { text, node }),
     );
   }
 
   /** A conversation may be opened by a short name, such as `main`, or by its full key. */
   moveTo(key) {
     if (key === this.#name) return;
-    const saved = forTab.get(`draft.${key}`) ?? {};
-    forTab.set(`draft.${this.#name}`, null);
+    const saved = tabStorage.get(`draft.${key}`) ?? {};
+    tabStorage.set(`draft.${this.#name}`, null);
     this.#name = key;
     this.set({
       text: [saved.text, this.state.text].filter(Boolean).join("\n\n"),
@@ -30,13 +30,13 @@ export class Draft extends Store {
   attach(added) {
     const files = [...this.state.files, ...added];
     if (files.length <= MAX_FILES && totalBytes(files) <= MAX_BYTES) {
-      this.set({ files, refusal: null });
+      this.set({ files, error: null });
     } else {
-      this.set({ refusal: t("files.tooMany", { count: MAX_FILES, mb: MAX_BYTES / 2 ** 20 }) });
+      this.set({ error: t("files.tooMany", { count: MAX_FILES, mb: MAX_BYTES / 2 ** 20 }) });
     }
   }
 
   detach(file) {
-    this.set({ files: this.state.files.filter((each) => each !== file), refusal: null });
+    this.set({ files: this.state.files.filter((each) => each !== file), error: null });
   }
 }

@@ -1,20 +1,20 @@
-// The part of a conversation that is not in its history yet: runs under way, and messages on theirs.
+// What is not in a conversation's history yet: running replies and pending messages.
 import { t } from "../lib/i18n.js";
 import { textOf } from "../lib/text.js";
 import { html } from "../lib/view.js";
 import { Notice } from "../ui/notice.js";
 import { Consent } from "./consent.js";
 import { isStored, runOf } from "./conversation.js";
-import { Routed } from "./history.js";
-import { Question, Reply } from "./message.js";
-import { outboxOf } from "./outbox.js";
+import { RoutingNote } from "./history.js";
+import { AssistantMessage, UserMessage } from "./message.js";
 import { draftOf } from "./run.js";
+import { sendQueueOf } from "./send-queue.js";
 
 const EXPLAINED = ["NO_NODE_AVAILABLE", "NOT_CONNECTED"];
 
-function Refusal({ client, letter: { id, failure } }) {
+function SendFailure({ client, pending: { id, failure } }) {
   if (failure.code === "NODE_NEEDS_CONSENT") {
-    const send = (nodeId) => outboxOf(client).redirect(id, nodeId);
+    const send = (nodeId) => sendQueueOf(client).redirect(id, nodeId);
     return html`<${Consent} client=${client} node=${failure} onSend=${send} />`;
   }
   const known = EXPLAINED.includes(failure.code) && t(`failure.${failure.code}`);
@@ -22,18 +22,18 @@ function Refusal({ client, letter: { id, failure } }) {
   return html`<${Notice} kind="error">${text}<//>`;
 }
 
-function Letter({ client, letter, routing, nodes, isWaiting, isOnline, onEdit }) {
-  const { state, failure } = letter;
+function PendingMessage({ client, pending, routing, nodes, isWaiting, isOnline, onEdit }) {
+  const { state, failure } = pending;
   const status = state === "unsent" ? (isOnline ? "sending" : "unsent") : isWaiting && "queued";
   return html`
-    <${Question} ...${letter}>
-      <${Routed} routing=${routing} nodes=${nodes} />
-      ${state !== "failed" && status && html`<p class="muted small loading">${t(`letter.${status}`)}</p>`}
+    <${UserMessage} ...${pending}>
+      <${RoutingNote} routing=${routing} nodes=${nodes} />
+      ${state !== "failed" && status && html`<p class="muted small loading">${t(`pending.${status}`)}</p>`}
       ${
         failure &&
         html`
-          <${Refusal} client=${client} letter=${letter} />
-          <button onClick=${() => onEdit(letter)}>${t("letter.edit")}</button>`
+          <${SendFailure} client=${client} pending=${pending} />
+          <button onClick=${() => onEdit(pending)}>${t("pending.edit")}</button>`
       }
     <//>`;
 }
@@ -62,32 +62,32 @@ function Run({ run, messages }) {
   const isDraftStored = last && isSame("text") && (textOf(last) || isSame("thinking"));
   const resultOf = (id) => run.results[id];
   return html`
-    ${steps.map((step) => html`<${Reply} key=${step.content.at(-1).id} runId=${run.id} message=${step} resultOf=${resultOf} isLive />`)}
-    ${draft.content.length > 0 && !isDraftStored && html`<${Reply} runId=${run.id} message=${draft} isStreaming />`}
+    ${steps.map((step) => html`<${AssistantMessage} key=${step.content.at(-1).id} runId=${run.id} message=${step} resultOf=${resultOf} isLive />`)}
+    ${draft.content.length > 0 && !isDraftStored && html`<${AssistantMessage} runId=${run.id} message=${draft} isStreaming />`}
     <${Working} progress=${run.progress} />`;
 }
 
-export function Live({ runs, letters, messages, routings, ...props }) {
-  const ahead = letters.filter((letter) => !isStored(letter, messages));
-  const draw = (letter, isWaiting) =>
-    letter &&
+export function Live({ runs, pendingMessages, messages, routings, ...props }) {
+  const ahead = pendingMessages.filter((pending) => !isStored(pending, messages));
+  const draw = (pending, isWaiting) =>
+    pending &&
     html`
-      <${Letter}
-        key=${letter.id}
+      <${PendingMessage}
+        key=${pending.id}
         ...${props}
-        letter=${letter}
-        routing=${routings.find(({ id }) => id === letter.id)}
+        pending=${pending}
+        routing=${routings.find(({ id }) => id === pending.id)}
         isWaiting=${isWaiting}
       />`;
-  const waiting = ahead.filter((letter) => !runs.some(({ id }) => id === letter.id));
-  const isStarting = runs.length === 0 && letters.some(({ state }) => state === "accepted");
+  const waiting = ahead.filter((pending) => !runs.some(({ id }) => id === pending.id));
+  const isStarting = runs.length === 0 && pendingMessages.some(({ state }) => state === "accepted");
   return html`
     <div>
       ${runs.flatMap((run) => [
         draw(ahead.find(({ id }) => id === run.id)),
         html`<${Run} key="run ${run.id}" run=${run} messages=${messages} />`,
       ])}
-      ${waiting.map((letter) => draw(letter, runs.length > 0))}
+      ${waiting.map((pending) => draw(pending, runs.length > 0))}
       ${isStarting && html`<${Working} />`}
     </div>`;
 }

@@ -6,7 +6,7 @@ import { Icon } from "../ui/icon.js";
 import { Markdown } from "../ui/markdown.js";
 import { Notice } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
-import { Fold, ToolCall } from "./tool-call.js";
+import { Collapsible, ToolCall } from "./tool-call.js";
 
 // Never SVG: opened in a tab of its own, its scripts would run as this page.
 const PICTURE = /^image\/(png|jpeg|gif|webp)$/;
@@ -29,7 +29,7 @@ export function FileChip({ file, children }) {
     </span>`;
 }
 
-export function Question({ text, files, children }) {
+export function UserMessage({ text, files, children }) {
   return html`
     <article class="question" aria-label=${t("you")}>
       ${files.length > 0 && html`<div class="row">${files.map((file) => html`<${FileChip} file=${file} />`)}</div>`}
@@ -38,14 +38,14 @@ export function Question({ text, files, children }) {
     </article>`;
 }
 
-export function StoredQuestion({ message: { content }, children }) {
+export function StoredUserMessage({ message: { content }, children }) {
   const areNamed = content.some(({ text }) => text?.startsWith("[The picture's file"));
   const asFile = ({ type, text, bytes }) => {
     if (type === "image") return !areNamed && { name: t("image"), size: bytes };
     return SAVED_FILE.test(text) && { name: SAVED_FILE.exec(text)[1] };
   };
   const text = textOf(content.filter((block) => !asFile(block) && !SCALED.test(block.text)));
-  return html`<${Question} text=${text} files=${content.map(asFile).filter(Boolean)}>${children}<//>`;
+  return html`<${UserMessage} text=${text} files=${content.map(asFile).filter(Boolean)}>${children}<//>`;
 }
 
 function Reasoning({ runId, text, isStreaming }) {
@@ -54,7 +54,7 @@ function Reasoning({ runId, text, isStreaming }) {
     <span>${t("reasoning")}</span>
     ${isStreaming && html`<span class="grow clipped">${text.slice(-200).split("\n").at(-1)}</span>`}`;
   const details = () => html`<${Markdown} text=${text} isStreaming=${isStreaming} />`;
-  return html`<${Fold} id=${runId} class="reasoning" summary=${summary}>${details}<//>`;
+  return html`<${Collapsible} id=${runId} class="reasoning" summary=${summary}>${details}<//>`;
 }
 
 function Actions({ message, text, onWhy }) {
@@ -66,8 +66,8 @@ function Actions({ message, text, onWhy }) {
     </footer>`;
 }
 
-/** One message of a model's. `resultOf` finds what a tool call came to. */
-export function Reply({ runId, message, resultOf, isLive, isStreaming, onWhy }) {
+/** One message from the model. `resultOf` finds a tool call's result. */
+export function AssistantMessage({ runId, message, resultOf, isLive, isStreaming, onWhy }) {
   const { content, errorMessage, stopReason } = message;
   const [text, thoughts] = [textOf(content), textOf(content, "thinking")];
   const calls = content.filter(({ type }) => type === "toolCall");

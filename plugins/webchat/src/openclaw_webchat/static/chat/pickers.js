@@ -1,14 +1,14 @@
 // The agent, model and node of a conversation. Each shows only where there is a choice.
-import { useCall } from "../lib/hooks.js";
+import { useOptionalCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { go, newKey } from "../lib/route.js";
 import { useStore } from "../lib/store.js";
-import { nodeName, ownedName } from "../lib/text.js";
+import { nodeName, nodeNameWithOwner } from "../lib/text.js";
 import { html } from "../lib/view.js";
 import { Icon, IconButton } from "../ui/icon.js";
 import { Draft } from "./draft.js";
 
-export const runners = (nodes = []) =>
+export const agentNodes = (nodes = []) =>
   nodes.filter(({ caps, connected }) => connected && caps.includes("agent"));
 
 function Picker({ label, value, options, onPick }) {
@@ -36,7 +36,7 @@ function AgentPicker({ agents, agent, draft }) {
 }
 
 function ModelPicker({ client, agent, session, patch }) {
-  const { data } = useCall(client, client.can("models.list") ? "models.list" : null);
+  const { data } = useOptionalCall(client, "models.list");
   const chosen = session?.modelOverride ?? "";
   const refs = new Set((data?.models ?? []).map(({ provider, id }) => `${provider}/${id}`));
   if (chosen) refs.add(chosen);
@@ -53,8 +53,11 @@ function ModelPicker({ client, agent, session, patch }) {
 
 function NodePicker({ client, nodes, hasOwnAgent, draft }) {
   const { node } = draft.state;
-  const ids = [...(hasOwnAgent ? ["gateway"] : []), ...runners(nodes).map(({ nodeId }) => nodeId)];
-  const named = ids.map((id) => [id, ownedName(client, nodes, id)]);
+  const ids = [
+    ...(hasOwnAgent ? ["gateway"] : []),
+    ...agentNodes(nodes).map(({ nodeId }) => nodeId),
+  ];
+  const named = ids.map((id) => [id, nodeNameWithOwner(client, nodes, id)]);
   const options = [["", t("node.automatic")], ...named];
   if (node && !ids.includes(node))
     options.push([node, `${nodeName(nodes, node)} · ${t("offline")}`]);
@@ -70,7 +73,7 @@ export function Pickers({ client, agents, agent, nodes, session, draft, patch })
     ${isHere && agents.length > 1 && html`<${AgentPicker} agents=${agents} agent=${agent} draft=${draft} />`}
     ${isHere && html`<${ModelPicker} client=${client} agent=${agent} session=${session} patch=${patch} />`}
     ${
-      (node || runners(nodes).length > 0) &&
+      (node || agentNodes(nodes).length > 0) &&
       html`<${NodePicker} client=${client} nodes=${nodes} hasOwnAgent=${Boolean(agents)} draft=${draft} />`
     }
     ${

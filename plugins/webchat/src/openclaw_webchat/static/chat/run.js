@@ -1,14 +1,14 @@
-// A run as its `agent` events tell it, until the history has it.
+// Builds a live run's state from its `agent` events.
 
-const SILENT = { text: "", before: "" };
+const EMPTY_STREAM = { text: "", before: "" };
 
 /** Each stream's `text` is all so far, and `before` is the part that came before the last tool. */
 export const newRun = (id) => ({
   id,
   steps: [],
   results: {},
-  assistant: SILENT,
-  thinking: SILENT,
+  assistant: EMPTY_STREAM,
+  thinking: EMPTY_STREAM,
   progress: null,
 });
 
@@ -45,7 +45,7 @@ function withTool(run, { phase, toolCallId: id, name, args, result, isError }) {
   };
 }
 
-export function advanced(run, { stream, data }) {
+export function applyEvent(run, { stream, data }) {
   if (stream === "assistant" || stream === "thinking") return withText(run, stream, data);
   if (stream === "tool") return withTool(run, data);
   if (stream === "lifecycle") return data.phase === "start" ? newRun(run.id) : run;

@@ -4,13 +4,13 @@ import { html, useState } from "../lib/view.js";
 import { Icon } from "../ui/icon.js";
 
 // So that one stays open when the history takes over from the live run.
-const unfolded = new Set();
+const expanded = new Set();
 
 /** Its contents are made only once it is open. */
-export function Fold({ id, summary, children, class: kind }) {
-  const [isOpen, setOpen] = useState(unfolded.has(id));
+export function Collapsible({ id, summary, children, class: kind }) {
+  const [isOpen, setOpen] = useState(expanded.has(id));
   const toggle = ({ target: { open } }) => {
-    if (id) unfolded[open ? "add" : "delete"](id);
+    if (id) expanded[open ? "add" : "delete"](id);
     setOpen(open);
   };
   return html`
@@ -43,5 +43,5 @@ export function ToolCall({ runId, call, result, isLive }) {
         <span class="muted small">${t("tool.result")}</span>
         <pre tabindex="0">${textOf(result.content) || t(hasImage ? "image" : "tool.nothing")}</pre>`
     }`;
-  return html`<${Fold} id="${runId} ${call.id}" class="tool" summary=${summary}>${details}<//>`;
+  return html`<${Collapsible} id="${runId} ${call.id}" class="tool" summary=${summary}>${details}<//>`;
 }

@@ -1,7 +1,7 @@
-// Who waits to be let in, and who has been: devices, and senders on channels.
+// The page of pending and paired devices and channel senders.
 import { useAction, useCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
-import { revealed } from "../lib/text.js";
+import { escapeInvisible } from "../lib/text.js";
 import { html, useState } from "../lib/view.js";
 import { Confirm } from "../ui/dialog.js";
 import { Failure, Loaded } from "../ui/notice.js";
@@ -14,8 +14,8 @@ function Entry({ name, facts, at, badge, children }) {
   return html`
     <section class="card row" aria-label=${name}>
       <div class="grow entry">
-        <p><strong>${revealed(name)}</strong> ${badge && html`<span class="badge ok">${badge}</span>`}</p>
-        <p class="muted small">${revealed(facts.filter(Boolean).join(" · "))} · <${Time} at=${at} /></p>
+        <p><strong>${escapeInvisible(name)}</strong> ${badge && html`<span class="badge ok">${badge}</span>`}</p>
+        <p class="muted small">${escapeInvisible(facts.filter(Boolean).join(" · "))} · <${Time} at=${at} /></p>
       </div>
       <div class="row">${children}</div>
     </section>`;
@@ -52,10 +52,10 @@ export default function Devices({ client }) {
     await client.call(method, params);
     await Promise.all([devices.reload(), senders.reload()]);
   };
-  const button = (label, look, ...call) => {
+  const button = (label, kind, ...call) => {
     // By the second click of a double click, the next in line has moved under the pointer.
-    const press = ({ detail }) => detail > 1 || run(() => change(...call));
-    return html`<button class=${look} disabled=${isBusy} onClick=${press}>${t(label)}</button>`;
+    const onClick = ({ detail }) => detail > 1 || run(() => change(...call));
+    return html`<button class=${kind} disabled=${isBusy} onClick=${onClick}>${t(label)}</button>`;
   };
   const remover = (name, ...call) => html`
     <button class="danger" onClick=${() => setRemoval({ name, call })}>${t("remove")}</button>`;

@@ -1,4 +1,4 @@
-import { useCall } from "../lib/hooks.js";
+import { useCall, useOptionalCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { address } from "../lib/route.js";
 import { html } from "../lib/view.js";
@@ -40,7 +40,7 @@ function Files({ client, agentId, linkTo }) {
 
 export default function Memory({ client, params, open, ...chat }) {
   const { query = "", path, agentId = chat.agentId } = params;
-  const agents = useCall(client, client.can("agents.list") ? "agents.list" : null).data?.agents;
+  const agents = useOptionalCall(client, "agents.list").data?.agents;
   const scoped = (more) => ({ ...(params.agentId && { agentId }), ...more });
   const linkTo = (more) => address("control", "memory", scoped(more));
   const submit = (event) => {

@@ -2,7 +2,7 @@ import { useConsents } from "../chat/consent.js";
 import { useAction, useCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { html } from "../lib/view.js";
-import { Join } from "../ui/join.js";
+import { AddNodeHelp } from "../ui/add-node.js";
 import { Failure, Loaded } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 
@@ -62,5 +62,5 @@ export default function Nodes({ client }) {
     <${Loaded} of=${list}>${draw}<//>
     <${Consents} client=${client} />
     <h2>${t("nodes.add")}</h2>
-    <${Join} client=${client} />`;
+    <${AddNodeHelp} client=${client} />`;
 }

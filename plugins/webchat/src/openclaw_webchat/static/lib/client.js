@@ -1,7 +1,7 @@
 // Signing in to the gateway, and staying connected to it.
-import { forgetDevice, loadDevice, saveCredential, savedCredential } from "./keyring.js";
-import { disconnected, Link } from "./link.js";
-import { forTab } from "./saved.js";
+import { forgetDevice, loadDevice, saveCredential, savedCredential } from "./device.js";
+import { disconnected, GatewaySocket } from "./socket.js";
+import { tabStorage } from "./storage.js";
 import { Store } from "./store.js";
 
 const SCOPES = ["admin", "read", "write", "approvals", "pairing"].map((name) => `operator.${name}`);
@@ -22,22 +22,22 @@ function deviceName() {
  */
 export class Client extends Store {
   #listeners = new Map();
-  #link = null;
-  #offer = null; // A code, a secret or an account's token, none of which is ever saved.
-  #turn = 0;
+  #socket = null;
+  #pendingAuth = null; // A code, a secret or an account's token, none of which is ever saved.
+  #attempt = 0;
   #failures = 0;
   #timer;
   #otherTabs = new BroadcastChannel("openclaw-signed-out");
-  /** Whoever was signed in has gone, and the page is about to load afresh. */
+  /** The user has signed out or changed, and the page is about to reload. */
   isLeaving = false;
 
   constructor() {
     super({ phase: "connecting" });
-    const hurry = () => this.state.phase === "offline" && this.connect();
-    addEventListener("online", hurry);
-    document.addEventListener("visibilitychange", hurry);
+    const reconnectNow = () => this.state.phase === "offline" && this.connect();
+    addEventListener("online", reconnectNow);
+    document.addEventListener("visibilitychange", reconnectNow);
     addEventListener("focus", () => this.emit("focus"));
-    this.#otherTabs.onmessage = () => this.#leave();
+    this.#otherTabs.onmessage = () => this.#resetPage();
   }
 
   get hello() {
@@ -47,7 +47,9 @@ export class Client extends Store {
   can = (method) => this.hello?.features.methods.includes(method) ?? false;
 
   call = (method, params = {}) =>
-    this.state.phase === "ready" ? this.#link.call(method, params) : Promise.reject(disconnected());
+    this.state.phase === "ready"
+      ? this.#socket.call(method, params)
+      : Promise.reject(disconnected());
 
   on = (event, listener) => {
     if (!this.#listeners.has(event)) this.#listeners.set(event, new Set());
@@ -56,28 +58,28 @@ export class Client extends Store {
   };
 
   signInWithCode(code) {
-    this.#offer = { bootstrapToken: code };
+    this.#pendingAuth = { bootstrapToken: code };
     return this.connect();
   }
 
   signInWithSecret(text) {
-    this.#offer = JWT.test(text) ? { jwt: text } : { token: text, password: text };
+    this.#pendingAuth = JWT.test(text) ? { jwt: text } : { token: text, password: text };
     return this.connect();
   }
 
   async signOut() {
     const { id } = await loadDevice();
-    this.#turn++;
+    this.#attempt++;
     await forgetDevice();
     this.#otherTabs.postMessage(null);
     if (this.can("device.pair.remove")) {
       // The gateway may hang up before it answers, and the key is gone either way.
       await this.call("device.pair.remove", { deviceId: id }).catch(() => {});
     }
-    this.#leave();
+    this.#resetPage();
   }
 
-  #leave() {
+  #resetPage() {
     this.isLeaving = true;
     sessionStorage.clear();
     history.replaceState(null, "", location.pathname);
@@ -85,9 +87,9 @@ export class Client extends Store {
   }
 
   async connect() {
-    const turn = ++this.#turn;
+    const attempt = ++this.#attempt;
     clearTimeout(this.#timer);
-    this.#link?.close();
+    this.#socket?.close();
     if (!isSecureContext) return this.set({ phase: "insecure" });
     let device;
     let saved;
@@ -96,20 +98,20 @@ export class Client extends Store {
     } catch (error) {
       return this.set({ phase: "unsupported", error });
     }
-    if (turn !== this.#turn) return;
-    const auth = this.#offer ?? saved ?? {};
+    if (attempt !== this.#attempt) return;
+    const auth = this.#pendingAuth ?? saved ?? {};
     try {
-      this.#link = new Link((event, payload) => this.emit(event, payload));
-      await this.#greet(this.#link, device, auth);
-      await this.#link.closed;
+      this.#socket = new GatewaySocket((event, payload) => this.emit(event, payload));
+      await this.#handshake(this.#socket, device, auth);
+      await this.#socket.closed;
       throw disconnected();
     } catch (error) {
-      if (turn === this.#turn) this.#recover(error, auth, saved);
+      if (attempt === this.#attempt) this.#handleFailure(error, auth, saved);
     }
   }
 
-  async #greet(link, device, auth) {
-    const challenge = await link.challenge;
+  async #handshake(socket, device, auth) {
+    const challenge = await socket.challenge;
     const displayName = deviceName();
     const params = {
       minProtocol: 4,
@@ -121,31 +123,31 @@ export class Client extends Store {
       locale: navigator.language,
       auth,
     };
-    const hello = await link.call("connect", {
+    const hello = await socket.call("connect", {
       ...params,
-      device: await device.prove(params, challenge),
+      device: await device.signChallenge(params, challenge),
     });
-    link.patience = hello.policy.tickIntervalMs * 2.5;
-    link.watch();
+    socket.silenceLimitMs = hello.policy.tickIntervalMs * 2.5;
+    socket.resetWatchdog();
     await saveCredential({ deviceToken: hello.auth.deviceToken });
-    this.#offer = null;
+    this.#pendingAuth = null;
     this.#failures = 0;
     const before = this.hello;
     const { userId } = hello.auth;
-    if ((forTab.get("user") ?? userId) !== userId) {
+    if ((tabStorage.get("user") ?? userId) !== userId) {
       // Somebody else must neither see nor send what the last one left in this tab.
-      this.#leave();
+      this.#resetPage();
       return;
     }
-    forTab.set("user", userId);
+    tabStorage.set("user", userId);
     this.set({ phase: "ready", hello, deviceId: device.id, error: null });
     // Without waiting: it is ahead of every other call, and fails only with the connection.
     if (this.can("sessions.subscribe")) this.call("sessions.subscribe").catch(() => {});
     if (before) this.emit("refresh");
   }
 
-  #recover(error, auth, saved) {
-    this.#link?.close();
+  #handleFailure(error, auth, saved) {
+    this.#socket?.close();
     const retry = (ms) => {
       this.#timer = setTimeout(() => this.connect(), ms);
     };
@@ -156,12 +158,12 @@ export class Client extends Store {
       this.set({ phase: "offline" });
       retry(Math.min(LONGEST_PAUSE_MS, 250 * 2 ** this.#failures++) * (0.75 + Math.random() / 2));
     } else if (auth.bootstrapToken && saved) {
-      this.#offer = null; // An old link, in a browser that has no need of one.
+      this.#pendingAuth = null; // An old link, in a browser that has no need of one.
       this.connect();
     } else {
-      this.#offer = null;
-      const shown = Object.keys(auth).find((name) => auth[name]);
-      this.set({ phase: "signed-out", error, shown, hello: null });
+      this.#pendingAuth = null;
+      const credentialKind = Object.keys(auth).find((name) => auth[name]);
+      this.set({ phase: "signed-out", error, credentialKind, hello: null });
     }
   }
 
@@ -171,7 +173,7 @@ export class Client extends Store {
       try {
         listener(payload);
       } catch (error) {
-        reportError(error); // One panel's fault must not deafen the others.
+        reportError(error); // One panel's fault must not keep the event from the others.
       }
     }
   }

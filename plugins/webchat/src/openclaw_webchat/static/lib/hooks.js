@@ -28,13 +28,13 @@ export function coalesced(task) {
 }
 
 export function useCall(client, method, params = {}, events = []) {
-  const question = JSON.stringify([method, params]);
-  const [answer, setAnswer] = useState({});
+  const request = JSON.stringify([method, params]);
+  const [response, setResponse] = useState({});
   const load = useRef();
   useEffect(() => {
     if (!method) return undefined;
     let isCurrent = true;
-    const settle = (result) => isCurrent && setAnswer({ question, ...result });
+    const settle = (result) => isCurrent && setResponse({ request, ...result });
     load.current = coalesced(() =>
       client.call(method, params).then(
         (data) => settle({ data }),
@@ -49,11 +49,15 @@ export function useCall(client, method, params = {}, events = []) {
       load.current = null;
       for (const stop of stops) stop();
     };
-  }, [client, question, events.join()]);
+  }, [client, request, events.join()]);
   const reload = useCallback(() => load.current?.(), []);
-  const { data, error } = answer.question === question ? answer : {};
+  const { data, error } = response.request === request ? response : {};
   return { data, error, reload };
 }
+
+/** `useCall` with no params, which calls nothing unless the gateway offers the method. */
+export const useOptionalCall = (client, method, events) =>
+  useCall(client, client.can(method) ? method : null, {}, events);
 
 /** For a button that calls the gateway: `run(task)` keeps its progress and its failure. */
 export function useAction() {

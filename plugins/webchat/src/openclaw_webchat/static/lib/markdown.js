@@ -1,4 +1,4 @@
-// The one road from somebody else's text to elements.
+// Converts untrusted Markdown to sanitised elements. Nothing else in the page inserts HTML.
 import { cjkFriendly, Marked } from "../vendor/marked.js";
 import purify from "../vendor/purify.js";
 
@@ -23,7 +23,7 @@ const PARSING_MS = 400;
 const SHORT_ENOUGH = 3000;
 let deadline = 0;
 
-function keepTime() {
+function checkDeadline() {
   if (performance.now() > deadline) throw new RangeError("the text takes too long to format");
   return false; // The parser's own rule then goes on.
 }
@@ -31,7 +31,7 @@ function keepTime() {
 const marked = new Marked(cjkFriendly(), {
   breaks: true,
   // With `html` and `tag` off, HTML in a message is read as the text that it is.
-  tokenizer: { html() {}, tag() {}, space: keepTime, inlineText: keepTime },
+  tokenizer: { html() {}, tag() {}, space: checkDeadline, inlineText: checkDeadline },
   renderer: {
     checkbox: ({ checked }) => (checked ? "☑ " : "☐ "),
     code: ({ text, lang = "" }) =>

@@ -1,4 +1,4 @@
-import { forBrowser } from "./saved.js";
+import { browserStorage } from "./storage.js";
 import { Store } from "./store.js";
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
@@ -6,8 +6,8 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 function current() {
   const spoken = navigator.languages.find((tag) => /^(en|zh)\b/.test(tag)) ?? "en";
   return {
-    lang: forBrowser.get("lang") ?? spoken.slice(0, 2),
-    theme: forBrowser.get("theme") ?? (prefersDark.matches ? "dark" : "light"),
+    lang: browserStorage.get("lang") ?? spoken.slice(0, 2),
+    theme: browserStorage.get("theme") ?? (prefersDark.matches ? "dark" : "light"),
   };
 }
 
@@ -21,8 +21,8 @@ function apply(state) {
 
 export function prefer(name, value) {
   // Choosing what the system has goes back to following it.
-  forBrowser.set(name, null);
-  if (current()[name] !== value) forBrowser.set(name, value);
+  browserStorage.set(name, null);
+  if (current()[name] !== value) browserStorage.set(name, value);
   apply({ ...preferences.state, [name]: value });
 }
 

@@ -3,7 +3,7 @@ import { t } from "./i18n.js";
 const UNSEEN = /(?![\n\t ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
 /** Spell out what would hide, disguise or reorder the text that somebody is about to allow. */
-export const revealed = (text) =>
+export const escapeInvisible = (text) =>
   text
     .replace(UNSEEN, (char) => `\\u{${char.codePointAt(0).toString(16)}}`)
     .replace(/\n[\n\t ]*/g, (gap) => {
@@ -23,7 +23,7 @@ export function nodeName(nodes, id) {
 }
 
 /** With its owner, if that is not who is signed in. */
-export function ownedName(client, nodes, id) {
+export function nodeNameWithOwner(client, nodes, id) {
   const [node, owner] = [nodeName(nodes, id), nodes?.find(({ nodeId }) => nodeId === id)?.userId];
   return owner && owner !== client.hello.auth.userId ? t("node.of", { node, owner }) : node;
 }

@@ -32,9 +32,9 @@ function plain(text) {
   return element;
 }
 
-function split(text, isHopeless) {
+function split(text, failedBefore) {
   try {
-    if (!isHopeless && text.length <= LONGEST_MARKDOWN) return blocksOf(text);
+    if (!failedBefore && text.length <= LONGEST_MARKDOWN) return blocksOf(text);
   } catch {
     // It is nested too deeply for the parser, or takes it too long.
   }

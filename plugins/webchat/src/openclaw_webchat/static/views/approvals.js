@@ -1,12 +1,12 @@
 import { useAction } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { address } from "../lib/route.js";
-import { nodeName, revealed } from "../lib/text.js";
+import { escapeInvisible, nodeName } from "../lib/text.js";
 import { html, useEffect, useState } from "../lib/view.js";
 import { Icon } from "../ui/icon.js";
 import { Failure } from "../ui/notice.js";
 
-const LOOKS = { "allow-once": "primary", deny: "danger" };
+const BUTTON_CLASSES = { "allow-once": "primary", deny: "danger" };
 
 function Countdown({ until }) {
   const [now, setNow] = useState(Date.now());
@@ -42,17 +42,17 @@ function Approval({ client, approval: { id, request, expiresAtMs }, nodes, sessi
         <strong class="grow" role="alert">${t("approval")}</strong>
         <${Countdown} until=${expiresAtMs} />
       </div>
-      <pre dir="ltr">${revealed(request.command)}</pre>
+      <pre dir="ltr">${escapeInvisible(request.command)}</pre>
       <div class="muted small plain">
-        <p>${revealed(facts.filter(Boolean).join(" · "))}</p>
-        <p>${revealed(request.reason ?? "")}</p>
+        <p>${escapeInvisible(facts.filter(Boolean).join(" · "))}</p>
+        <p>${escapeInvisible(request.reason ?? "")}</p>
         ${isElsewhere && html`<a href=${address("chat", request.sessionKey)}>${t("approval.from")}</a>`}
       </div>
       <${Failure} error=${error} />
       <div class="row">
         ${request.allowedDecisions.map(
           (decision) => html`
-            <button class=${LOOKS[decision]} disabled=${isBusy} onClick=${decide(decision)}>
+            <button class=${BUTTON_CLASSES[decision]} disabled=${isBusy} onClick=${decide(decision)}>
               ${t(`approval.${decision}`)}
             </button>`,
         )}
@@ -60,7 +60,7 @@ function Approval({ client, approval: { id, request, expiresAtMs }, nodes, sessi
     </section>`;
 }
 
-/** Every question that waits, wherever it was asked, since silence denies it. */
+/** Every pending approval, from any conversation, since one that is not answered is denied. */
 export function Approvals({ approvals, ...props }) {
   if (approvals.length === 0) return null;
   return html`

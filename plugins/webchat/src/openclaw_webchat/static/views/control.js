@@ -4,7 +4,7 @@ import { html, useEffect } from "../lib/view.js";
 import { Notice } from "../ui/notice.js";
 import { Panel, titleOf } from "./panel.js";
 
-const OWN = [
+const BUILT_IN = [
   { name: "nodes", icon: "node", needs: "node.list" },
   { name: "devices", icon: "device", needs: "device.pair.list" },
   { name: "channels", icon: "channel", needs: "channels.status" },
@@ -14,7 +14,7 @@ const OWN = [
 
 export function pagesFor(client, panels) {
   const added = panels.filter(({ place }) => place === "control");
-  const own = OWN.filter(
+  const own = BUILT_IN.filter(
     ({ name, needs }) => client.can(needs) && !added.some((panel) => panel.name === name),
   ).map(({ name, icon }) => ({
     name,
@@ -25,11 +25,11 @@ export function pagesFor(client, panels) {
   return [...own, ...added];
 }
 
-export const pageAt = (pages, here) =>
-  here.name ? pages.find(({ name }) => name === here.name) : pages[0];
+export const pageAt = (pages, currentRoute) =>
+  currentRoute.name ? pages.find(({ name }) => name === currentRoute.name) : pages[0];
 
-export function Control({ here, pages, menu, questions, ...props }) {
-  const page = pageAt(pages, here);
+export function Control({ currentRoute, pages, menu, approvalPrompts, ...props }) {
+  const page = pageAt(pages, currentRoute);
   const title = page ? titleOf(page, props.lang) : t("control");
   useEffect(() => {
     document.title = `${title} · OpenClaw`;
@@ -39,10 +39,10 @@ export function Control({ here, pages, menu, questions, ...props }) {
       <header class="bar">${menu}<h1 class="grow clipped">${title}</h1></header>
       <div class="scroller" tabindex="-1">
         <div class="page stack">
-          ${questions}
+          ${approvalPrompts}
           ${
             page
-              ? html`<${Panel} key=${page.name} ...${props} panel=${page} params=${here.params} visible />`
+              ? html`<${Panel} key=${page.name} ...${props} panel=${page} params=${currentRoute.params} visible />`
               : html`<${Notice}>${t("noSuchPage")}<//>`
           }
         </div>

@@ -1,4 +1,4 @@
-// Loads a plugin's panel, and keeps its faults to itself.
+// Loads a plugin's panel, and contains its errors.
 import { t } from "../lib/i18n.js";
 import { html, useEffect, useErrorBoundary, useState } from "../lib/view.js";
 import { Loaded, Notice } from "../ui/notice.js";

@@ -1,6 +1,6 @@
-// The frame around everything that somebody who is signed in sees.
+// The signed-in layout: sidebar, chat, side panels and control pages.
 import { Chat } from "../chat/chat.js";
-import { useCall } from "../lib/hooks.js";
+import { useOptionalCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { go, route } from "../lib/route.js";
 import { useStore } from "../lib/store.js";
@@ -14,11 +14,7 @@ import { Sidebar } from "./sidebar.js";
 
 const APPROVAL_EVENTS = ["exec.approval.requested", "exec.approval.resolved"];
 
-function useOffered(client, method, events) {
-  return useCall(client, client.can(method) ? method : null, {}, events);
-}
-
-function Beside({ panel, shown, onShow, ...props }) {
+function SidePanel({ panel, shown, onShow, ...props }) {
   const visible = shown.name === panel.name;
   const title = titleOf(panel, props.lang);
   const hide = () => onShow((now) => (now.name === panel.name ? {} : now));
@@ -42,27 +38,27 @@ function Beside({ panel, shown, onShow, ...props }) {
 }
 
 export function Shell({ client, lang, theme }) {
-  const here = useStore(route);
+  const currentRoute = useStore(route);
   const [isMenuOpen, setMenuOpen] = useState(false);
   const [shown, setShown] = useState({});
   const [fullKeys, setFullKeys] = useState({});
-  const offered = useOffered(client, "web.panels");
-  const agents = useOffered(client, "agents.list", ["health", "focus"]).data?.agents;
-  const nodes = useOffered(client, "node.list", ["node.changed"]).data?.nodes;
-  const approvals = useOffered(client, "exec.approval.list", APPROVAL_EVENTS).data ?? [];
-  useEffect(() => setMenuOpen(false), [here]);
+  const offered = useOptionalCall(client, "web.panels");
+  const agents = useOptionalCall(client, "agents.list", ["health", "focus"]).data?.agents;
+  const nodes = useOptionalCall(client, "node.list", ["node.changed"]).data?.nodes;
+  const approvals = useOptionalCall(client, "exec.approval.list", APPROVAL_EVENTS).data ?? [];
+  useEffect(() => setMenuOpen(false), [currentRoute]);
 
-  const isChat = here.section === "chat";
+  const isChat = currentRoute.section === "chat";
   const chatKey = useRef("main");
-  if (isChat) chatKey.current = here.name || "main";
+  if (isChat) chatKey.current = currentRoute.name || "main";
   const sessionKey = fullKeys[chatKey.current] ?? chatKey.current;
   const agentId = agents && /^agent:([^:]+):/.exec(sessionKey)?.[1];
 
   const panels = offered.data?.panels ?? [];
-  const besides = panels.filter(({ place }) => place === "beside-chat");
+  const sidePanels = panels.filter(({ place }) => place === "beside-chat");
   const pages = pagesFor(client, panels);
   const open = (name, params = {}) => {
-    if (!besides.some((panel) => panel.name === name)) return go("control", name, params);
+    if (!sidePanels.some((panel) => panel.name === name)) return go("control", name, params);
     setShown({ name, params });
     return isChat || go("chat", sessionKey);
   };
@@ -76,18 +72,18 @@ export function Shell({ client, lang, theme }) {
       aria-expanded=${isMenuOpen}
       onClick=${() => setMenuOpen(true)}
     />`;
-  const toggles = besides.map(({ name, ...panel }) => {
+  const toggles = sidePanels.map(({ name, ...panel }) => {
     const isShown = shown.name === name;
     const toggle = () => setShown(isShown ? {} : { name });
     return html`
       <button class="quiet" aria-pressed=${isShown} onClick=${toggle}>${titleOf(panel, lang)}</button>`;
   });
-  const questions = html`
+  const approvalPrompts = html`
     <${Approvals} client=${client} approvals=${approvals} nodes=${nodes} sessionKey=${isChat && sessionKey} />`;
 
   return html`
     <div class="shell">
-      <${Sidebar} ...${common} here=${here} pages=${pages} isOpen=${isMenuOpen} onClose=${() => setMenuOpen(false)} />
+      <${Sidebar} ...${common} currentRoute=${currentRoute} pages=${pages} isOpen=${isMenuOpen} onClose=${() => setMenuOpen(false)} />
       <main inert=${isMenuOpen}>
         <div role="status">
           ${client.state.phase !== "ready" && html`<p class="offline loading">${t("connectionLost")}</p>`}
@@ -105,17 +101,17 @@ export function Shell({ client, lang, theme }) {
             onFullKey=${(name, key) => setFullKeys({ [name]: key })}
             menu=${menu}
             toggles=${toggles}
-            questions=${isChat && questions}
+            approvalPrompts=${isChat && approvalPrompts}
           />
-          ${besides.map(
+          ${sidePanels.map(
             (panel) => html`
-              <${Beside} key=${panel.name} ...${common} panel=${panel} shown=${shown} onShow=${setShown} />`,
+              <${SidePanel} key=${panel.name} ...${common} panel=${panel} shown=${shown} onShow=${setShown} />`,
           )}
         </div>
         ${
           !isChat &&
           offered.data &&
-          html`<${Control} ...${common} here=${here} pages=${pages} menu=${menu} questions=${questions} />`
+          html`<${Control} ...${common} currentRoute=${currentRoute} pages=${pages} menu=${menu} approvalPrompts=${approvalPrompts} />`
         }
       </main>
     </div>`;

@@ -8,8 +8,8 @@ import { Conversations } from "./conversations.js";
 import { titleOf } from "./panel.js";
 import { Settings } from "./settings.js";
 
-function Pages({ pages, here, lang }) {
-  const current = pageAt(pages, here);
+function Pages({ pages, currentRoute, lang }) {
+  const current = pageAt(pages, currentRoute);
   return html`
     <ul class="links grow">
       ${pages.map(
@@ -31,7 +31,7 @@ export function Sidebar({
   theme,
   sessionKey,
   agentId,
-  here,
+  currentRoute,
   pages,
   isOpen,
   onClose,
@@ -63,7 +63,7 @@ export function Sidebar({
     <div class="links">
       <a href=${address("chat", sessionKey)}><${Icon} name="back" />${t("backToChat")}</a>
     </div>
-    <${Pages} pages=${pages} here=${here} lang=${lang} />`;
+    <${Pages} pages=${pages} currentRoute=${currentRoute} lang=${lang} />`;
   return html`
     <div class="scrim" hidden=${!isOpen} onClick=${onClose} />
     <nav
@@ -80,7 +80,7 @@ export function Sidebar({
         <span class="grow" />
         <${IconButton} icon="close" class="quiet close-menu" label=${t("close")} onClick=${onClose} />
       </div>
-      ${here.section === "chat" ? chat : control}
+      ${currentRoute.section === "chat" ? chat : control}
       <div class="row sidebar-foot">
         <${Settings} lang=${lang} theme=${theme} />
         <span class="grow" />

@@ -4,16 +4,17 @@ import { Command } from "../ui/copy.js";
 import { Notice } from "../ui/notice.js";
 import { Settings } from "./settings.js";
 
-function refusal({ error, shown }) {
+function signInError({ error, credentialKind }) {
   const code = error.details?.code ?? "";
   if (code === "CONTROL_UI_ORIGIN_NOT_ALLOWED") return t("refused.origin", { at: location.origin });
   if (error.retryAfterMs) return t("refused.wait", { n: Math.ceil(error.retryAfterMs / 1000) });
-  if (!shown) return code.endsWith("_MISSING") || code === "AUTH_REQUIRED" ? null : error.message;
-  return code.startsWith("AUTH_") ? t(`refused.${shown}`) : error.message;
+  if (!credentialKind)
+    return code.endsWith("_MISSING") || code === "AUTH_REQUIRED" ? null : error.message;
+  return code.startsWith("AUTH_") ? t(`refused.${credentialKind}`) : error.message;
 }
 
 function Form({ client }) {
-  const why = refusal(client.state);
+  const why = signInError(client.state);
   const submit = (event) => {
     event.preventDefault();
     client.signInWithSecret(new FormData(event.target).get("secret").trim());

@@ -1,19 +1,20 @@
-// What was sent from this tab and is not in the history yet. It outlasts a reload and a lost socket.
+// Messages sent from this tab that are not in the history yet. They survive reloads and reconnects.
 import { coalesced } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
-import { forTab } from "../lib/saved.js";
+import { tabStorage } from "../lib/storage.js";
 import { Store } from "../lib/store.js";
 import { toAttachments } from "./files.js";
 
-const MAX_LETTERS = 200;
+const STORAGE_KEY = "letters";
+const MAX_PENDING = 200;
 const DAY_MS = 86_400_000;
-const outboxes = new WeakMap();
+const queues = new WeakMap();
 
 /**
- * A letter's `state` is `unsent`, `accepted` or `failed`. Its id is its idempotency key and so its
+ * A message's `state` is `unsent`, `accepted` or `failed`. Its id is its idempotency key and so its
  * run's id: sending it again runs nothing twice.
  */
-class Outbox extends Store {
+class SendQueue extends Store {
   #client;
   #files = new Map();
 
@@ -21,60 +22,62 @@ class Outbox extends Store {
     const isLive = ({ state, timestamp }) =>
       state !== "accepted" || Date.now() - timestamp < DAY_MS;
     super({
-      letters: (forTab.get("letters") ?? []).filter(isLive),
-      routings: forTab.get("routings") ?? [],
+      pendingMessages: (tabStorage.get(STORAGE_KEY) ?? []).filter(isLive),
+      routings: tabStorage.get("routings") ?? [],
     });
     this.#client = client;
-    this.subscribe(({ letters, routings }) => {
-      forTab.set("letters", letters);
-      forTab.set("routings", routings);
+    this.subscribe(({ pendingMessages, routings }) => {
+      tabStorage.set(STORAGE_KEY, pendingMessages);
+      tabStorage.set("routings", routings);
     });
     client.on("refresh", this.#flush);
-    // They end with the tab, and the page has promised to send them.
+    // Unsent messages are lost with the tab, so closing it asks first.
     addEventListener("beforeunload", (event) => {
-      const isOwed = this.state.letters.some(({ state }) => state === "unsent");
-      if (isOwed && !client.isLeaving) event.preventDefault();
+      const hasUnsent = this.state.pendingMessages.some(({ state }) => state === "unsent");
+      if (hasUnsent && !client.isLeaving) event.preventDefault();
     });
     this.#flush();
   }
 
-  add(letter, files) {
+  add(pending, files) {
     const id = crypto.randomUUID();
     const named = files.map(({ name, size }) => ({ name, size }));
-    const added = { ...letter, id, files: named, state: "unsent", timestamp: Date.now() };
+    const added = { ...pending, id, files: named, state: "unsent", timestamp: Date.now() };
     this.#files.set(id, files);
-    this.set({ letters: [...this.state.letters, added].slice(-MAX_LETTERS) });
+    this.set({ pendingMessages: [...this.state.pendingMessages, added].slice(-MAX_PENDING) });
     this.#flush();
   }
 
-  /** Send one that failed again, to this node. */
+  /** Resend a failed message to this node. */
   redirect(id, targetNodeId) {
     this.#update(id, { targetNodeId, state: "unsent", failure: null });
     this.#flush();
   }
 
-  /** Forget a letter, and return the files that it was to take along. */
+  /** Remove a message, and return its files. */
   remove(id) {
     const files = this.#files.get(id) ?? [];
     this.#files.delete(id);
-    this.set({ letters: this.state.letters.filter((letter) => letter.id !== id) });
+    this.set({
+      pendingMessages: this.state.pendingMessages.filter((pending) => pending.id !== id),
+    });
     return files;
   }
 
   #update(id, change) {
-    const changed = (letter) => (letter.id === id ? { ...letter, ...change } : letter);
-    this.set({ letters: this.state.letters.map(changed) });
+    const changed = (pending) => (pending.id === id ? { ...pending, ...change } : pending);
+    this.set({ pendingMessages: this.state.pendingMessages.map(changed) });
   }
 
   // One at a time, so that they arrive in the order in which they were written.
   #flush = coalesced(async () => {
-    for (const letter of this.state.letters.filter(({ state }) => state === "unsent")) {
+    for (const pending of this.state.pendingMessages.filter(({ state }) => state === "unsent")) {
       try {
-        await this.#send(letter);
+        await this.#send(pending);
       } catch (error) {
         if (error.code === "DISCONNECTED") return;
         const failure = { ...error.details, message: error.message };
-        this.#update(letter.id, { state: "failed", failure });
+        this.#update(pending.id, { state: "failed", failure });
       }
     }
   });
@@ -91,13 +94,13 @@ class Outbox extends Store {
     this.#files.delete(id);
     this.#update(id, { state: "accepted" });
     if (routing && routing.tier !== "sticky") {
-      this.set({ routings: [...this.state.routings, { id, ...routing }].slice(-MAX_LETTERS) });
+      this.set({ routings: [...this.state.routings, { id, ...routing }].slice(-MAX_PENDING) });
     }
     if (status !== "started") this.#client.emit("resent");
   }
 }
 
-export function outboxOf(client) {
-  if (!outboxes.has(client)) outboxes.set(client, new Outbox(client));
-  return outboxes.get(client);
+export function sendQueueOf(client) {
+  if (!queues.has(client)) queues.set(client, new SendQueue(client));
+  return queues.get(client);
 }

@@ -12,7 +12,7 @@ export class CallError extends Error {
 export const disconnected = () =>
   new CallError({ code: "DISCONNECTED", message: "not connected to the gateway" });
 
-export class Link {
+export class GatewaySocket {
   #socket;
   #calls = new Map();
   #count = 0;
@@ -20,26 +20,26 @@ export class Link {
   #watchdog;
   #challenge = Promise.withResolvers();
   #closed = Promise.withResolvers();
-  #hear;
+  #onEvent;
   /** How long the gateway may be silent. A sleeping laptop's socket dies without a close. */
-  patience = HANDSHAKE_MS;
+  silenceLimitMs = HANDSHAKE_MS;
   challenge = this.#challenge.promise;
   closed = this.#closed.promise;
 
-  constructor(hear) {
+  constructor(onEvent) {
     // Always the address that served this page. Nothing in a link can change it.
     const url = new URL(".", location.href);
     url.protocol = url.protocol.replace("http", "ws");
-    this.#hear = hear;
+    this.#onEvent = onEvent;
     this.#socket = new WebSocket(url);
     this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
     this.#socket.onclose = () => this.close();
-    this.watch();
+    this.resetWatchdog();
   }
 
-  watch() {
+  resetWatchdog() {
     clearTimeout(this.#watchdog);
-    this.#watchdog = setTimeout(() => this.close(), this.patience);
+    this.#watchdog = setTimeout(() => this.close(), this.silenceLimitMs);
   }
 
   call(method, params) {
@@ -60,7 +60,7 @@ export class Link {
   }
 
   #receive(frame) {
-    this.watch();
+    this.resetWatchdog();
     if (frame.type === "res") {
       const call = this.#calls.get(frame.id);
       this.#calls.delete(frame.id);
@@ -71,8 +71,8 @@ export class Link {
     } else {
       const hasGap = frame.seq && this.#seq && frame.seq !== this.#seq + 1;
       this.#seq = frame.seq ?? this.#seq;
-      this.#hear(frame.event, frame.payload);
-      if (hasGap) this.#hear("refresh");
+      this.#onEvent(frame.event, frame.payload);
+      if (hasGap) this.#onEvent("refresh");
     }
   }
 }

@@ -3,7 +3,7 @@ import { html } from "../lib/view.js";
 import { Command } from "./copy.js";
 
 /** How to add a node. The owner's joins by a one-time code, and an account's by its token. */
-export function Join({ client }) {
+export function AddNodeHelp({ client }) {
   const gateway = location.origin.replace("http", "ws");
   const [how, command] =
     client.hello.auth.userId === "owner"

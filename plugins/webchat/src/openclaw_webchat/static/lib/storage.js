@@ -1,6 +1,6 @@
-// Small things kept across reloads. A browser may refuse or run out of room, and the page goes on.
+// JSON values in localStorage and sessionStorage. The page works on if the browser refuses them.
 
-function shelf(name) {
+function jsonStorage(name) {
   const prefixed = (key) => `openclaw.1.${key}`;
   return {
     get(key) {
@@ -21,5 +21,5 @@ function shelf(name) {
   };
 }
 
-export const forBrowser = shelf("localStorage");
-export const forTab = shelf("sessionStorage");
+export const browserStorage = jsonStorage("localStorage");
+export const tabStorage = jsonStorage("sessionStorage");

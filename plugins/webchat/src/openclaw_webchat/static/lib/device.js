@@ -1,6 +1,6 @@
 // This browser's device key, which no script can read out, and the token that it signs in with.
 
-function done(request) {
+function toPromise(request) {
   return new Promise((resolve, reject) => {
     request.onsuccess = () => resolve(request.result);
     request.onerror = () => reject(request.error);
@@ -10,9 +10,11 @@ function done(request) {
 async function withStore(action) {
   const opening = indexedDB.open("openclaw", 1);
   opening.onupgradeneeded = () => opening.result.createObjectStore("keyring");
-  const database = await done(opening);
+  const database = await toPromise(opening);
   try {
-    return await done(action(database.transaction("keyring", "readwrite").objectStore("keyring")));
+    return await toPromise(
+      action(database.transaction("keyring", "readwrite").objectStore("keyring")),
+    );
   } finally {
     database.close();
   }
@@ -43,7 +45,7 @@ export async function loadDevice() {
   const id = hex(await crypto.subtle.digest("SHA-256", publicKey)).join("");
   return {
     id,
-    async prove({ client, role, scopes, auth }, { nonce, ts }) {
+    async signChallenge({ client, role, scopes, auth }, { nonce, ts }) {
       const token = auth.token ?? auth.deviceToken ?? auth.bootstrapToken ?? "";
       // The challenge's time and not ours, so that a phone with a wrong clock still gets in.
       const fields = ["v3", id, client.id, client.mode, role, scopes.join(), ts, token, nonce];
