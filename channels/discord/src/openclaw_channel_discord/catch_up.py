@@ -1,7 +1,5 @@
 """Fetches the messages that were sent while there was no session."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Adapts discord.py's client to one account, and its failures to `ChannelError`."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

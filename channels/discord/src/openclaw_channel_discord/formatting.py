@@ -1,16 +1,11 @@
 """Replies in Discord's own dialect of Markdown."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
+from openclaw import RichText, Span
 from openclaw_messaging import api
-
-if TYPE_CHECKING:
-    from openclaw import RichText, Span
 
 LIMIT = 2000
 

@@ -1,8 +1,7 @@
 """Converts discord.py's messages and button presses to `ChannelMessage`."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -12,7 +11,6 @@ import discord
 from yarl import URL
 
 from openclaw import ChannelError, ChannelMessage, RemoteFile
-from openclaw_channel_discord import content
 from openclaw_channel_discord.settings import DiscordSettings
 from openclaw_messaging.api import http_error, read_limited
 
@@ -23,6 +21,7 @@ _SERVICE_TYPES = {each.value for each in discord.MessageType} - {
     discord.MessageType[name].value
     for name in ("default", "reply", "chat_input_command", "context_menu_command")
 }
+_AnyMessage = discord.Message | discord.MessageSnapshot
 _MENTION = re.compile(r"<(@[!&]?|#)(\d+)>")
 
 
@@ -53,16 +52,16 @@ class DiscordMessageParser:
         is_mention = any(int(found[2]) in mine for found in _MENTION.finditer(text))
         if (leading := _MENTION.match(text)) and int(leading[2]) in mine:
             text = text[leading.end() :].lstrip(":, \n")
-        others: list[content.AnyMessage] = [*message.message_snapshots]
+        others: list[_AnyMessage] = [*message.message_snapshots]
         if message.reference and isinstance(earlier := message.reference.resolved, discord.Message):
             is_mention = is_mention or earlier.author.id == me.id
             others += [earlier, *earlier.message_snapshots]
         if is_mention and isinstance(message.channel, discord.Thread):
             others[:0] = await self._thread_root_once(message.channel)
-        quotes = [line for each in others for line in _lines(each)] + [*content.embeds(message)]
+        quotes = [line for each in others for line in _lines(each)] + [*_embed_lines(message)]
         return ChannelMessage(
             id=str(message.id),
-            text="\n".join([_decode_mentions(text, message), *content.extras(message)]).strip(),
+            text="\n".join([_decode_mentions(text, message), *_extra_lines(message)]).strip(),
             is_mention=is_mention,
             quoted="\n".join(quotes),
             files=tuple(map(self._file, message.attachments)),
@@ -147,11 +146,11 @@ def is_direct(chat: Any) -> bool:
     return chat.type is discord.ChannelType.private
 
 
-def _lines(message: content.AnyMessage) -> list[str]:
+def _lines(message: _AnyMessage) -> list[str]:
     text = message.content
     if isinstance(message, discord.Message):
         text = _decode_mentions(text, message)
-    return [*filter(None, [text]), *content.extras(message), *content.embeds(message)]
+    return [*filter(None, [text]), *_extra_lines(message), *_embed_lines(message)]
 
 
 def _decode_mentions(text: str, message: discord.Message) -> str:
@@ -160,3 +159,27 @@ def _decode_mentions(text: str, message: discord.Message) -> str:
     names |= {role.id: role.name for role in message.role_mentions}
     names |= {channel.id: channel.name for channel in message.channel_mentions}
     return _MENTION.sub(lambda found: found[1][0] + names.get(int(found[2]), found[2]), text)
+
+
+def _extra_lines(message: _AnyMessage) -> Iterator[str]:
+    """Yield lines of text for its stickers, poll and layout components."""
+    for sticker in message.stickers:
+        yield f"[sticker: {sticker.name}]"
+    if poll := getattr(message, "poll", None):
+        yield f"[Poll: {poll.question} {' / '.join(each.text for each in poll.answers)}]"
+    yield from _texts(getattr(message, "components", ()))  # Unset if Discord sent none.
+
+
+def _embed_lines(message: _AnyMessage) -> Iterator[str]:
+    """Yield the lines of a bot's cards, and of the previews of links."""
+    for embed in message.embeds:
+        fields = [f"{each.name}: {each.value}" for each in embed.fields]
+        lines = (embed.author.name, embed.title, embed.description, *fields, embed.footer.text)
+        yield from filter(None, lines)
+
+
+def _texts(components: Sequence[Any]) -> Iterator[str]:
+    for each in components:
+        if isinstance(each, discord.TextDisplay):
+            yield each.content
+        yield from _texts(getattr(each, "children", ()))

@@ -1,7 +1,5 @@
 """Receives from Discord's gateway."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from datetime import UTC, datetime

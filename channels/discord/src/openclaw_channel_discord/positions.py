@@ -1,7 +1,5 @@
 """How far each chat has been read. Discord keeps no such record for a bot."""
 
-from __future__ import annotations
-
 import logging
 from pathlib import Path
 from typing import Self

@@ -4,8 +4,6 @@
 discord.py's socket itself.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import NoReturn

@@ -1,7 +1,5 @@
 """The Discord transport: where a bot's messages come in and its replies go out."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import re

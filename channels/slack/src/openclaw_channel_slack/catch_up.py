@@ -1,18 +1,19 @@
 """Fetches the messages that were sent while there was no connection."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
 
+from pydantic import BaseModel, FiniteFloat
 from slack_sdk.socket_mode.request import SocketModeRequest
 
 from openclaw import Backoff, ChannelError, ChannelLink, describe_error
-from openclaw_channel_slack.checkpoint import SlackCheckpoint
 from openclaw_channel_slack.history import CHAT_KINDS, SlackHistory
 from openclaw_channel_slack.inbound import SlackEventHandler
 from openclaw_channel_slack.web_api import Json, SlackApi
+from openclaw_messaging.api import read_state, write_state
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +25,30 @@ SAVE_SECONDS = 60
 HOLD_SECONDS = 45
 FIRST_RETRY_SECONDS = 15
 LONGEST_RETRY_SECONDS = 3600
+
+
+class SlackCheckpoint(BaseModel):
+    """Up to when an account has received every message: where the next catch-up starts."""
+
+    bot: str
+    until: FiniteFloat
+    """Seconds since the epoch."""
+
+    @classmethod
+    async def load(cls, path: Path, bot: str) -> Self | None:
+        try:
+            stored = await read_state(path)
+            if stored is not None and (checkpoint := cls(**stored)).bot == bot:
+                return checkpoint
+        except (OSError, ValueError, ChannelError):
+            log.warning("%s cannot be read, so messages from before now are not fetched", path)
+        return None
+
+    async def save(self, path: Path) -> None:
+        try:
+            await write_state(path, self.model_dump())
+        except OSError as error:  # An older checkpoint only makes the next catch-up longer.
+            log.warning("%s cannot be written: %s", path, error)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,5 @@
 """Renders a message's blocks and attachments as text in Slack's encoding."""
 
-from __future__ import annotations
-
 from html import escape
 from typing import Any
 

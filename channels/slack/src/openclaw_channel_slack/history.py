@@ -1,7 +1,5 @@
 """Reads past messages from Slack's Web API."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Callable

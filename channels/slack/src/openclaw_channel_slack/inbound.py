@@ -1,7 +1,5 @@
 """Converts Socket Mode's envelopes to `ChannelMessage`."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from contextlib import suppress
@@ -13,6 +11,7 @@ from openclaw import ChannelError, ChannelLink, ChannelMessage, RemoteFile
 from openclaw_channel_slack.content import SlackContent
 from openclaw_channel_slack.lookups import SlackLookups
 from openclaw_channel_slack.web_api import Json, SlackApi
+from openclaw_messaging.api import join_lines
 
 BACKLOG_SECONDS = 600
 MAX_NAMES = 10
@@ -75,22 +74,17 @@ class SlackEventHandler:
         if thread and (is_mention or is_direct):
             root = await self._lookups.thread_root_once(channel, thread)
         root_content = SlackContent(root)
-        shared = filter(None, (root_content.text, root_content.quoted, content.quoted))
         quoted_files = [*root.get("files", ()), *content.quoted_files]
-        text, quoted, sender_name, chat_name = await asyncio.gather(
+        text, quoted, origin, chat_name = await asyncio.gather(
             self._decode(text),
-            self._decode("\n".join(shared)),
-            self._lookups.user_name(sender),
+            self._decode(join_lines(root_content.text, root_content.quoted, content.quoted)),
+            self._origin(sender, channel),
             self._chat_name(channel),
         )
         age = self._link.host.clock.now() - float(event["ts"])
         message = ChannelMessage(
             id=event["ts"],
-            chat_id=sender if is_direct else channel,
-            sender_id=sender,
             text=text,
-            kind="direct" if is_direct else "channel",
-            sender_name=sender_name,
             chat_name=chat_name,
             thread_id=thread,
             team_id=team,
@@ -101,55 +95,44 @@ class SlackEventHandler:
             quoted_files=tuple([await self._file(each) for each in quoted_files]),
             unread=tuple(content.unread),
             continues_with="\n" if len(event.get("text") or "") >= SHORTEST_PIECE else None,
+            **origin,
         )
         await self._link.receive(message)
 
     async def _handle_command(self, payload: Json) -> None:
         """Slack keeps a message that starts with a slash, so `/claw new` stands for `/new`."""
         words = (await self._decode(payload.get("text", ""))).lstrip("/")
-        await self._receive_action(
-            f"command-{payload['trigger_id']}",
-            f"/{words or 'help'}",
-            payload["user_id"],
-            payload["channel_id"],
-            payload.get("team_id"),
+        message = ChannelMessage(
+            id=f"command-{payload['trigger_id']}",
+            text=f"/{words or 'help'}",
+            team_id=payload.get("team_id"),
+            is_mention=True,
+            # A command typed in a direct chat with someone else is answered in the bot's own.
+            **await self._origin(payload["user_id"], payload["channel_id"]),
         )
+        await self._link.receive(message)
 
     async def _handle_button(self, payload: Json) -> None:
         for action in payload.get("actions", ()):
             if action.get("value") and payload.get("channel"):
-                await self._receive_action(
-                    f"press-{action['action_ts']}",
-                    action["value"],
-                    payload["user"]["id"],
-                    payload["channel"]["id"],
-                    (payload.get("team") or {}).get("id"),
-                    _thread_of(payload.get("message", {})),
+                message = ChannelMessage(
+                    id=f"press-{action['action_ts']}",
+                    text=action["value"],
+                    thread_id=_thread_of(payload.get("message", {})),
+                    team_id=(payload.get("team") or {}).get("id"),
+                    is_mention=True,
+                    **await self._origin(payload["user"]["id"], payload["channel"]["id"]),
                 )
+                await self._link.receive(message)
 
-    async def _receive_action(
-        self,
-        key: str,
-        text: str,
-        user: str,
-        channel: str,
-        team: str | None,
-        thread: str | None = None,
-    ) -> None:
-        # A command typed in a direct chat with someone else is answered in the bot's own.
+    async def _origin(self, user: str, channel: str) -> Json:
         is_direct = channel.startswith("D")
-        message = ChannelMessage(
-            id=key,
-            chat_id=user if is_direct else channel,
-            sender_id=user,
-            text=text,
-            kind="direct" if is_direct else "channel",
-            sender_name=await self._lookups.user_name(user),
-            thread_id=thread,
-            team_id=team,
-            is_mention=True,
-        )
-        await self._link.receive(message)
+        return {
+            "kind": "direct" if is_direct else "channel",
+            "chat_id": user if is_direct else channel,
+            "sender_id": user,
+            "sender_name": await self._lookups.user_name(user),
+        }
 
     async def _chat_name(self, channel: str) -> str:
         return "" if channel.startswith("D") else await self._lookups.channel_name(channel)

@@ -1,7 +1,5 @@
 """Cached look-ups in Slack's Web API."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections import OrderedDict

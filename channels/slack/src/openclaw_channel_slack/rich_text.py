@@ -4,18 +4,14 @@ Slack's older markup, mrkdwn, has no way to escape `*`, `_`, `~` or a backtick. 
 styles stand beside the text, so nothing that a model writes can become markup or a mention.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from openclaw import RichText, Span
 from openclaw_messaging.api import utf16_length
-
-if TYPE_CHECKING:
-    from openclaw import RichText, Span
 
 Element = dict[str, Any]
 

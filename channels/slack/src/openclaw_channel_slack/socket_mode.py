@@ -4,8 +4,6 @@ slack-sdk's own socket client retries every failure for ever and reports none, s
 would look like a quiet day.
 """
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import suppress
 from weakref import WeakValueDictionary

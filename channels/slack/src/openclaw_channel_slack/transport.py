@@ -1,7 +1,5 @@
 """The Slack transport: where an app's events come in and its replies go out."""
 
-from __future__ import annotations
-
 import html
 import json
 import re

@@ -1,7 +1,5 @@
 """Slack's Web API and file hosts, with their failures as `ChannelError`."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

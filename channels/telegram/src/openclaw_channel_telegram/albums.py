@@ -1,7 +1,5 @@
 """Collects an album, which arrives as one update for each picture and with no count."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
@@ -10,6 +8,7 @@ from openclaw import ChannelLink
 from openclaw_messaging.api import read_state, write_state
 
 RawUpdate = dict[str, Any]
+Deliver = Callable[[Sequence[RawUpdate]], Awaitable[None]]
 
 ALBUM_SECONDS = 1.0
 MAX_PARTS = 10
@@ -32,9 +31,7 @@ class AlbumBuffer:
     A webhook is sent the next part only after it has answered for this one.
     """
 
-    def __init__(
-        self, link: ChannelLink, deliver: Callable[[Sequence[RawUpdate]], Awaitable[None]]
-    ) -> None:
+    def __init__(self, link: ChannelLink, deliver: Deliver) -> None:
         self._clock, self._deliver = link.host.clock, deliver
         self._path = link.folder / "albums.json"
         self._buffered: list[RawUpdate] = []

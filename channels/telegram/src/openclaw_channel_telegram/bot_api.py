@@ -4,8 +4,6 @@ The token is part of every address, and both that library and httpx's client put
 logs and errors. So the library gets a placeholder, which is replaced here, below httpx's client.
 """
 
-from __future__ import annotations
-
 import ssl
 from collections.abc import AsyncIterator, Iterator
 from contextlib import aclosing, asynccontextmanager, contextmanager

@@ -1,7 +1,5 @@
 """Reads a message's text and files from the Bot API's JSON, which is ahead of the library."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

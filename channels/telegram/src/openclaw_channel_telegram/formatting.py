@@ -1,7 +1,5 @@
 """Renders replies as Telegram's HTML."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from html import escape

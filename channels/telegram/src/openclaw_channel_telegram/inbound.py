@@ -1,7 +1,5 @@
 """Converts Telegram's updates to `ChannelMessage`."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence

@@ -1,14 +1,11 @@
 """Receives updates by long polling."""
 
-from __future__ import annotations
-
-from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from telegram import Bot
 
 from openclaw import ChannelError, ChannelLink
-from openclaw_channel_telegram.albums import ALBUM_SECONDS, MAX_PARTS, RawUpdate, album_of
+from openclaw_channel_telegram.albums import ALBUM_SECONDS, MAX_PARTS, Deliver, RawUpdate, album_of
 
 UPDATE_KINDS = ("message", "callback_query")
 POLL_SECONDS = 30
@@ -18,9 +15,7 @@ GRACE_SECONDS = 15
 class UpdatePoller:
     """Polls for updates, and confirms each only after it has been delivered."""
 
-    def __init__(
-        self, link: ChannelLink, bot: Bot, deliver: Callable[[Sequence[RawUpdate]], Awaitable[None]]
-    ) -> None:
+    def __init__(self, link: ChannelLink, bot: Bot, deliver: Deliver) -> None:
         self._link, self._bot, self._deliver = link, bot, deliver
         self._offset: int | None = None
         self._delivered: set[int] = set()

@@ -1,7 +1,5 @@
 """The keys under `channels.telegram`, and the ids that people write in them."""
 
-from __future__ import annotations
-
 import re
 from typing import Annotated
 

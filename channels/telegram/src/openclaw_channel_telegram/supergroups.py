@@ -4,8 +4,6 @@ The host goes on knowing such a group by its first id, so that its entry in the 
 conversation and its jobs all stay as they are.
 """
 
-from __future__ import annotations
-
 import logging
 from contextlib import suppress
 

@@ -1,15 +1,15 @@
 """The Telegram transport: where a bot's updates come in and its replies go out."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from telegram import (
     Bot,
+    BotCommand,
     InlineKeyboardButton,
     InlineKeyboardMarkup,
     LinkPreviewOptions,
@@ -19,13 +19,12 @@ from telegram import (
 )
 from telegram.error import BadRequest, ChatMigrated, TelegramError
 
-from openclaw import Address, ChannelLink, Post, Transport, Upload, describe_error
+from openclaw import Address, ChannelLink, Host, Post, Transport, Upload, describe_error
 from openclaw_channel_telegram.albums import AlbumBuffer, RawUpdate
 from openclaw_channel_telegram.bot_api import BotApiConnection, as_channel_errors
 from openclaw_channel_telegram.content import Json
 from openclaw_channel_telegram.formatting import mention_ranges
 from openclaw_channel_telegram.inbound import TelegramMessageParser
-from openclaw_channel_telegram.menu import menu_commands, menu_names
 from openclaw_channel_telegram.polling import UpdatePoller
 from openclaw_channel_telegram.supergroups import SupergroupIds
 from openclaw_channel_telegram.webhook import WebhookReceiver
@@ -33,6 +32,8 @@ from openclaw_channel_telegram.webhook import WebhookReceiver
 log = logging.getLogger(__name__)
 
 GENERAL_TOPIC = 1
+MAX_COMMANDS = 100
+MAX_DESCRIPTION_CHARS = 256
 MAX_PHOTO_BYTES = 10 * 2**20
 
 
@@ -57,7 +58,7 @@ class TelegramTransport(Transport):
                 me = await self._bot.get_me()
                 await self._supergroups.load()
                 self._parser = TelegramMessageParser(
-                    me, menu_names(host), connection.download, self._supergroups
+                    me, _menu_names(host), connection.download, self._supergroups
                 )
                 await self._set_menu()
                 self._warn_of_usernames()
@@ -129,7 +130,7 @@ class TelegramTransport(Transport):
 
     async def _set_menu(self) -> None:
         try:
-            await self._bot.set_my_commands(menu_commands(self.link.host))
+            await self._bot.set_my_commands(_menu_commands(self.link.host))
         except TelegramError as error:
             log.warning("Telegram's command menu was not updated: %s", error)
 
@@ -179,3 +180,21 @@ class TelegramTransport(Transport):
             except ChatMigrated as moved:
                 self._supergroups.redirect(to.to, moved.new_chat_id)
                 raise
+
+
+def _menu_commands(host: Host) -> list[BotCommand]:
+    commands = host.registry.slash_commands
+    return [
+        BotCommand(shown, (commands[name].help.strip() or name)[:MAX_DESCRIPTION_CHARS])
+        for shown, name in _menu_names(host).items()
+    ][:MAX_COMMANDS]
+
+
+def _menu_names(host: Host) -> dict[str, str]:
+    """Map each name in the menu, where a hyphen cannot stand, to the command's own."""
+    names: dict[str, str] = {}
+    for name in host.registry.slash_commands:
+        shown = name.replace("-", "_")
+        if re.fullmatch("[a-z0-9_]{1,32}", shown) and (shown == name or shown not in names):
+            names[shown] = name
+    return names

@@ -1,7 +1,5 @@
 """Receives updates that Telegram posts to the gateway."""
 
-from __future__ import annotations
-
 import hmac
 import json
 from collections.abc import Mapping

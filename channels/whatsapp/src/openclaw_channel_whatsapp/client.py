@@ -4,8 +4,6 @@ A call for a client that has not started, or has stopped, is a Go panic that end
 So every call goes through `NeonizeClient.call`, and the client is stopped only after the last.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import threading

@@ -1,7 +1,5 @@
 """One connection to WhatsApp, from dialling until it ends."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """Reads a message's text and media from its protobuf, which has a field for each kind."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, datetime
 from typing import Any

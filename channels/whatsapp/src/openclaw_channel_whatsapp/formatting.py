@@ -1,7 +1,5 @@
 """WhatsApp's markup. It has no escapes, so other text goes as it is."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 

@@ -4,8 +4,6 @@ A person is `+15550100123`, or `9001@lid` while WhatsApp hides their number.
 A group is `120363041234567890@g.us`.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 

@@ -1,7 +1,5 @@
 """Making the gateway a linked device, by QR code or by pairing code."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 

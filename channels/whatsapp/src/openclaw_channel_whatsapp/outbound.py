@@ -1,7 +1,5 @@
 """Messages to WhatsApp. They are built here, since neonize makes mentions of `@digits`."""
 
-from __future__ import annotations
-
 import re
 from contextlib import suppress
 from typing import Any

@@ -1,7 +1,5 @@
 """The keys under `channels.whatsapp`."""
 
-from __future__ import annotations
-
 from typing import Annotated
 
 from pydantic import SecretStr

@@ -1,7 +1,5 @@
 """An account's database, beside neonize's own session file."""
 
-from __future__ import annotations
-
 import asyncio
 import sqlite3
 from collections.abc import AsyncIterator, Iterator

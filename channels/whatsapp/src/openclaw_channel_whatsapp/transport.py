@@ -1,7 +1,5 @@
 """The WhatsApp transport: linking, logging out and sending."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,7 +8,7 @@ from typing import Any
 from openclaw import Address, ChannelError, ChannelLink, Post, Transport
 from openclaw_channel_whatsapp import outbound
 from openclaw_channel_whatsapp.connection import SESSION_FILE, WhatsAppConnection
-from openclaw_channel_whatsapp.delivery import InboundDelivery
+from openclaw_channel_whatsapp.inbound import InboundDelivery
 from openclaw_channel_whatsapp.library import NeonizeError, enums
 from openclaw_channel_whatsapp.linking import DeviceLinker
 from openclaw_channel_whatsapp.store import WhatsAppStore, open_store

@@ -1,7 +1,5 @@
 """What the `canvas` tool does, beside the chat and on a node."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import json

@@ -1,7 +1,5 @@
 """The canvas's addresses, and the ways in which a model names a file in it."""
 
-from __future__ import annotations
-
 import re
 from urllib.parse import quote, unquote
 

@@ -1,7 +1,5 @@
 """`canvas.present` for `claw node`: a tab in this machine's browser."""
 
-from __future__ import annotations
-
 import asyncio
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """An agent's canvas folder. Everything here blocks."""
 
-from __future__ import annotations
-
 import os
 import stat
 import threading

@@ -1,7 +1,5 @@
 """Expiring addresses that admit a browser, which cannot send a bearer token."""
 
-from __future__ import annotations
-
 import asyncio
 import secrets
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The RPC methods that issue and renew access links."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from openclaw import MethodCall, RpcError, Value

@@ -1,7 +1,5 @@
 """One place where things are shown: beside an agent's chat, or on a node."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The `canvasHost` section of the config."""
 
-from __future__ import annotations
-
 from openclaw import Settings
 
 

@@ -1,7 +1,5 @@
 """What other plugins may use of this one."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path

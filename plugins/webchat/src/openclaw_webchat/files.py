@@ -1,7 +1,5 @@
 """Serves the page and its code, which are the same for everyone and hold nothing private."""
 
-from __future__ import annotations
-
 import asyncio
 import gzip
 import hashlib

@@ -1,7 +1,5 @@
 """The `web.panels` method, which tells the page which panels to load."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import Literal
 

@@ -4,9 +4,7 @@ A plain value where a bound one belongs, and a plain list of children, can mean 
 They are taken, and stored in the specification's form.
 """
 
-from __future__ import annotations
-
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -29,10 +27,20 @@ class A2uiModel(Value):
     """The strict base of A2UI's models. An unknown key gets an error that lists the known ones."""
 
     model_config = ConfigDict(strict=True, allow_inf_nan=False)
+    one_of_error: ClassVar[str] = ""
+    """If set, exactly one optional field must be given, and this is the error otherwise."""
 
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:
         return given
+
+    @model_validator(mode="after")
+    def _one_of(self) -> Self:
+        fields = type(self).model_fields
+        given = (value is not None and not fields[name].is_required() for name, value in self)
+        if self.one_of_error and sum(given) != 1:
+            raise ValueError(self.one_of_error)
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -93,15 +101,11 @@ class Children(A2uiModel):
     explicit_list: list[Id] | None = None
     template: ChildTemplate | None = None
 
+    one_of_error = "give either explicitList or template"
+
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:
         return {"explicitList": given} if isinstance(given, list) else given
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if (self.explicit_list is None) == (self.template is None):
-            raise ValueError("give either explicitList or template")
-        return self
 
 
 class TextProps(A2uiModel):
@@ -253,8 +257,4 @@ class Component(A2uiModel):
     multiple_choice: MultipleChoiceProps | None = Field(default=None, alias="MultipleChoice")
     slider: SliderProps | None = Field(default=None, alias="Slider")
 
-    @model_validator(mode="after")
-    def _one_type(self) -> Self:
-        if sum(each is not None for _, each in self) != 1:
-            raise ValueError('name exactly one type, as in {"Text": {"text": ...}}')
-        return self
+    one_of_error = 'name exactly one type, as in {"Text": {"text": ...}}'

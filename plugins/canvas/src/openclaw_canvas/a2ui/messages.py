@@ -51,11 +51,7 @@ class DataEntry(A2uiModel):
     value_boolean: bool | None = None
     value_map: list[DataEntry] | None = None
 
-    @model_validator(mode="after")
-    def _one_value(self) -> Self:
-        if sum(each is not None for _, each in self) != 2:
-            raise ValueError("give one of valueString, valueNumber, valueBoolean and valueMap")
-        return self
+    one_of_error = "give one of valueString, valueNumber, valueBoolean and valueMap"
 
     @property
     def value(self) -> Any:
@@ -95,20 +91,16 @@ class A2uiMessage(A2uiModel):
     begin_rendering: BeginRendering | None = None
     delete_surface: DeleteSurface | None = None
 
+    one_of_error = (
+        "give each of surfaceUpdate, dataModelUpdate, beginRendering and deleteSurface "
+        "a message of its own"
+    )
+
     @classmethod
     def expand_shorthand(cls, given: Any) -> Any:
         if isinstance(given, dict) and (newer := _NEWER & given.keys()):
             raise ValueError(f"{min(newer)} is from A2UI 0.9. Write 0.8, as in:\n{EXAMPLE}")
         return given
-
-    @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if sum(each is not None for _, each in self) != 1:
-            raise ValueError(
-                "give each of surfaceUpdate, dataModelUpdate, beginRendering and deleteSurface "
-                "a message of its own"
-            )
-        return self
 
 
 def parse_jsonl(jsonl: str) -> list[A2uiMessage]:

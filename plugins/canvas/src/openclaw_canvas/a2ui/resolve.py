@@ -1,7 +1,5 @@
 """Resolves a surface to the tree that a browser draws."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import dataclass

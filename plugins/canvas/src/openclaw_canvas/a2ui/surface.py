@@ -1,7 +1,5 @@
 """A surface's components and data, and what each message does to them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any

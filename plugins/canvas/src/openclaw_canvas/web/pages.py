@@ -1,7 +1,5 @@
 """Serves the agent's files, and the renderer's."""
 
-from __future__ import annotations
-
 import asyncio
 import codecs
 import mimetypes

@@ -1,7 +1,5 @@
 """The security headers that sandbox a page, wherever it is opened."""
 
-from __future__ import annotations
-
 import re
 
 from aiohttp import web

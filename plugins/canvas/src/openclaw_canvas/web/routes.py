@@ -1,7 +1,5 @@
 """Authorises each request, by link or by bearer token, and dispatches it."""
 
-from __future__ import annotations
-
 from urllib.parse import quote
 
 from aiohttp import web

@@ -57,9 +57,8 @@ function Announcer({ client, sessionKey }) {
   return html`<p class="unseen" aria-live="polite">${text.slice(0, 5000)}</p>`;
 }
 
-export function Chat(props) {
-  const { client, name, lang, agents, agentId, nodes, hasWhy, open, onFullKey, approvalPrompts } =
-    props;
+export function Chat({ client, name, lang, agents, agentId, nodes, ...props }) {
+  const { hasWhy, open, onFullKey, approvalPrompts } = props;
   const sendQueue = sendQueueOf(client);
   const conversation = useMemo(() => new Conversation(client, sendQueue, name), []);
   const draft = useMemo(() => new Draft(name), []);
@@ -78,10 +77,9 @@ export function Chat(props) {
   const opener = useRef();
   opener.current = open;
 
-  const { pendingMessages } = conversation;
-  const isRunning = runs.length > 0 || pendingMessages.some(({ state }) => state === "accepted");
-  const isEmpty =
-    messages && [messages, runs, pendingMessages, transients].every(({ length }) => !length);
+  const { outgoing } = conversation;
+  const isRunning = runs.length > 0 || outgoing.some(({ state }) => state === "accepted");
+  const isEmpty = messages && [messages, runs, outgoing, transients].every(({ length }) => !length);
   const stored = messages ?? NONE;
   const live = runs.map(({ id }) => id);
   const why = hasWhy && ((runId) => opener.current("why", { runId }));
@@ -99,7 +97,7 @@ export function Chat(props) {
 
   return html`
     <section class="pane chat" ...${dropHandlers}>
-      <${Header} ...${props} sessionKey=${key} session=${session} />
+      <${Header} ...${props} client=${client} nodes=${nodes} sessionKey=${key} session=${session} />
       <${Scroller} first=${seqOf(stored[0])} jump=${sent} onNearTop=${conversation.loadEarlier}>
         ${hasMore && html`<button class="quiet earlier" onClick=${conversation.loadEarlier}>${t("earlier")}</button>`}
         ${isEmpty && html`<${Welcome} />`}
@@ -108,7 +106,7 @@ export function Chat(props) {
             ${() => html`<${History} ...${history} live=${live} why=${why} />`}
           <//>
         </div>
-        <${Live} ...${history} client=${client} runs=${runs} pendingMessages=${pendingMessages} isOnline=${client.state.phase === "ready"} onEdit=${edit} />
+        <${Live} ...${history} client=${client} runs=${runs} outgoing=${outgoing} isOnline=${client.state.phase === "ready"} onEdit=${edit} />
       <//>
       <div class="column stack dock">
         ${approvalPrompts}

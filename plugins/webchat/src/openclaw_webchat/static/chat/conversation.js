@@ -50,11 +50,9 @@ export class Conversation extends Store {
     };
   }
 
-  get pendingMessages() {
+  get outgoing() {
     const names = [this.#name, this.state.key];
-    return this.#sendQueue.state.pendingMessages.filter(({ sessionKey }) =>
-      names.includes(sessionKey),
-    );
+    return this.#sendQueue.state.outgoing.filter(({ sessionKey }) => names.includes(sessionKey));
   }
 
   send(text, files, targetNodeId) {
@@ -69,7 +67,7 @@ export class Conversation extends Store {
   /** Reload after events may have been missed, including how our pending messages ended. */
   catchUp = async () => {
     await this.#sync();
-    const accepted = this.pendingMessages.filter(({ state }) => state === "accepted");
+    const accepted = this.outgoing.filter(({ state }) => state === "accepted");
     for (const { id: runId } of accepted) {
       const asking = this.#client.call("agent.wait", { runId, timeoutMs: 0 });
       const { status, error } = await asking.catch(() => ({ status: "timeout" }));
@@ -137,7 +135,7 @@ export class Conversation extends Store {
         -MAX_TRANSIENTS,
       ),
     });
-    for (const pending of this.pendingMessages.filter(isOver)) this.#sendQueue.remove(pending.id);
+    for (const pending of this.outgoing.filter(isOver)) this.#sendQueue.remove(pending.id);
   });
 
   /** The last few messages are enough, if they reach back to those that we have. */
@@ -190,9 +188,7 @@ export class Conversation extends Store {
     const error = !reply?.errorMessage && errorMessage;
     const isStopped = state === "aborted" && reply?.stopReason !== "aborted";
     if (!(text || error || isStopped)) return [];
-    const pending = this.pendingMessages.find(
-      (each) => each.id === id && !isStored(each, messages),
-    );
+    const pending = this.outgoing.find((each) => each.id === id && !isStored(each, messages));
     const after = seqOf(stored.at(-1) ?? messages.at(-1));
     return [{ id, after, pending, text, errorMessage: error, isStopped }];
   }

@@ -1,6 +1,6 @@
 import { t } from "../lib/i18n.js";
 import { go } from "../lib/route.js";
-import { nodeNameWithOwner } from "../lib/text.js";
+import { nodeLabel } from "../lib/text.js";
 import { html, useEffect, useState } from "../lib/view.js";
 import { Confirm } from "../ui/dialog.js";
 import { IconButton } from "../ui/icon.js";
@@ -21,7 +21,7 @@ export function Header({ client, sessionKey: key, session, nodes, isVisible, men
   const close = () => setAsking(null);
   const button = (name, icon) =>
     html`<${IconButton} icon=${icon} label=${t(name)} onClick=${() => setAsking(name)} />`;
-  const node = session?.targetNodeId && nodeNameWithOwner(client, nodes, session.targetNodeId);
+  const node = session?.targetNodeId && nodeLabel(client, nodes, session.targetNodeId);
 
   return html`
     <header class="bar">

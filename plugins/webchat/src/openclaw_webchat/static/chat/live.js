@@ -67,8 +67,8 @@ function Run({ run, messages }) {
     <${Working} progress=${run.progress} />`;
 }
 
-export function Live({ runs, pendingMessages, messages, routings, ...props }) {
-  const ahead = pendingMessages.filter((pending) => !isStored(pending, messages));
+export function Live({ runs, outgoing, messages, routings, ...props }) {
+  const ahead = outgoing.filter((pending) => !isStored(pending, messages));
   const draw = (pending, isWaiting) =>
     pending &&
     html`
@@ -80,7 +80,7 @@ export function Live({ runs, pendingMessages, messages, routings, ...props }) {
         isWaiting=${isWaiting}
       />`;
   const waiting = ahead.filter((pending) => !runs.some(({ id }) => id === pending.id));
-  const isStarting = runs.length === 0 && pendingMessages.some(({ state }) => state === "accepted");
+  const isStarting = runs.length === 0 && outgoing.some(({ state }) => state === "accepted");
   return html`
     <div>
       ${runs.flatMap((run) => [

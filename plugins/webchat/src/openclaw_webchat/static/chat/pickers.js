@@ -3,7 +3,7 @@ import { useOptionalCall } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { go, newKey } from "../lib/route.js";
 import { useStore } from "../lib/store.js";
-import { nodeName, nodeNameWithOwner } from "../lib/text.js";
+import { nodeLabel, nodeName } from "../lib/text.js";
 import { html } from "../lib/view.js";
 import { Icon, IconButton } from "../ui/icon.js";
 import { Draft } from "./draft.js";
@@ -57,7 +57,7 @@ function NodePicker({ client, nodes, hasOwnAgent, draft }) {
     ...(hasOwnAgent ? ["gateway"] : []),
     ...agentNodes(nodes).map(({ nodeId }) => nodeId),
   ];
-  const named = ids.map((id) => [id, nodeNameWithOwner(client, nodes, id)]);
+  const named = ids.map((id) => [id, nodeLabel(client, nodes, id)]);
   const options = [["", t("node.automatic")], ...named];
   if (node && !ids.includes(node))
     options.push([node, `${nodeName(nodes, node)} · ${t("offline")}`]);

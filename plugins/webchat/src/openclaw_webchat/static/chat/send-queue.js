@@ -22,18 +22,18 @@ class SendQueue extends Store {
     const isLive = ({ state, timestamp }) =>
       state !== "accepted" || Date.now() - timestamp < DAY_MS;
     super({
-      pendingMessages: (tabStorage.get(STORAGE_KEY) ?? []).filter(isLive),
+      outgoing: (tabStorage.get(STORAGE_KEY) ?? []).filter(isLive),
       routings: tabStorage.get("routings") ?? [],
     });
     this.#client = client;
-    this.subscribe(({ pendingMessages, routings }) => {
-      tabStorage.set(STORAGE_KEY, pendingMessages);
+    this.subscribe(({ outgoing, routings }) => {
+      tabStorage.set(STORAGE_KEY, outgoing);
       tabStorage.set("routings", routings);
     });
     client.on("refresh", this.#flush);
     // Unsent messages are lost with the tab, so closing it asks first.
     addEventListener("beforeunload", (event) => {
-      const hasUnsent = this.state.pendingMessages.some(({ state }) => state === "unsent");
+      const hasUnsent = this.state.outgoing.some(({ state }) => state === "unsent");
       if (hasUnsent && !client.isLeaving) event.preventDefault();
     });
     this.#flush();
@@ -44,7 +44,7 @@ class SendQueue extends Store {
     const named = files.map(({ name, size }) => ({ name, size }));
     const added = { ...pending, id, files: named, state: "unsent", timestamp: Date.now() };
     this.#files.set(id, files);
-    this.set({ pendingMessages: [...this.state.pendingMessages, added].slice(-MAX_PENDING) });
+    this.set({ outgoing: [...this.state.outgoing, added].slice(-MAX_PENDING) });
     this.#flush();
   }
 
@@ -59,19 +59,19 @@ class SendQueue extends Store {
     const files = this.#files.get(id) ?? [];
     this.#files.delete(id);
     this.set({
-      pendingMessages: this.state.pendingMessages.filter((pending) => pending.id !== id),
+      outgoing: this.state.outgoing.filter((pending) => pending.id !== id),
     });
     return files;
   }
 
   #update(id, change) {
     const changed = (pending) => (pending.id === id ? { ...pending, ...change } : pending);
-    this.set({ pendingMessages: this.state.pendingMessages.map(changed) });
+    this.set({ outgoing: this.state.outgoing.map(changed) });
   }
 
   // One at a time, so that they arrive in the order in which they were written.
   #flush = coalesced(async () => {
-    for (const pending of this.state.pendingMessages.filter(({ state }) => state === "unsent")) {
+    for (const pending of this.state.outgoing.filter(({ state }) => state === "unsent")) {
       try {
         await this.#send(pending);
       } catch (error) {

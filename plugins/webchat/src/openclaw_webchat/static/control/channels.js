@@ -1,10 +1,9 @@
-import { useAction } from "../lib/hooks.js";
+import { useAction, usePolled } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { html, useEffect, useState } from "../lib/view.js";
 import { Failure, Loaded } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
 import { encode } from "../vendor/qr.js";
-import { usePolled } from "./polling.js";
 
 const TONES = { connected: "ok", "needs-login": "warning", down: "warning", failed: "error" };
 

@@ -1,12 +1,11 @@
 // The page of pending and paired devices and channel senders.
-import { useAction, useCall } from "../lib/hooks.js";
+import { useAction, useCall, usePolled } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { escapeInvisible } from "../lib/text.js";
 import { html, useState } from "../lib/view.js";
 import { Confirm } from "../ui/dialog.js";
 import { Failure, Loaded } from "../ui/notice.js";
 import { Time } from "../ui/time.js";
-import { usePolled } from "./polling.js";
 
 const EVENTS = ["device.pair.requested", "device.pair.resolved", "presence"];
 

@@ -1,5 +1,7 @@
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "./view.js";
 
+const POLL_MS = 3000;
+
 export function useEvent(client, event, listener) {
   const latest = useRef();
   latest.current = listener;
@@ -58,6 +60,21 @@ export function useCall(client, method, params = {}, events = []) {
 /** `useCall` with no params, which calls nothing unless the gateway offers the method. */
 export const useOptionalCall = (client, method, events) =>
   useCall(client, client.can(method) ? method : null, {}, events);
+
+/** `useOptionalCall` for what no event announces. It polls only while the page is visible. */
+export function usePolled(client, method) {
+  const call = useOptionalCall(client, method);
+  useInterval(() => document.hidden || call.reload(), POLL_MS);
+  return call;
+}
+
+/** Calls the first render's `tick` every `ms` while the component is mounted. */
+export function useInterval(tick, ms) {
+  useEffect(() => {
+    const timer = setInterval(tick, ms);
+    return () => clearInterval(timer);
+  }, []);
+}
 
 /** For a button that calls the gateway: `run(task)` keeps its progress and its failure. */
 export function useAction() {

@@ -22,8 +22,8 @@ export function nodeName(nodes, id) {
   return nodes?.find(({ nodeId }) => nodeId === id)?.displayName || id.slice(0, 12);
 }
 
-/** With its owner, if that is not who is signed in. */
-export function nodeNameWithOwner(client, nodes, id) {
+/** A node's name, with its owner's if that is not who is signed in. */
+export function nodeLabel(client, nodes, id) {
   const [node, owner] = [nodeName(nodes, id), nodes?.find(({ nodeId }) => nodeId === id)?.userId];
   return owner && owner !== client.hello.auth.userId ? t("node.of", { node, owner }) : node;
 }

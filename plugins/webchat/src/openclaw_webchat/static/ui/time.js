@@ -1,5 +1,6 @@
+import { useInterval } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
-import { html, useEffect, useState } from "../lib/view.js";
+import { html, useState } from "../lib/view.js";
 
 const MINUTE = 60_000;
 const UNITS = [
@@ -24,10 +25,7 @@ function formatsFor(lang) {
 
 export function Time({ at }) {
   const [, setNow] = useState();
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), MINUTE);
-    return () => clearInterval(timer);
-  }, []);
+  useInterval(() => setNow(Date.now()), MINUTE);
   if (!at) return null;
   const { relative, date, full } = formatsFor(document.documentElement.lang);
   const span = at - Date.now();

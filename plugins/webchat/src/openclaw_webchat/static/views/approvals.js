@@ -1,8 +1,8 @@
-import { useAction } from "../lib/hooks.js";
+import { useAction, useInterval } from "../lib/hooks.js";
 import { t } from "../lib/i18n.js";
 import { address } from "../lib/route.js";
 import { escapeInvisible, nodeName } from "../lib/text.js";
-import { html, useEffect, useState } from "../lib/view.js";
+import { html, useState } from "../lib/view.js";
 import { Icon } from "../ui/icon.js";
 import { Failure } from "../ui/notice.js";
 
@@ -10,10 +10,7 @@ const BUTTON_CLASSES = { "allow-once": "primary", deny: "danger" };
 
 function Countdown({ until }) {
   const [now, setNow] = useState(Date.now());
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
+  useInterval(() => setNow(Date.now()), 1000);
   const seconds = Math.max(0, Math.round((until - now) / 1000));
   const time = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
   return html`<span class="muted small" role="timer">${t("approval.left", { time })}</span>`;

@@ -25,17 +25,8 @@ function Pages({ pages, currentRoute, lang }) {
 }
 
 /** A column on a desktop, and a drawer on a phone. */
-export function Sidebar({
-  client,
-  lang,
-  theme,
-  sessionKey,
-  agentId,
-  currentRoute,
-  pages,
-  isOpen,
-  onClose,
-}) {
+export function Sidebar({ client, lang, theme, sessionKey, agentId, ...menu }) {
+  const { currentRoute, pages, isOpen, onClose } = menu;
   const [isLeaving, setLeaving] = useState(false);
   const nav = useRef();
   useEffect(() => {
