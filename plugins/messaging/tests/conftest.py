@@ -1,4 +1,4 @@
-"""A channel with no wire under it, for what does not depend on a platform."""
+"""An in-memory channel. Unlike the kit's `FakeChannel`, it can refuse, stall and disconnect."""
 
 import asyncio
 import itertools
@@ -19,7 +19,7 @@ class ChatSettings(ChannelSettings):
     token: SecretStr = SecretStr("")
 
 
-class Platform:
+class FaultyPlatform:
     """`posts` holds what the chats show now, and `calls` all that was ever asked of them."""
 
     def __init__(self, claw, model):
@@ -45,7 +45,7 @@ class Platform:
     async def start(self, *config, clock=None, wait=True, **plugins):
         platform = self
 
-        class Bound(Wire):
+        class Bound(FaultyTransport):
             chat = platform
 
         channels = [
@@ -120,7 +120,7 @@ def returning(value):
     return lambda: value
 
 
-class Wire(Transport):
+class FaultyTransport(Transport):
     async def listen(self):
         chat = self.chat
         self.name = f"{self.link.account.channel.name}/{self.link.account_id}"
@@ -174,4 +174,4 @@ class Wire(Transport):
 
 @pytest.fixture
 def chat(claw, model):
-    return Platform(claw, model)
+    return FaultyPlatform(claw, model)

@@ -10,7 +10,7 @@ from openclaw_testkit import eventually
 
 async def test_with_no_channel_nothing_is_opened_imported_or_offered(claw, model):
     claw.configure(model.config, {"plugins": {"deny": [f"channel-{name}" for name in PACKAGED]}})
-    claw.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    claw.env["PYTHONVERBOSE"] = "1"  # The import profile leaves out lazy imports.
     daemon = await claw.up()
     client = await claw.connect()
     await client.ask("hi")

@@ -5,7 +5,7 @@ import logging
 import pytest
 
 from openclaw import RemoteFile
-from openclaw_messaging.inbound.keys import part
+from openclaw_messaging.keys import key_part
 from openclaw_testkit import Answer
 
 OPEN = {"dmPolicy": "open", "allowFrom": ["ann", "*"]}
@@ -107,7 +107,7 @@ async def test_ids_that_look_alike_never_share_a_conversation(chat):
         assert b"hush" not in (await chat.ask("hush".upper(), sender)).raw
         assert len(chat.model.requests[-1].messages) == 1
     assert len((await chat.ask("hi", "bob", via="other/default")).messages) == 1
-    assert part("+15550100123") == "+15550100123"
+    assert key_part("+15550100123") == "+15550100123"
 
 
 async def test_linked_identities_share_a_conversation(chat):

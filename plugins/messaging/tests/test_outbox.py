@@ -141,7 +141,7 @@ async def test_a_reply_waits_out_a_stop_and_a_late_channel(chat, claw, clock):
     assert {post.to.thread_id for post in chat.posts.values()} == {"7"}
 
 
-async def test_old_letters_expire_and_are_listed(chat, claw, clock):
+async def test_old_messages_expire_and_are_listed(chat, claw, clock):
     host = await chat.start(clock=clock)
     send = host.services[MESSAGING].send
     await send(ANN, "confirmed", key="first")
@@ -198,13 +198,13 @@ async def test_send_keeps_its_key_across_a_restart_and_tells_a_failure(chat, cla
     assert chat.texts() == ["hi"] and (await chat.status())[0].undelivered == 1
 
 
-async def test_an_outcome_handed_over_again_is_not_sent_again(chat, claw):
+async def test_an_outcome_that_comes_twice_is_not_sent_again(chat, claw):
     chat.configure(blockStreaming=True)
     host = await chat.start()
     await chat.ask("hi")
     await host.services[CONVERSATIONS].wait(chat.last_message.caller, chat.last_message.id)
     ended = claw.hooks.of("agent_end")[0]
-    await host.services[MESSAGING].hand_over(ended["run"], ended["outcome"])
+    await host.services[MESSAGING].on_outcome(ended["run"], ended["outcome"])
     await chat.ask("more")
     assert len(chat.texts()) == 2
 

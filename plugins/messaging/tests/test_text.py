@@ -5,7 +5,7 @@ import pytest
 
 from openclaw import RichText
 from openclaw_messaging.api import render, utf16_length
-from openclaw_messaging.text.blocks import Chunker, as_markdown, fence_after, unsaid
+from openclaw_messaging.text.blocks import BlockSplitter, as_markdown, fence_after, without_blocks
 from openclaw_messaging.text.markdown import parse
 from openclaw_messaging.text.splitting import split
 
@@ -122,22 +122,22 @@ def test_the_work_of_splitting_grows_with_the_text():
     ids=["paragraph", "line", "sentence", "Chinese sentence", "anywhere"],
 )
 def test_a_block_ends_at_the_best_break(text, length):
-    assert len(next(Chunker(800, 1200, "paragraph").feed(text)).source) == length
+    assert len(next(BlockSplitter(800, 1200, "paragraph").feed(text)).source) == length
 
 
 @pytest.mark.parametrize("seed", range(100))
 def test_blocks_make_up_the_text_and_none_is_said_again(seed):
     rng = random.Random(seed)
-    text, chunker = scribble(rng), Chunker(80, 120, "paragraph")
+    text, splitter = scribble(rng), BlockSplitter(80, 120, "paragraph")
     deltas = re.findall(f".{{1,{rng.randrange(1, 300)}}}", text, re.DOTALL)
-    blocks = [*(block for delta in deltas for block in chunker.feed(delta)), chunker.finish()]
+    blocks = [*(block for delta in deltas for block in splitter.feed(delta)), splitter.finish()]
     sources = [block.source for block in blocks]
     assert "".join(sources) == text
     assert all(80 <= len(source) <= 120 for source in sources[:-1])
     assert all(fence_after(as_markdown([block])) is None for block in blocks)
-    assert unsaid([text], sources) == []
+    assert without_blocks([text], sources) == []
     count = rng.randrange(len(sources))
-    rest = "".join(unsaid([text], sources[:count]))
+    rest = "".join(without_blocks([text], sources[:count]))
     assert squeezed(rest).endswith(squeezed("".join(sources[count:])))
     assert len(rest) <= len("".join(sources[count:])) + 201
 

@@ -2,101 +2,99 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Any
 
-from openclaw import Command, hookimpl
+import openclaw
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+with lazy_imports():
+    import asyncio
 
     from openclaw import Check, Host, Method, Route, Service, Settings, Tool
+    from openclaw_commons.versions import version_check
+    from openclaw_messaging import service, settings, tool
+    from openclaw_messaging.checks import check_channels
+    from openclaw_messaging.cli.channels import channels
+    from openclaw_messaging.cli.pairing import pairing
+    from openclaw_messaging.cli.route import route
+    from openclaw_messaging.methods import (
+        approve,
+        list_pairings,
+        list_undelivered,
+        login,
+        logout,
+        restart,
+        retry,
+        revoke,
+        send,
+        status,
+        webhook,
+    )
+    from openclaw_messaging.stores.schema import MIGRATIONS
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
+def register_commands() -> list[Command]:
     return [
-        Command("channels", "Set up and watch chat apps.", f"{__name__}.cli.channels:channels"),
-        Command("pairing", "Let people in who wrote to a bot.", f"{__name__}.cli.pairing:pairing"),
-        Command("route", "See which agent a sender reaches.", f"{__name__}.cli.route:route"),
+        Command("channels", "Set up and watch chat apps.", channels),
+        Command("pairing", "Let people in who wrote to a bot.", pairing),
+        Command("route", "See which agent a sender reaches.", route),
     ]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_messaging.settings import MessagingSettings
-
-    return MessagingSettings
+    return settings.MessagingSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw_messaging.service import SERVICE
-
-    return [SERVICE]
+async def register_services() -> list[Service[Any]]:
+    return [service.SERVICE]
 
 
 @hookimpl
-async def register_tools(host: Host) -> Iterable[Tool]:
-    from openclaw_messaging.service import has_channels
-
-    if not has_channels(host):
-        return []
-    from openclaw_messaging.tool import message
-
-    return [message]
+async def register_tools(host: Host) -> list[Tool]:
+    return [tool.message] if service.has_channels(host) else []
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import MESSAGING, Method
-
+async def register_methods() -> list[Method[Any]]:
+    method = partial(Method, needs=openclaw.MESSAGING)
     return [
-        Method(name, f"{__name__}.methods:{handler}", scope=f"operator.{scope}", needs=MESSAGING)
-        for name, handler, scope in (
-            ("send", "send", "write"),
-            ("channels.status", "status", "read"),
-            ("channels.login", "login", "admin"),
-            ("channels.logout", "logout", "admin"),
-            ("channels.restart", "restart", "admin"),
-            ("channels.pairing.list", "pairings", "admin"),
-            ("channels.pairing.approve", "approve", "admin"),
-            ("channels.pairing.revoke", "revoke", "admin"),
-            ("channels.undelivered", "list_undelivered", "admin"),
-            ("channels.retry", "retry", "admin"),
-        )
+        method("send", send, scope="operator.write"),
+        method("channels.status", status, scope="operator.read"),
+        method("channels.login", login),
+        method("channels.logout", logout),
+        method("channels.restart", restart),
+        method("channels.pairing.list", list_pairings),
+        method("channels.pairing.approve", approve),
+        method("channels.pairing.revoke", revoke),
+        method("channels.undelivered", list_undelivered),
+        method("channels.retry", retry),
     ]
 
 
 @hookimpl
-async def register_routes(host: Host) -> Iterable[Route]:
-    from openclaw import Route
-
-    async def handle(request: Any) -> Any:
-        from openclaw_messaging.methods import webhook
-
-        return await webhook(host, request)
-
-    return [Route("/channels/{channel}/{account}", handle, "POST", public=True)]
+async def register_routes(host: Host) -> list[Route]:
+    return [Route("/channels/{channel}/{account}", partial(webhook, host), "POST", public=True)]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-    from openclaw_commons.versions import version_check
-
-    return [
-        Check("channels", deferred(f"{__name__}.checks:check")),
-        version_check("messaging.sqlite", "openclaw_messaging.store:MIGRATIONS"),
-    ]
+async def register_checks() -> list[Check]:
+    return [Check("channels", check_channels), version_check("messaging.sqlite", MIGRATIONS)]
 
 
 @hookimpl
 async def config_changed(host: Host) -> None:
-    import asyncio
-
-    from openclaw_messaging.service import gate_of
+    async def apply() -> None:
+        messaging, registry = service.messaging_of(host), host.registry
+        if host.services.get(openclaw.CONVERSATIONS) and messaging.is_needed:
+            await (await messaging.open()).supervisor.apply_config()
+            if tool.message.name not in registry.tools:
+                registry.tools.add(
+                    registry.services.owners[openclaw.MESSAGING.name], [tool.message]
+                )
 
     # A transport may take longer to end than a hook is given.
-    await asyncio.shield(host.tasks.spawn("channels", gate_of(host).apply_config()))
+    await asyncio.shield(host.tasks.spawn("channels", apply()))

@@ -1,4 +1,4 @@
-"""The accounts that the config names."""
+"""The channel accounts in the config."""
 
 from __future__ import annotations
 
@@ -8,17 +8,23 @@ from typing import Any, cast
 
 from pydantic import SecretStr
 
-from openclaw import Address, Channel, ClawError, Host, did_you_mean
+from openclaw import Address, Channel, ChannelMessage, ClawError, Host, did_you_mean
 from openclaw_messaging.channel_settings import DEFAULT_ACCOUNT, ChannelSettings
 
 PACKAGED = ("discord", "slack", "telegram", "whatsapp")
 
 
 @dataclass(frozen=True)
-class Account:
+class ChannelAccount:
+    """One bot or linked account on a channel, with its own keys over the channel's."""
+
     channel: Channel
     id: str
     settings: ChannelSettings
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.channel.name, self.id
 
     @property
     def name(self) -> str:
@@ -36,12 +42,12 @@ class Account:
     @property
     def problem(self) -> str | None:
         if missing := [key for key, value in self.credentials.items() if not value]:
-            return f"{' and '.join(missing)} must be set; run `claw channels add {self.arguments}`"
+            command = f"claw channels add {self.cli_arguments}"
+            return f"{' and '.join(missing)} must be set; run `{command}`"
         return None
 
     @property
-    def arguments(self) -> str:
-        """How commands name it."""
+    def cli_arguments(self) -> str:
         return self.name.replace("/", " --account ")
 
     @property
@@ -52,6 +58,9 @@ class Account:
 
     def address(self, to: str, thread_id: str | None = None) -> Address:
         return Address(channel=self.channel.name, account_id=self.id, to=to, thread_id=thread_id)
+
+    def chat_of(self, message: ChannelMessage) -> Address:
+        return self.address(message.chat_id, message.thread_id)
 
     def normalise(self, typed: str) -> str:
         return self.channel.normalise(typed.strip().removeprefix(f"{self.channel.name}:"))
@@ -66,17 +75,19 @@ class Account:
         return [rest for channel, _, rest in pairs if channel.lower() == self.channel.name]
 
 
-def configured_accounts(host: Host) -> list[Account]:
-    return [each for channel in host.registry.channels.values() for each in _of(host, channel)]
+def configured_accounts(host: Host) -> list[ChannelAccount]:
+    return [
+        each for channel in host.registry.channels.values() for each in _accounts_of(host, channel)
+    ]
 
 
 def find_channel(host: Host, name: str) -> Channel:
     if channel := host.registry.channels.get(name.lower()):
         return channel
-    raise ClawError(f"there is no channel {name!r}. {how_to_get(host, name.lower())}")
+    raise ClawError(f"there is no channel {name!r}. {install_hint(host, name.lower())}")
 
 
-def how_to_get(host: Host, name: str) -> str:
+def install_hint(host: Host, name: str) -> str:
     if name in PACKAGED:
         return (
             f"Install it with `claw plugins install {name}`, and restart the gateway. "
@@ -86,7 +97,9 @@ def how_to_get(host: Host, name: str) -> str:
     return hint.strip() or "Install the plugin that provides it."
 
 
-def pick(accounts: Iterable[Account], channel: str, account_id: str | None) -> Account:
+def pick_account(
+    accounts: Iterable[ChannelAccount], channel: str, account_id: str | None
+) -> ChannelAccount:
     """With no id, return the channel's default account, or else its first."""
     own = {each.id: each for each in accounts if each.channel.name == channel.lower()}
     if not own:
@@ -105,7 +118,7 @@ def section_of(host: Host, channel: Channel) -> ChannelSettings | None:
     )
 
 
-def _of(host: Host, channel: Channel) -> list[Account]:
+def _accounts_of(host: Host, channel: Channel) -> list[ChannelAccount]:
     if (section := section_of(host, channel)) is None:
         return []
     secret = tuple(_credential_fields(channel).values())
@@ -114,7 +127,7 @@ def _of(host: Host, channel: Channel) -> list[Account]:
     if DEFAULT_ACCOUNT not in ids and (not ids or has_own_credential):
         ids.insert(0, DEFAULT_ACCOUNT)
     return [
-        Account(
+        ChannelAccount(
             channel, id, section.for_account(id, not_inherited=secret * (id != DEFAULT_ACCOUNT))
         )
         for id in ids

@@ -1,47 +1,18 @@
 """What channel packages and importers may use of this one."""
 
-from __future__ import annotations
+from openclaw import lazy_imports
 
-from typing import TYPE_CHECKING
-
-from openclaw_messaging.channel_settings import ChannelSettings, proxy_check
-from openclaw_messaging.settings import Coalesce
-from openclaw_messaging.toolbox import (
-    Marker,
-    http_error,
-    join_lines,
-    read_limited,
-    read_state,
-    render,
-    utf16_length,
-    write_state,
-)
-
-if TYPE_CHECKING:
-    from openclaw_messaging.importing import add_sender, conversation_of
-else:
-
-    def __getattr__(name):
-        # Every channel imports this module as the config is read, and must not pay for these.
-        if name not in ("add_sender", "conversation_of"):
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from openclaw_messaging import importing
-
-        return getattr(importing, name)
-
-
-__all__ = [
-    "ChannelSettings",
-    "Coalesce",
-    "Marker",
-    "add_sender",
-    "conversation_of",
-    "http_error",
-    "join_lines",
-    "proxy_check",
-    "read_limited",
-    "read_state",
-    "render",
-    "utf16_length",
-    "write_state",
-]
+with lazy_imports(export=True):
+    from openclaw_messaging.channel_helpers import Marker as Marker
+    from openclaw_messaging.channel_helpers import http_error as http_error
+    from openclaw_messaging.channel_helpers import join_lines as join_lines
+    from openclaw_messaging.channel_helpers import read_limited as read_limited
+    from openclaw_messaging.channel_helpers import read_state as read_state
+    from openclaw_messaging.channel_helpers import render as render
+    from openclaw_messaging.channel_helpers import utf16_length as utf16_length
+    from openclaw_messaging.channel_helpers import write_state as write_state
+    from openclaw_messaging.channel_settings import ChannelSettings as ChannelSettings
+    from openclaw_messaging.channel_settings import proxy_check as proxy_check
+    from openclaw_messaging.importing import add_sender as add_sender
+    from openclaw_messaging.importing import conversation_of as conversation_of
+    from openclaw_messaging.settings import Coalesce as Coalesce

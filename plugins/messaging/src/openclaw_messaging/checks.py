@@ -6,26 +6,22 @@ from collections.abc import Iterator
 
 from openclaw import Finding, Host, did_you_mean
 from openclaw_commons.roster import Roster
-from openclaw_messaging.accounts import Account, configured_accounts, how_to_get
-from openclaw_messaging.inbound.admission import written_owners
-from openclaw_messaging.inbound.pairing import Pairings
+from openclaw_messaging.accounts import ChannelAccount, configured_accounts, install_hint
+from openclaw_messaging.inbound.admission import configured_owners
 from openclaw_messaging.settings import MessagingSettings
-from openclaw_messaging.store import open_database
+from openclaw_messaging.stores import read_senders
 
 
-async def check(host: Host) -> list[Finding]:
+async def check_channels(host: Host) -> list[Finding]:
     settings = host.config.get(MessagingSettings)
     agents = [each.id for each in host.config.get(Roster).list] or ["main"]
     accounts = configured_accounts(host)
     findings = [*_packages(host), *_bindings(settings, agents, accounts)]
-    paired_owners = set()
-    if accounts and (database := open_database(host.paths)).path.exists():
-        async with database:
-            pairings = await Pairings(database, host.clock).all()
-        paired_owners = {(each.channel, each.account_id) for each in pairings if each.is_owner}
+    pairings = await read_senders(host, lambda store: store.pairings()) if accounts else None
+    paired_owners = {(each.channel, each.account_id) for each in pairings or () if each.is_owner}
     for account in (each for each in accounts if each.settings.enabled):
-        has_owner = (account.channel.name, account.id) in paired_owners or any(
-            written_owners(settings, account, agent) for agent in agents
+        has_owner = account.key in paired_owners or any(
+            configured_owners(settings, account, agent) for agent in agents
         )
         findings += list(_account(account, has_owner)) or [
             Finding("ok", f"{account.name} is set up")
@@ -38,11 +34,11 @@ def _packages(host: Host) -> Iterator[Finding]:
     for name in sections if isinstance(sections, dict) else ():
         if name not in host.registry.channels:
             message = f"channels.{name} is configured, but no plugin provides it"
-            yield Finding("error", message, how_to_get(host, name))
+            yield Finding("error", message, install_hint(host, name))
 
 
 def _bindings(
-    settings: MessagingSettings, agents: list[str], accounts: list[Account]
+    settings: MessagingSettings, agents: list[str], accounts: list[ChannelAccount]
 ) -> Iterator[Finding]:
     for index, binding in enumerate(settings.bindings):
         name, match = f"bindings[{index}]", binding.match
@@ -58,7 +54,7 @@ def _bindings(
             yield Finding("warning", message, "Correct it, or run `claw channels add`.")
 
 
-def _account(account: Account, has_owner: bool) -> Iterator[Finding]:
+def _account(account: ChannelAccount, has_owner: bool) -> Iterator[Finding]:
     name, settings = account.name, account.settings
     if account.problem:
         yield Finding("error", f"{name} cannot start", f"{account.problem}.")

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 from dataclasses import replace
 
 from openclaw import Caller, ChannelMessage, Host
-from openclaw_messaging.accounts import Account, configured_accounts, find_channel, pick
-from openclaw_messaging.inbound import bindings
-from openclaw_messaging.inbound.admission import judge
-from openclaw_messaging.inbound.pairing import Pairings
-from openclaw_messaging.store import open_database
+from openclaw_messaging.accounts import (
+    ChannelAccount,
+    configured_accounts,
+    find_channel,
+    pick_account,
+)
+from openclaw_messaging.inbound.admission import admit
+from openclaw_messaging.stores import MessagingStores, read_senders
 
 
 async def add_sender(
@@ -19,15 +21,11 @@ async def add_sender(
     """Let a sender in as `claw pairing approve` does. Return False if they are paired already."""
     account = _account(host, channel, account_id)
     sender = account.normalise(sender)
-    database = open_database(host.paths)
-    if dry_run and not await asyncio.to_thread(database.path.exists):
-        return True
-    async with database:
-        pairings = Pairings(database, host.clock)
-        if await pairings.standing(account, (sender,)):
-            return False
-        if not dry_run:
-            await pairings.admit(account, sender)
+    if await read_senders(host, lambda store: store.paired_role(account, sender)):
+        return False
+    if not dry_run:
+        async with MessagingStores(host) as stores:
+            await stores.senders.add_guest(account, sender)
     return True
 
 
@@ -38,14 +36,10 @@ async def conversation_of(
     account = _account(host, channel, account_id)
     sender, chat = account.normalise(message.sender_id), account.normalise(message.chat_id)
     message = replace(message, sender_id=sender, chat_id=chat)
-    paired, database = None, open_database(host.paths)
-    if await asyncio.to_thread(database.path.exists):
-        async with database:
-            paired = await Pairings(database, host.clock).standing(account, (sender,))
-    routing = replace(bindings.route(host, account, message), agent_id=agent_id)
-    verdict = judge(host, account, message, routing, paired)
-    return verdict.session_key, verdict.caller
+    paired = await read_senders(host, lambda store: store.paired_role(account, sender))
+    admission = admit(host, account, message, paired, agent_id)
+    return admission.session_key, admission.caller
 
 
-def _account(host: Host, channel: str, account_id: str | None) -> Account:
-    return pick(configured_accounts(host), find_channel(host, channel).name, account_id)
+def _account(host: Host, channel: str, account_id: str | None) -> ChannelAccount:
+    return pick_account(configured_accounts(host), find_channel(host, channel).name, account_id)

@@ -3,15 +3,11 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PositiveFloat,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from openclaw import Settings
 from openclaw_commons.names import Names, channels
+from openclaw_commons.per_agent import PerAgent
 from openclaw_commons.roster import AgentId
 from openclaw_commons.sections import on_demand
 
@@ -37,15 +33,17 @@ Identity = Annotated[
 ]
 
 
-class Peer(Settings):
+class _Peer(Settings):
     kind: Literal["direct", "dm", "group", "channel"]
     id: str
 
 
-class Match(Settings):
+class BindingMatch(Settings):
+    """The messages that a binding applies to."""
+
     channel: str
     account_id: str = "*"
-    peer: Peer | None = None
+    peer: _Peer | None = None
     guild_id: str | None = None
     team_id: str | None = None
     roles: tuple[str, ...] = ()
@@ -57,27 +55,31 @@ class Match(Settings):
         return self
 
 
-class Scope(Settings):
+class _BindingSession(Settings):
     dm_scope: DmScope | None = None
 
 
 class Binding(Settings):
+    """An entry of `bindings`, which sends matching messages to one agent."""
+
     type: Literal["route"] = "route"
     agent_id: AgentId
     comment: str = ""
-    match: Match
-    session: Scope | None = None
+    match: BindingMatch
+    session: _BindingSession | None = None
 
 
-class Owners(Settings):
+class _Commands(Settings):
     owner_allow_from: tuple[Identity, ...] | None = None
 
 
-class GroupChat(Settings):
+class _GroupChat(Settings):
     mention_patterns: tuple[Annotated[str, AfterValidator(_pattern)], ...] | None = None
 
 
 class BlockSize(Settings):
+    """Where a streamed reply is cut into blocks."""
+
     min_chars: int = Field(default=800, ge=1)
     max_chars: int = Field(default=1200, ge=20)
     break_preference: Literal["paragraph", "newline", "sentence"] = "paragraph"
@@ -96,15 +98,9 @@ class _Defaults(Settings):
     block_streaming_coalesce: Annotated[Coalesce, on_demand(Coalesce)] | None = None
 
 
-class AgentEntry(Settings):
-    id: AgentId
-    commands: Owners | None = None
-    group_chat: GroupChat | None = None
-
-
-class _Agents(Settings):
-    defaults: _Defaults = Field(default_factory=_Defaults)
-    list: tuple[Annotated[AgentEntry, on_demand(AgentEntry)], ...] = ()
+class _Agent(Settings):
+    commands: Annotated[_Commands, on_demand(_Commands)] | None = None
+    group_chat: Annotated[_GroupChat, on_demand(_GroupChat)] | None = None
 
 
 class _Session(Settings):
@@ -113,14 +109,16 @@ class _Session(Settings):
 
 
 class _Messages(Settings):
-    group_chat: Annotated[GroupChat, on_demand(GroupChat)] | None = None
+    group_chat: Annotated[_GroupChat, on_demand(_GroupChat)] | None = None
     expire_after_minutes: PositiveFloat = 360
 
 
 class MessagingSettings(Settings):
-    agents: _Agents = Field(default_factory=_Agents)
+    """Bindings, owners, session scope, mentions and block streaming."""
+
+    agents: PerAgent[_Defaults, _Agent] = Field(default_factory=PerAgent[_Defaults, _Agent])
     bindings: tuple[Annotated[Binding, on_demand(Binding)], ...] = ()
-    commands: Annotated[Owners, on_demand(Owners)] | None = None
+    commands: Annotated[_Commands, on_demand(_Commands)] | None = None
     messages: Annotated[_Messages, on_demand(_Messages)] = Field(
         default_factory=_Messages.model_construct
     )
@@ -128,20 +126,14 @@ class MessagingSettings(Settings):
         default_factory=_Session.model_construct
     )
 
-    def owners_of(self, agent_id: str) -> tuple[str, ...] | None:
-        """Return `ownerAllowFrom` as it holds for an agent, or None if it is not set."""
-        for section in (*(e.commands for e in self.agents.list if e.id == agent_id), self.commands):
-            if section and section.owner_allow_from is not None:
-                return section.owner_allow_from
-        return None
-
-    def has_own_owners(self, agent_id: str) -> bool:
-        own = (each.commands for each in self.agents.list if each.id == agent_id)
-        return any(each and each.owner_allow_from is not None for each in own)
+    def agent_owners(self, agent_id: str) -> tuple[str, ...] | None:
+        """Return the agent's own `ownerAllowFrom`, if it has one."""
+        agent = self.agents.entries.get(agent_id)
+        return agent.commands.owner_allow_from if agent and agent.commands else None
 
     def mention_patterns(self, agent_id: str) -> tuple[str, ...]:
-        own = (each.group_chat for each in self.agents.list if each.id == agent_id)
-        for section in (*own, self.messages.group_chat):
+        agent = self.agents.entries.get(agent_id)
+        for section in (agent.group_chat if agent else None, self.messages.group_chat):
             if section and section.mention_patterns is not None:
                 return section.mention_patterns
         return ()

@@ -4,70 +4,67 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import suppress
 
-from openclaw import Address, ChannelMessage, Host, Transport
-from openclaw_messaging.accounts import Account, configured_accounts, pick
-from openclaw_messaging.connection import Connection
+from openclaw import Address, Host, Transport
+from openclaw_messaging.accounts import ChannelAccount, configured_accounts, pick_account
+from openclaw_messaging.connection import AccountConnection, Receiver
 
 log = logging.getLogger(__name__)
 
 
-class Supervisor:
-    def __init__(
-        self, host: Host, receive: Callable[[Account, ChannelMessage], Awaitable[None]]
-    ) -> None:
-        self.connections: dict[tuple[str, str], Connection] = {}
+class ConnectionSupervisor:
+    """Holds a connection for each configured account, and restarts those whose keys change."""
+
+    def __init__(self, host: Host, receive: Receiver) -> None:
+        self.connections: dict[tuple[str, str], AccountConnection] = {}
         self._host, self._receive = host, receive
         self._lock = asyncio.Lock()
         self._change = asyncio.Event()
         self._is_stopped = False
 
-    def accounts(self) -> list[Account]:
+    def accounts(self) -> list[ChannelAccount]:
         return [each.account for each in self.connections.values()]
 
-    def find(self, channel: str, account_id: str | None) -> Connection:
-        return self.connections[_key(pick(self.accounts(), channel, account_id))]
+    def find(self, channel: str, account_id: str | None) -> AccountConnection:
+        return self.connections[pick_account(self.accounts(), channel, account_id).key]
 
-    def account(self, to: Address) -> Account | None:
+    def account(self, to: Address) -> ChannelAccount | None:
         found = self.connections.get((to.channel, to.account_id))
         return found.account if found else None
 
-    def connection(self, to: Address) -> tuple[Account, Transport] | None:
+    def connected(self, to: Address) -> tuple[AccountConnection, Transport] | None:
         found = self.connections.get((to.channel, to.account_id))
         if found and found.transport and found.state == "connected":
-            return found.account, found.transport
+            return found, found.transport
         return None
 
-    def why_not(self, to: Address) -> str:
+    def why_not_connected(self, to: Address) -> str:
         if found := self.connections.get((to.channel, to.account_id)):
             return f"the account was {found.state}: {found.detail}".removesuffix(": ")
         return "the account is not in the config"
 
-    def sending(self, to: Address) -> AbstractAsyncContextManager[None]:
-        """Enter it straight after `connection` has given a transport."""
-        return self.connections[to.channel, to.account_id].sending()
+    async def wait_for_change(self, seconds: float) -> None:
+        """Wait until some account's state changes, for this long at most."""
+        with suppress(TimeoutError):
+            async with self._host.clock.timeout(seconds):
+                await self._change.wait()
 
-    def note_sent(self, to: Address) -> None:
-        if found := self.connections.get((to.channel, to.account_id)):
-            found.last_outbound_at = self._host.clock.now_ms()
-
-    async def changed(self) -> None:
-        """Wait until some account's state changes."""
-        await self._change.wait()
-
-    async def apply_config(self, *, anew: tuple[str, str] | None = None) -> None:
+    async def apply_config(self, *, restart: tuple[str, str] | None = None) -> None:
+        """`restart` is an account's key, since an edit under way may replace its connection."""
         async with self._lock:
             if self._is_stopped:
                 return
-            wanted = {_key(each): each for each in configured_accounts(self._host)}
+            wanted = {each.key: each for each in configured_accounts(self._host)}
             obstacles = _obstacles(wanted)
             ending = []
             for key, connection in self.connections.items():
                 account = wanted.get(key)
-                is_due = key == anew or key in obstacles
-                if account is None or is_due or _must_restart(connection, account):
+                is_due = (
+                    key == restart or key in obstacles or connection.state in ("failed", "disabled")
+                )
+                old = connection.account.transport_settings
+                if account is None or is_due or account.transport_settings != old:
                     ending.append(key)
                 if account:
                     connection.account, connection.settings = account, account.settings
@@ -79,17 +76,13 @@ class Supervisor:
                 for key, account in wanted.items()
             }
 
-    async def restart(self, connection: Connection) -> None:
-        """By its key, since an edit that is under way may replace this connection."""
-        await self.apply_config(anew=_key(connection.account))
-
     async def stop(self) -> None:
         self._is_stopped = True
         async with self._lock:
             await asyncio.gather(*(each.stop() for each in self.connections.values()))
 
-    def _connect(self, account: Account, obstacle: str | None) -> Connection:
-        connection = Connection(self._host, account, self._receive, self._announce)
+    def _connect(self, account: ChannelAccount, obstacle: str | None) -> AccountConnection:
+        connection = AccountConnection(self._host, account, self._receive, self._notify_change)
         if not account.settings.enabled:
             connection.set_state("disabled")
         elif obstacle:
@@ -99,22 +92,13 @@ class Supervisor:
             connection.start()
         return connection
 
-    def _announce(self) -> None:
+    def _notify_change(self) -> None:
         self._change.set()
         self._change = asyncio.Event()
 
 
-def _key(account: Account) -> tuple[str, str]:
-    return account.channel.name, account.id
-
-
-def _must_restart(connection: Connection, account: Account) -> bool:
-    is_same = connection.account.transport_settings == account.transport_settings
-    return not is_same or connection.state in ("failed", "disabled")
-
-
-def _obstacles(accounts: dict[tuple[str, str], Account]) -> dict[tuple[str, str], str]:
-    obstacles, holders = {}, dict[tuple[str, ...], Account]()
+def _obstacles(accounts: dict[tuple[str, str], ChannelAccount]) -> dict[tuple[str, str], str]:
+    obstacles, holders = {}, dict[tuple[str, ...], ChannelAccount]()
     for key, account in accounts.items():
         if not account.settings.enabled:
             obstacles[key] = "it is disabled"

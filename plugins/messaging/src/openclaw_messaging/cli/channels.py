@@ -2,17 +2,28 @@
 
 from __future__ import annotations
 
+import asyncio
 import sys
 import time
 from typing import Any
 
 import click
 
-from openclaw import ClawError
+from openclaw import ClawError, lazy_imports
 from openclaw_commons.console import echo_json, json_option
 from openclaw_commons.text import one_line
-from openclaw_messaging.cli.adding import add
-from openclaw_messaging.cli.common import account_option, awaited, call, place, say
+from openclaw_messaging.cli.add import add
+from openclaw_messaging.cli.common import (
+    account_name,
+    account_option,
+    call,
+    echo_line,
+)
+
+with lazy_imports():
+    import segno
+
+    from openclaw_client.api import connect
 
 LOGIN_SECONDS = 300
 
@@ -24,25 +35,24 @@ def channels() -> None:
 
 @channels.command()
 @json_option
-@awaited
-async def status(as_json: bool) -> None:
+def status(as_json: bool) -> None:
     """Show each account as the running gateway sees it. Exits with 1 if one is not connected."""
-    report = await call("channels.status")
+    report = call("channels.status")
     rows = [row for accounts in report["channelAccounts"].values() for row in accounts]
     if as_json:
         echo_json(report)
     else:
         for row in rows:
-            _show(row)
+            _show_status(row)
         if not rows:
-            say("No channel is set up. Add one with `claw channels add`.")
+            echo_line("No channel is set up. Add one with `claw channels add`.")
     if any(row["enabled"] and not row["connected"] for row in rows):
         raise click.exceptions.Exit(1)
 
 
-def _show(row: dict[str, Any]) -> None:
-    name = place(row["channel"], row["accountId"])
-    say(f"{name}: {row['state']}: {row['detail']}".removesuffix(": "))
+def _show_status(row: dict[str, Any]) -> None:
+    name = account_name(row["channel"], row["accountId"])
+    echo_line(f"{name}: {row['state']}: {row['detail']}".removesuffix(": "))
     facts = {
         "last message in": row.get("lastInboundAt") and _when(row["lastInboundAt"]),
         "last message out": row.get("lastOutboundAt") and _when(row["lastOutboundAt"]),
@@ -56,18 +66,19 @@ def _show(row: dict[str, Any]) -> None:
         facts["to go on"] = f"claw channels {verb} {name.replace('/', ' --account ')}"
     for label, value in facts.items():
         if value:
-            say(f"  {label:<17} {value}")
+            echo_line(f"  {label:<17} {value}")
 
 
 @channels.command()
 @click.argument("channel")
 @account_option
 @click.option("--phone", help="Link with a code for this number, rather than a QR code.")
-@awaited
-async def login(channel: str, account: str | None, phone: str | None) -> None:
+def login(channel: str, account: str | None, phone: str | None) -> None:
     """Link an account such as WhatsApp. The gateway must be running, since it keeps the session."""
-    from openclaw_client.api import connect
+    asyncio.run(_login(channel, account, phone))
 
+
+async def _login(channel: str, account: str | None, phone: str | None) -> None:
     params = {"channel": channel, "accountId": account, "phone": phone}
     shown, deadline = None, time.monotonic() + LOGIN_SECONDS
     async with connect() as client:
@@ -78,63 +89,58 @@ async def login(channel: str, account: str | None, phone: str | None) -> None:
             if phone:
                 now.pop("qr", None)
             if now != shown:
-                _invite(shown := now)
+                _show_login(shown := now)
             now = await client.call("channels.login", {**params, "wait": True})
-    say(f"{channel} is linked and connected.")
+    echo_line(f"{channel} is linked and connected.")
 
 
-def _invite(login: dict[str, Any]) -> None:
+def _show_login(login: dict[str, Any]) -> None:
     if login.get("qr"):
-        import segno
-
         segno.make_qr(login["qr"], error="l").terminal(sys.stdout, compact=True)
     if login.get("code"):
-        say(f"Your code: {login['code']}")
+        echo_line(f"Your code: {login['code']}")
     if login["detail"]:
-        say(login["detail"])
+        echo_line(login["detail"])
 
 
 @channels.command()
 @click.argument("channel")
 @account_option
-@awaited
-async def logout(channel: str, account: str | None) -> None:
+def logout(channel: str, account: str | None) -> None:
     """Unlink an account."""
-    await call("channels.logout", channel=channel, accountId=account)
-    say(f"{channel} is unlinked.")
+    call("channels.logout", channel=channel, accountId=account)
+    echo_line(f"{channel} is unlinked.")
 
 
 @channels.command()
 @click.argument("channel")
 @account_option
-@awaited
-async def restart(channel: str, account: str | None) -> None:
+def restart(channel: str, account: str | None) -> None:
     """Connect an account anew, as after mending something on the platform's side."""
-    await call("channels.restart", channel=channel, accountId=account)
-    say(f"{channel} is starting. `claw channels status` shows how that goes.")
+    call("channels.restart", channel=channel, accountId=account)
+    echo_line(f"{channel} is starting. `claw channels status` shows how that goes.")
 
 
 @channels.command()
 @click.option("--retry", type=int, metavar="ID", help="Put one back in the outbox.")
 @click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True)
 @json_option
-@awaited
-async def undelivered(retry: int | None, limit: int, as_json: bool) -> None:
+def undelivered(retry: int | None, limit: int, as_json: bool) -> None:
     """List the messages that failed or expired in the last 30 days."""
     if retry is not None:
-        await call("channels.retry", id=retry)
-        say(f"Message {retry} is back in the outbox.")
+        call("channels.retry", id=retry)
+        echo_line(f"Message {retry} is back in the outbox.")
         return
-    rows = (await call("channels.undelivered", limit=limit))["messages"]
+    rows = call("channels.undelivered", limit=limit)["messages"]
     if as_json:
         echo_json(rows)
         return
     for row in rows:
-        to = f"{place(row['to']['channel'], row['to']['accountId'])} {row['to']['to']}"
-        say(f"{row['id']}  {_when(row['at'])}  to {to}  {row['state']}: {row['error']}")
-        say(f"    {one_line(' '.join([row['text'], *row['files']]), 200)}")
+        to = f"{account_name(row['to']['channel'], row['to']['accountId'])} {row['to']['to']}"
+        echo_line(f"{row['id']}  {_when(row['at'])}  to {to}  {row['state']}: {row['error']}")
+        echo_line(f"    {one_line(' '.join([row['text'], *row['files']]), 200)}")
     if not rows:
-        say("Nothing is undelivered.")
+        echo_line("Nothing is undelivered.")
 
 
 def _when(ms: int) -> str:

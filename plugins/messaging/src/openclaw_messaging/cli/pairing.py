@@ -9,7 +9,12 @@ import click
 
 from openclaw import ClawError
 from openclaw_commons.console import echo_json, json_option
-from openclaw_messaging.cli.common import account_option, awaited, call, place, say
+from openclaw_messaging.cli.common import (
+    account_name,
+    account_option,
+    call,
+    echo_line,
+)
 
 
 @click.group()
@@ -20,17 +25,16 @@ def pairing() -> None:
 @pairing.command("list")
 @click.argument("channel", required=False)
 @json_option
-@awaited
-async def list_pairings(channel: str | None, as_json: bool) -> None:
+def list_pairings(channel: str | None, as_json: bool) -> None:
     """Show who waits, and who is paired."""
-    rows = (await call("channels.pairing.list", channel=channel))["pairings"]
+    rows = call("channels.pairing.list", channel=channel)["pairings"]
     if as_json:
         echo_json(rows)
         return
     for row in rows:
-        say(f"{row.get('code') or ('owner' if row['isOwner'] else 'guest'):<8}  {_who(row)}")
+        echo_line(f"{row.get('code') or ('owner' if row['isOwner'] else 'guest'):<8}  {_who(row)}")
     if not rows:
-        say("Nobody waits, and nobody is paired.")
+        echo_line("Nobody waits, and nobody is paired.")
 
 
 @pairing.command()
@@ -43,29 +47,24 @@ def approve(words: tuple[str, ...], owner: bool | None, as_json: bool) -> None:
         raise ClawError("give a code, or a channel and a code")
     if owner is None and sys.stdin.isatty() and not as_json:
         owner = click.confirm("Is this an owner, who gets your memory, files and tools?")
-    _approve(words[0] if len(words) == 2 else None, words[-1], bool(owner), as_json)
-
-
-@awaited
-async def _approve(channel: str | None, code: str, owner: bool, as_json: bool) -> None:
-    row = await call("channels.pairing.approve", channel=channel, code=code, owner=owner)
+    channel = words[0] if len(words) == 2 else None
+    row = call("channels.pairing.approve", channel=channel, code=words[-1], owner=bool(owner))
     if as_json:
         echo_json(row)
         return
-    say(f"{_who(row)} is now {'an owner' if owner else 'a guest'}.")
+    echo_line(f"{_who(row)} is now {'an owner' if owner else 'a guest'}.")
 
 
 @pairing.command()
 @click.argument("channel")
 @click.argument("sender")
 @account_option
-@awaited
-async def revoke(channel: str, sender: str, account: str | None) -> None:
+def revoke(channel: str, sender: str, account: str | None) -> None:
     """Undo a pairing, or turn a request down."""
-    await call("channels.pairing.revoke", channel=channel, senderId=sender, accountId=account)
-    say(f"{sender} is no longer paired.")
+    call("channels.pairing.revoke", channel=channel, senderId=sender, accountId=account)
+    echo_line(f"{sender} is no longer paired.")
 
 
 def _who(row: dict[str, Any]) -> str:
     name = f" ({row['name']})" if row["name"] else ""
-    return f"{place(row['channel'], row['accountId'])} {row['senderId']}{name}"
+    return f"{account_name(row['channel'], row['accountId'])} {row['senderId']}{name}"

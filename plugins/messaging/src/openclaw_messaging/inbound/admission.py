@@ -4,33 +4,39 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from openclaw import Caller, ChannelMessage, Host
-from openclaw_messaging.accounts import Account
+from openclaw_messaging import keys
+from openclaw_messaging.accounts import ChannelAccount
 from openclaw_messaging.channel_settings import Room
-from openclaw_messaging.inbound import keys
-from openclaw_messaging.inbound.bindings import Routing
+from openclaw_messaging.inbound.bindings import AgentChoice, choose_agent
 from openclaw_messaging.settings import MessagingSettings
+from openclaw_messaging.stores.senders import PairedRole
 
-Paired = Literal["owner", "guest"] | None
+Action = Literal["run", "overhear", "pair", "refuse"]
 
 
 @dataclass(frozen=True)
-class Verdict:
-    action: Literal["run", "overhear", "pair", "refuse"]
+class Admission:
+    """The decision about one incoming message."""
+
+    action: Action
+    """Start a turn, only add it to the group's history, offer a pairing code, or ignore it."""
     rule: str
+    """Why, in words."""
     caller: Caller
+    agent: AgentChoice
     session_key: str
-    instructions: str
-    """The owner's `systemPrompt` for the room."""
+    system_prompt: str | None
+    """The owner's instructions for the group."""
 
 
-class Rooms:
-    """The entries that cover a group message, the narrowest first."""
+class _Rooms:
+    """The config entries that cover a group message, the narrowest first."""
 
-    def __init__(self, account: Account, message: ChannelMessage) -> None:
+    def __init__(self, account: ChannelAccount, message: ChannelMessage) -> None:
         self._account = account
         self._entries: list[Room] = []
         self.is_named = False
@@ -63,15 +69,22 @@ class Rooms:
         return found[0] if found else None
 
 
-def judge(
-    host: Host, account: Account, message: ChannelMessage, routing: Routing, paired: Paired
-) -> Verdict:
+def admit(
+    host: Host,
+    account: ChannelAccount,
+    message: ChannelMessage,
+    paired: PairedRole,
+    agent_id: str | None = None,
+) -> Admission:
+    """Decide what happens to a message. An `agent_id` overrides the bindings' choice."""
+    agent = choose_agent(host, account, message)
+    agent = replace(agent, agent_id=agent_id or agent.agent_id)
     settings = host.config.get(MessagingSettings)
     ids = (message.sender_id, *message.sender_aliases)
-    owns = message.is_self or is_owner(settings, account, ids, routing.agent_id, paired)
+    owns = message.is_self or is_owner(settings, account, ids, agent.agent_id, paired)
     links = settings.session.identity_links.items()
     name = next((n for n, each in links if account.is_listed(ids, account.own_entries(each))), None)
-    rooms = None if message.kind == "direct" else Rooms(account, message)
+    rooms = None if message.kind == "direct" else _Rooms(account, message)
     caller = Caller(
         user_id=f"linked:{name}" if name else f"{account.channel.name}:{message.sender_id}",
         source_channel=account.channel.name,
@@ -80,41 +93,46 @@ def judge(
         is_trusted_group=bool(rooms and rooms.get("trusted")),
     )
     key = keys.session_key(
-        routing.agent_id,
-        account,
-        message,
-        routing.dm_scope,
-        is_guest=caller.is_guest,
-        linked_name=name,
+        agent.agent_id, account, message, agent.dm_scope, is_guest=caller.is_guest, linked_name=name
     )
     if rooms is None:
-        return Verdict(*_direct(account, ids, owns, paired), caller, key, "")
+        return Admission(*_direct_action(account, ids, owns, paired), caller, agent, key, None)
     if refusal := _group_refusal(account, ids, rooms):
-        return Verdict("refuse", refusal, caller, key, "")
-    patterns = settings.mention_patterns(routing.agent_id)
+        return Admission("refuse", refusal, caller, agent, key, None)
+    patterns = settings.mention_patterns(agent.agent_id)
     is_named = message.is_mention or any(re.search(p, message.text, re.I) for p in patterns)
     if is_named or rooms.get("require_mention") is False:
-        return Verdict("run", "the group is allowed", caller, key, rooms.get("system_prompt") or "")
-    return Verdict("overhear", "requireMention is on, and it names no bot", caller, key, "")
+        prompt = rooms.get("system_prompt")
+        return Admission("run", "the group is allowed", caller, agent, key, prompt)
+    rule = "requireMention is on, and it names no bot"
+    return Admission("overhear", rule, caller, agent, key, None)
 
 
 def is_owner(
-    settings: MessagingSettings, account: Account, ids: Iterable[str], agent_id: str, paired: Paired
+    settings: MessagingSettings,
+    account: ChannelAccount,
+    ids: Iterable[str],
+    agent_id: str,
+    paired: PairedRole,
 ) -> bool:
-    if paired == "owner" and not settings.has_own_owners(agent_id):
+    if paired == "owner" and settings.agent_owners(agent_id) is None:
         return True
-    return account.is_listed(ids, written_owners(settings, account, agent_id))
+    return account.is_listed(ids, configured_owners(settings, account, agent_id))
 
 
-def written_owners(settings: MessagingSettings, account: Account, agent_id: str) -> list[str]:
-    listed = settings.owners_of(agent_id)
+def configured_owners(
+    settings: MessagingSettings, account: ChannelAccount, agent_id: str
+) -> list[str]:
+    """Return the agent's `ownerAllowFrom`, else the global one, else the account's `allowFrom`."""
+    if (listed := settings.agent_owners(agent_id)) is None and settings.commands:
+        listed = settings.commands.owner_allow_from
     entries = account.settings.allow_from if listed is None else account.own_entries(listed)
     return [each for each in entries if each != "*"]
 
 
-def _direct(
-    account: Account, ids: tuple[str, ...], owns: bool, paired: Paired
-) -> tuple[Literal["run", "pair", "refuse"], str]:
+def _direct_action(
+    account: ChannelAccount, ids: tuple[str, ...], owns: bool, paired: PairedRole
+) -> tuple[Action, str]:
     policy, allowed = account.settings.dm_policy, account.settings.allow_from
     if policy == "disabled":
         return "refuse", "dmPolicy is disabled"
@@ -130,7 +148,7 @@ def _direct(
     return "refuse", f"dmPolicy is {policy}, and allowFrom names {lacking}"
 
 
-def _group_refusal(account: Account, ids: tuple[str, ...], rooms: Rooms) -> str | None:
+def _group_refusal(account: ChannelAccount, ids: tuple[str, ...], rooms: _Rooms) -> str | None:
     settings = account.settings
     if settings.group_policy == "disabled":
         return "groupPolicy is disabled"

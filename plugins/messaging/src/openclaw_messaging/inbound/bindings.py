@@ -6,44 +6,46 @@ from dataclasses import dataclass
 
 from openclaw import ChannelMessage, Host
 from openclaw_commons.roster import Roster
-from openclaw_messaging.accounts import Account
-from openclaw_messaging.settings import Binding, DmScope, Match, MessagingSettings
+from openclaw_messaging.accounts import ChannelAccount
+from openclaw_messaging.settings import Binding, BindingMatch, DmScope, MessagingSettings
 
 TIERS = ("peer", "parentPeer", "anyPeer", "guild+roles", "guild", "team", "account", "channel")
 
 
 @dataclass(frozen=True)
-class Standing:
-    """How one binding fared: the tier in which it matches, or why it does not."""
+class BindingResult:
+    """One binding tried on a message: the tier in which it matches, or why it does not."""
 
     index: int
     binding: Binding
     tier: str | None
-    miss: str | None
+    mismatch: str | None
 
 
 @dataclass(frozen=True)
-class Routing:
+class AgentChoice:
+    """The agent that a message goes to, and the bindings that decided it."""
+
     agent_id: str
     dm_scope: DmScope
-    winner: Standing | None
-    standings: list[Standing]
+    winner: BindingResult | None
+    results: list[BindingResult]
 
 
-def route(host: Host, account: Account, message: ChannelMessage) -> Routing:
+def choose_agent(host: Host, account: ChannelAccount, message: ChannelMessage) -> AgentChoice:
     settings = host.config.get(MessagingSettings)
-    standings = []
+    results = []
     for index, binding in enumerate(settings.bindings):
-        miss = _miss(binding.match, account, message)
-        tier = None if miss else _tier(binding.match, account, message)
-        standings.append(Standing(index, binding, tier, miss))
-    ranked = [(TIERS.index(each.tier), each.index) for each in standings if each.tier]
+        mismatch = _mismatch(binding.match, account, message)
+        tier = None if mismatch else _tier(binding.match, account, message)
+        results.append(BindingResult(index, binding, tier, mismatch))
+    ranked = [(TIERS.index(each.tier), each.index) for each in results if each.tier]
     if not ranked:
-        return Routing(default_agent(host), settings.session.dm_scope, None, standings)
-    winner = standings[min(ranked)[1]]
+        return AgentChoice(default_agent(host), settings.session.dm_scope, None, results)
+    winner = results[min(ranked)[1]]
     own_scope = winner.binding.session.dm_scope if winner.binding.session else None
     scope = own_scope or settings.session.dm_scope
-    return Routing(winner.binding.agent_id, scope, winner, standings)
+    return AgentChoice(winner.binding.agent_id, scope, winner, results)
 
 
 def default_agent(host: Host) -> str:
@@ -52,7 +54,7 @@ def default_agent(host: Host) -> str:
     return next((each.id for each in entries if each.default), entries[0].id if entries else "main")
 
 
-def _miss(match: Match, account: Account, message: ChannelMessage) -> str | None:
+def _mismatch(match: BindingMatch, account: ChannelAccount, message: ChannelMessage) -> str | None:
     if match.channel.lower() != account.channel.name:
         return f"it is for the channel {match.channel}"
     if match.account_id not in ("*", account.id):
@@ -68,7 +70,7 @@ def _miss(match: Match, account: Account, message: ChannelMessage) -> str | None
     return None
 
 
-def _tier(match: Match, account: Account, message: ChannelMessage) -> str | None:
+def _tier(match: BindingMatch, account: ChannelAccount, message: ChannelMessage) -> str | None:
     if match.peer:
         return _peer_tier(match, account, message)
     if match.guild_id:
@@ -78,7 +80,7 @@ def _tier(match: Match, account: Account, message: ChannelMessage) -> str | None
     return "channel" if match.account_id == "*" else "account"
 
 
-def _peer_tier(match: Match, account: Account, message: ChannelMessage) -> str | None:
+def _peer_tier(match: BindingMatch, account: ChannelAccount, message: ChannelMessage) -> str | None:
     assert match.peer
     is_direct = message.kind == "direct"
     if is_direct != (match.peer.kind in ("direct", "dm")):

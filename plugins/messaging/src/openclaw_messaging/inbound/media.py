@@ -8,8 +8,9 @@ import logging
 import re
 from dataclasses import dataclass, field
 
-from openclaw import Attachment, Host, RemoteFile, describe_error
-from openclaw_messaging.accounts import Account
+from openclaw import Attachment, Host, RemoteFile
+from openclaw_messaging.accounts import ChannelAccount
+from openclaw_messaging.connection import safe_error
 
 log = logging.getLogger(__name__)
 
@@ -23,49 +24,54 @@ _MIME_TYPE = re.compile(r"[ -~]{1,255}")  # The sender chooses it.
 
 
 @dataclass
-class Media:
+class FetchedFiles:
+    """A message's attachments, and a sentence about each file that did not arrive."""
+
     attachments: list[Attachment] = field(default_factory=list)
-    troubles: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
     has_voice: bool = False
     count: int = 0
     size: int = 0
 
 
-async def fetch(
-    host: Host, account: Account, files: tuple[RemoteFile, ...], after: Media | None = None
-) -> Media:
+async def fetch_files(
+    host: Host,
+    account: ChannelAccount,
+    files: tuple[RemoteFile, ...],
+    after: FetchedFiles | None = None,
+) -> FetchedFiles:
     """What was fetched for the same message, `after`, counts towards the limits."""
-    media = Media(count=after.count, size=after.size) if after else Media()
+    fetched = FetchedFiles(count=after.count, size=after.size) if after else FetchedFiles()
     for file in files:
         name = plain_name(file.name)
-        limit = min(MAX_TOTAL_BYTES - media.size, int(account.settings.media_max_mb * 2**20))
+        limit = min(MAX_TOTAL_BYTES - fetched.size, int(account.settings.media_max_mb * 2**20))
         too_big = f"`{name}` is too big: at most {limit / 2**20:.3g} MB can be taken."
-        if media.count == MAX_FILES:
-            media.troubles.append(f"Only the first {MAX_FILES} files were taken.")
+        if fetched.count == MAX_FILES:
+            fetched.errors.append(f"Only the first {MAX_FILES} files were taken.")
             break
-        media.count += 1
+        fetched.count += 1
         if (file.size or 0) > limit:
-            media.troubles.append(too_big)
+            fetched.errors.append(too_big)
             continue
         try:
             async with host.clock.timeout(FETCH_SECONDS):
                 data = await file.fetch(limit)
         except Exception as error:
-            cause = host.secrets.redact(describe_error(error))
+            cause = safe_error(host, error)
             log.warning("%s: the file %r could not be fetched: %s", account.name, name, cause)
-            media.troubles.append(
+            fetched.errors.append(
                 f"`{name}` could not be fetched, or is over {limit / 2**20:.3g} MB."
             )
             continue
         if len(data) > limit:
-            media.troubles.append(too_big)
+            fetched.errors.append(too_big)
             continue
-        media.size += len(data)
-        media.has_voice = media.has_voice or file.is_voice
+        fetched.size += len(data)
+        fetched.has_voice = fetched.has_voice or file.is_voice
         encoded = (await asyncio.to_thread(base64.b64encode, data)).decode()
         kind = file.mime_type if _MIME_TYPE.fullmatch(file.mime_type) else UNKNOWN_TYPE
-        media.attachments.append(Attachment(name=name, mime_type=kind, data=encoded))
-    return media
+        fetched.attachments.append(Attachment(name=name, mime_type=kind, data=encoded))
+    return fetched
 
 
 def plain_name(name: str) -> str:

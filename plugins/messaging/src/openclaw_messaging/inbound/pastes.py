@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import asyncio
-import json
-import sqlite3
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from openclaw import Address, ChannelMessage, Clock
-from openclaw_commons.database import Database
-from openclaw_messaging.accounts import Account
-from openclaw_messaging.inbound.keys import message_key
+from openclaw_messaging.stores.inbound import InboundStore
 
 WAIT_SECONDS = 1.5
 MAX_CHARS = 200_000
 
 
 class Paste(NamedTuple):
+    """The pieces so far, joined as one message under the key of the first."""
+
     key: str
-    """That of its first piece."""
-    place: Address
+    chat: Address
     message: ChannelMessage
     due: float
 
@@ -29,67 +26,57 @@ class Paste(NamedTuple):
         return self.message.continues_with is not None
 
 
-class Pastes:
-    """A sender has at most one in each chat or thread."""
+class PasteBuffer:
+    """The unfinished pastes. A sender has at most one in each chat or thread."""
 
-    def __init__(self, database: Database, clock: Clock) -> None:
-        self._database, self._clock = database, clock
+    def __init__(self, store: InboundStore, clock: Clock) -> None:
+        self._store, self._clock = store, clock
         self._held: dict[tuple[Address, str], Paste] = {}
-        self._news = asyncio.Event()
+        self._added = asyncio.Event()
 
     async def load(self) -> None:
-        for key, place, fields in await self._database.query("SELECT * FROM pastes"):
-            self._hold(key, Address.model_validate_json(place), _message_of(fields))
+        for saved in await self._store.pastes():
+            self._hold(*saved)
 
-    def of(self, place: Address, sender_id: str) -> Paste | None:
-        return self._held.get((place, sender_id))
+    def get(self, chat: Address, sender_id: str) -> Paste | None:
+        return self._held.get((chat, sender_id))
 
-    def all_in(self, place: Address) -> list[Paste]:
-        return [each for each in self._held.values() if each.place == place]
+    def in_chat(self, chat: Address) -> list[Paste]:
+        return [each for each in self._held.values() if each.chat == chat]
 
-    async def add(self, account: Account, piece: ChannelMessage) -> Paste:
+    async def add(self, key: str, chat: Address, piece: ChannelMessage) -> Paste:
         """Begin a paste with this piece, or add it to its sender's, which must be open."""
-        place = account.address(piece.chat_id, piece.thread_id)
-        key = message_key(account, piece)
-        if held := self.of(place, piece.sender_id):
-            return await self._save(held.key, place, _joined(held.message, piece), key)
-        return await self._save(key, place, piece, key)
+        held = self.get(chat, piece.sender_id)
+        first_key, message = (held.key, _joined(held.message, piece)) if held else (key, piece)
+        await self._store.save_paste(first_key, chat, message, seen=key)
+        return self._hold(first_key, chat, message)
 
     async def close(self, paste: Paste) -> None:
-        """Do this before handing it on, or a piece added after a crash would pass for a repeat."""
+        """Call this before submitting it, or a piece added after a crash would seem a repeat."""
         if paste.is_open:
             whole = replace(paste.message, continues_with=None)
-            await self._save(paste.key, paste.place, whole, paste.key)
+            await self._store.save_paste(paste.key, paste.chat, whole, seen=paste.key)
+            self._hold(paste.key, paste.chat, whole)
 
     async def remove(self, paste: Paste) -> None:
-        await self._database.execute("DELETE FROM pastes WHERE id = ?", paste.key)
-        del self._held[paste.place, paste.message.sender_id]
+        await self._store.delete_paste(paste.key)
+        del self._held[paste.chat, paste.message.sender_id]
 
-    async def next_due(self) -> Paste:
+    async def next_idle(self) -> Paste:
         """Wait until a paste has stopped growing."""
         while True:
             if not (paste := min(self._held.values(), key=lambda each: each.due, default=None)):
-                self._news.clear()
-                await self._news.wait()
+                self._added.clear()
+                await self._added.wait()
             elif (left := paste.due - self._clock.monotonic()) > 0:
                 await self._clock.sleep(left)
             else:
                 return paste
 
-    async def _save(self, key: str, place: Address, message: ChannelMessage, seen: str) -> Paste:
-        row, now = (key, place.model_dump_json(), _stored(message)), self._clock.now()
-
-        def save(connection: sqlite3.Connection) -> None:
-            connection.execute("INSERT OR REPLACE INTO pastes VALUES (?,?,?)", row)
-            connection.execute("INSERT OR IGNORE INTO seen VALUES (?,?)", (seen, now))
-
-        await self._database.write(save)
-        return self._hold(key, place, message)
-
-    def _hold(self, key: str, place: Address, message: ChannelMessage) -> Paste:
-        paste = Paste(key, place, message, self._clock.monotonic() + WAIT_SECONDS)
-        self._held[place, message.sender_id] = paste
-        self._news.set()
+    def _hold(self, key: str, chat: Address, message: ChannelMessage) -> Paste:
+        paste = Paste(key, chat, message, self._clock.monotonic() + WAIT_SECONDS)
+        self._held[chat, message.sender_id] = paste
+        self._added.set()
         return paste
 
 
@@ -104,17 +91,3 @@ def _joined(start: ChannelMessage, piece: ChannelMessage) -> ChannelMessage:
         unread=start.unread + piece.unread,
         continues_with=piece.continues_with if len(text) < MAX_CHARS else None,
     )
-
-
-def _stored(message: ChannelMessage) -> str:
-    """A file cannot be fetched after a restart, so only its name is kept."""
-    lost = [f"quoted file {each.name}" for each in message.quoted_files]
-    return json.dumps(vars(replace(message, quoted_files=(), unread=(*message.unread, *lost))))
-
-
-def _message_of(stored: str) -> ChannelMessage:
-    fields: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in json.loads(stored).items()
-    }
-    return ChannelMessage(**fields)

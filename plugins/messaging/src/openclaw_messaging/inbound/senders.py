@@ -1,49 +1,63 @@
-"""Judging a sender again, for work that runs long after the message that asked for it."""
+"""Who a sender is now. Rights are worked out at each use, since the config and pairings change."""
 
 from __future__ import annotations
 
-import json
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from openclaw import Address, Caller, ChannelMessage
-from openclaw_messaging.inbound.admission import judge
-from openclaw_messaging.inbound.bindings import route
-
-if TYPE_CHECKING:
-    from openclaw_messaging.hub import Hub
-
-# What admission reads of a message, apart from its words and its place.
-_FACTS = ("sender_id", "sender_aliases", "kind", "guild_id", "is_self", "chat_aliases")
+from openclaw import Address, Caller, ChannelMessage, Host
+from openclaw_messaging.accounts import ChannelAccount
+from openclaw_messaging.inbound.admission import Admission, admit, configured_owners, is_owner
+from openclaw_messaging.settings import MessagingSettings
+from openclaw_messaging.stores.senders import SenderStore
+from openclaw_messaging.supervisor import ConnectionSupervisor
 
 
-async def note(hub: Hub, caller: Caller, chat: Address, message: ChannelMessage) -> None:
-    """For all but an owner in a direct chat, who is in `owner_chats`."""
-    await hub.database.execute(
-        "INSERT INTO senders VALUES (?,?,?,?,?5)"
-        " ON CONFLICT (channel, account, chat, user_id) DO UPDATE SET facts = ?5 WHERE facts != ?5",
-        *(chat.channel, chat.account_id, chat.to, caller.user_id),
-        json.dumps({name: getattr(message, name) for name in _FACTS}),
-    )
+class SenderDirectory:
+    """Remembers admitted senders, to find owners' chats and to check a sender's rights later."""
 
+    def __init__(self, host: Host, store: SenderStore, supervisor: ConnectionSupervisor) -> None:
+        self._host, self._store, self._supervisor = host, store, supervisor
+        self._saved_owners: dict[tuple[str, str], tuple[object, ...]] = {}
 
-async def keeps_rights(hub: Hub, caller: Caller, chat: Address, agent_id: str) -> bool:
-    owners = () if caller.in_group else await hub.prompts.owner_chats(agent_id)
-    if chat.replace(thread_id=None) in owners:
-        return True
-    rows = await hub.database.query(
-        "SELECT facts FROM senders WHERE channel = ? AND account = ? AND chat = ? AND user_id = ?",
-        *(chat.channel, chat.account_id, chat.to, caller.user_id),
-    )
-    if not (rows and (account := hub.supervisor.account(chat))):
-        return False
-    facts = json.loads(rows[0][0])
-    message = ChannelMessage(id="", chat_id=chat.to, thread_id=chat.thread_id, text="", **facts)
-    paired = await hub.pairings.standing(account, (message.sender_id, *message.sender_aliases))
-    routing = replace(route(hub.host, account, message), agent_id=agent_id)
-    verdict = judge(hub.host, account, message, routing, paired)
-    return (
-        verdict.action in ("run", "overhear")
-        and (verdict.caller.is_owner or not caller.is_owner)
-        and (caller.is_guest or not verdict.caller.is_guest)
-    )
+    async def admit(
+        self, account: ChannelAccount, message: ChannelMessage, agent_id: str | None
+    ) -> Admission:
+        paired = await self._store.paired_role(account, message.sender_id, *message.sender_aliases)
+        return admit(self._host, account, message, paired, agent_id)
+
+    async def remember(
+        self, account: ChannelAccount, message: ChannelMessage, caller: Caller
+    ) -> None:
+        owner = account.name, message.sender_id
+        facts = message.chat_id, message.sender_aliases, message.is_self
+        if not (caller.is_owner and message.kind == "direct"):
+            await self._store.save_sender(account.address(message.chat_id), caller.user_id, message)
+        elif self._saved_owners.get(owner) != facts:  # A direct chat's id need not be the sender's.
+            await self._store.save_owner_chat(account, message)
+            self._saved_owners[owner] = facts
+
+    async def owner_chats(self, agent_id: str) -> list[Address]:
+        settings, chats = self._host.config.get(MessagingSettings), []
+        for account in self._supervisor.accounts():
+            if not account.settings.enabled or account.settings.dm_policy == "disabled":
+                continue
+            unseen = set(map(account.normalise, configured_owners(settings, account, agent_id)))
+            for chat, ids, is_self in await self._store.owner_chats(account):
+                unseen -= set(ids)
+                paired = await self._store.paired_role(account, *ids)
+                if is_self or is_owner(settings, account, ids, agent_id, paired):
+                    chats.append(account.address(chat))
+            chats += map(account.address, sorted(unseen))
+        return list(dict.fromkeys(chats))
+
+    async def keeps_rights(self, caller: Caller, chat: Address, agent_id: str) -> bool:
+        """Admit a sender again, for work that runs long after the message that asked for it."""
+        if not caller.in_group and chat.replace(thread_id=None) in await self.owner_chats(agent_id):
+            return True
+        message = await self._store.message_from(chat, caller.user_id)
+        if not (message and (account := self._supervisor.account(chat))):
+            return False
+        now = await self.admit(account, message, agent_id)
+        return (
+            now.action in ("run", "overhear")
+            and (now.caller.is_owner or not caller.is_owner)
+            and (caller.is_guest or not now.caller.is_guest)
+        )

@@ -1,4 +1,4 @@
-"""Making an address, and files, of what a client or a model has named."""
+"""Checking the chat and the files that a client or a model names."""
 
 from __future__ import annotations
 
@@ -8,20 +8,20 @@ from pathlib import Path
 
 from openclaw import Address, ClawError, Upload
 from openclaw_commons.confinement import is_in_state
-from openclaw_messaging.accounts import Account, pick
+from openclaw_messaging.accounts import ChannelAccount, pick_account
 
 MAX_TEXT_CHARS = 200_000
 MAX_FILES = 10
 
 
-def resolve(
-    accounts: Sequence[Account],
+def parse_address(
+    accounts: Sequence[ChannelAccount],
     to: str,
     channel: str | None,
     account_id: str | None,
     thread_id: str | None,
-) -> tuple[Account, Address]:
-    account = pick(accounts, channel or _channel_of(accounts, to), account_id)
+) -> tuple[ChannelAccount, Address]:
+    account = pick_account(accounts, channel or _channel_of(accounts, to), account_id)
     if not account.settings.enabled:
         raise ClawError(f"{account.name} is disabled in the config")
     chat, _, thread = to.partition(f":{account.channel.thread_word}:")
@@ -30,7 +30,7 @@ def resolve(
     return account, account.address(chat, thread_id or thread or None)
 
 
-def _channel_of(accounts: Sequence[Account], to: str) -> str:
+def _channel_of(accounts: Sequence[ChannelAccount], to: str) -> str:
     names = sorted({each.channel.name for each in accounts if each.settings.enabled})
     if not names:
         raise ClawError("no channel is set up; run `claw channels add`")
@@ -41,8 +41,8 @@ def _channel_of(accounts: Sequence[Account], to: str) -> str:
     return fitting[0]
 
 
-def read_upload(account: Account, workspace: Path, state: Path, named: str) -> Upload:
-    """Judge the path after every link in it is followed. This blocks."""
+def read_upload(account: ChannelAccount, workspace: Path, state: Path, named: str) -> Upload:
+    """Read a file that is inside the workspace once every link is followed. This blocks."""
     if "://" in named:
         raise ClawError("only files in the workspace can be sent; download it there first")
     try:
@@ -53,11 +53,11 @@ def read_upload(account: Account, workspace: Path, state: Path, named: str) -> U
             raise FileNotFoundError
     except (OSError, RuntimeError, ValueError):
         raise ClawError(f"{named!r} is not a file inside the workspace") from None
-    return read_allowed(account, path)
+    return read_approved_file(account, path)
 
 
-def read_allowed(account: Account, path: Path) -> Upload:
-    """Read a file whose resolved path has been judged, unless it is a link by now. This blocks."""
+def read_approved_file(account: ChannelAccount, path: Path) -> Upload:
+    """Read a file whose resolved path has been checked, unless it is a link by now. This blocks."""
     limit = int(account.settings.media_max_mb * 2**20)
     try:
         if path.resolve() != path or not path.is_file():

@@ -1,17 +1,15 @@
-"""Follows the runs that answer a chat, and puts their outcomes in the outbox."""
+"""From the events and the outcome of a run to the outbox."""
 
 from __future__ import annotations
 
 import asyncio
-import sqlite3
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from openclaw import (
-    Caller,
+    Address,
     ClawError,
+    Host,
     Outbound,
     Outcome,
     Run,
@@ -20,186 +18,155 @@ from openclaw import (
     RunStarted,
     Upload,
 )
-from openclaw_messaging.accounts import Account
-from openclaw_messaging.outbound.addressing import read_allowed
-from openclaw_messaging.outbound.letters import Letter
-from openclaw_messaging.outbound.live import LiveReply
-from openclaw_messaging.outbound.quoting import Quote
-from openclaw_messaging.text.blocks import unsaid
-from openclaw_router.api import GuardedReply, guard_reply_until_final, has_reply_guards
-
-if TYPE_CHECKING:
-    from openclaw_messaging.hub import Hub
+from openclaw_messaging.accounts import ChannelAccount
+from openclaw_messaging.outbound.addressing import read_approved_file
+from openclaw_messaging.outbound.block_stream import BlockStream, streams_blocks
+from openclaw_messaging.outbound.message import OutboxMessage, QuoteRule
+from openclaw_messaging.outbound.outbox import ChannelOutbox
+from openclaw_messaging.outbound.progress import ReplyPreview, ReplyProgress
+from openclaw_messaging.stores.replies import ReplyState, ReplyStore
+from openclaw_messaging.supervisor import ConnectionSupervisor
+from openclaw_messaging.text.blocks import without_blocks
+from openclaw_router.api import guard_reply_until_final, has_reply_guards
 
 APOLOGY = "Sorry, that could not be answered. Please try again later."
 
 
-class Replies:
-    def __init__(self, hub: Hub) -> None:
-        self.callers: dict[str, Caller] = {}
-        """Of the runs under way that began in a chat, their sub-agents' included."""
-        self._hub = hub
-        self._live: dict[str, LiveReply] = {}
+class ReplyDispatcher:
+    """Shows a chat the progress of each run that answers it, and queues the final reply."""
+
+    def __init__(
+        self, host: Host, store: ReplyStore, supervisor: ConnectionSupervisor, outbox: ChannelOutbox
+    ) -> None:
+        self._host, self._store, self._supervisor, self._outbox = host, store, supervisor, outbox
+        self._progress: dict[str, ReplyProgress] = {}
         self._resumed: set[str] = set()
 
     async def start(self) -> None:
-        query = "SELECT run_id FROM shown UNION SELECT run_id FROM drafts"
-        self._resumed = {run_id for (run_id,) in await self._hub.database.query(query)}
+        self._resumed = await self._store.unfinished_runs()
 
     async def stop(self) -> None:
-        for live in list(self._live.values()):
-            await live.close()
+        for progress in list(self._progress.values()):
+            await progress.close()
 
-    def follow(self, event: RunEvent) -> None:
+    def on_run_event(self, event: RunEvent) -> None:
         run, step = event.run, event.step
         if isinstance(step, RunStarted):
-            if run.reply_to or run.caller.source_channel in self._hub.host.registry.channels:
-                self.callers[run.id] = run.caller
-            if run.reply_to and (account := self._hub.supervisor.account(run.reply_to)):
-                self._live[run.id] = LiveReply(self._hub, account, run, run.reply_to)
-                if run.id in self._resumed:  # What it writes anew, the chat may have seen.
-                    self.mute(run)
+            if (to := run.reply_to) and (account := self._supervisor.account(to)):
+                progress = self._progress[run.id] = self._show_progress(account, run, to)
+                progress.is_muted = run.id in self._resumed  # The chat may have seen its text.
         elif isinstance(step, RunEnded):
-            self.callers.pop(run.id, None)
             self._resumed.discard(run.id)
-            if live := self._live.pop(run.id, None):
-                live.cancel()
-        elif live := self._live.get(run.id):
-            live.take(step)
+            if ended := self._progress.pop(run.id, None):
+                ended.cancel()
+        elif run.id in self._progress:
+            self._progress[run.id].on_step(step)
 
-    def mute(self, run: Run) -> None:
-        """Leave the rest of a run's text to its final reply."""
-        if live := self._live.get(run.id):
-            live.mute()
+    async def record_tool_text(self, run: Run, text: str) -> None:
+        """Keep a run's reply from repeating what the `message` tool has sent to its chat."""
+        if progress := self._progress.get(run.id):
+            progress.is_muted = True
+        await self._store.save_tool_text(run.id, text)
 
-    async def note_said(self, run: Run, text: str) -> None:
-        self.mute(run)
-        note = "INSERT INTO shown VALUES (?, 'tool', ?, ?)"
-        await self._hub.database.execute(note, run.id, text, self._hub.host.clock.now())
+    async def queue_reply(self, run: Run, to: Address, outcome: Outcome) -> Outcome | None:
+        """Queue what the chat has not seen of an outcome, and return it as the guards left it.
 
-    async def hand_over(self, run: Run, outcome: Outcome) -> Outcome | None:
-        """Guards are asked now, and not at delivery, so that the history can follow them."""
-        to = run.reply_to
-        assert to
-        if live := self._live.get(run.id):
-            await live.close()
-        account = self._hub.supervisor.account(to)
-        quote = Quote(run.id, account, outcome.reply_to_id)
-        files, troubles = await _uploads(account, outcome.files)
+        The guards are asked now, and not at delivery, so that the history can follow them.
+        """
+        if progress := self._progress.get(run.id):
+            await progress.close()
+        in_preview = progress.quote.in_preview if progress else None
+        account = self._supervisor.account(to)
+        quote = QuoteRule(account.settings.reply_to_mode if account else "off", outcome.reply_to_id)
+        files, notes = await _read_files(account, outcome.files)
         passed = None
-        if has_reply_guards(self._hub.host):
-            compose = partial(_compose, run=run, outcome=outcome, troubles=troubles)
-            text, names = await self._hub.database.read(compose), tuple(each.name for each in files)
+        if has_reply_guards(self._host):
+            text = _reply_text(await self._store.state(run.id, to), run, outcome, notes)
             if text.strip() or files:
-                passed = await self._judge(run, text, names)
+                names, redacted = (
+                    tuple(each.name for each in files),
+                    self._host.secrets.redact(text),
+                )
+                message = Outbound(
+                    text=redacted, files=names, to=to, session_key=run.session_key, run_id=run.id
+                )
+                passed = await guard_reply_until_final(self._host, message)
                 files = [each for each in files if each.name in passed.files]
                 if (passed.text, passed.files) != (text, names) and (outcome.texts or names):
                     kept = [each for each in outcome.files if each.name in passed.files]
                     texts = [passed.text] if passed.text else []
                     outcome = outcome.replace(texts=texts, files=kept)
 
-        def settle(connection: sqlite3.Connection) -> None:
-            draft = next(iter(_rows(connection, "drafts", run)), None)
-            quoted = quote.message_id(connection)
-            is_buried = draft and _has_letters_after(connection, draft["last_seq"], run)
-            # No edit can make a preview quote a message.
-            is_misplaced = quote.asked is not None and quoted != (live and live.quoted_by_preview)
-            letter = Letter(
-                text=passed.text if passed else _compose(connection, run, outcome, troubles),
+        def compose(state: ReplyState) -> OutboxMessage:
+            quoted = quote.target(state.question_id)
+            is_misplaced = quote.requested is not None and quoted != in_preview
+            return OutboxMessage(
+                text=passed.text if passed else _reply_text(state, run, outcome, notes),
                 reply_to_id=quoted,
-                draft_id=draft["message_id"] if draft else None,
-                is_draft_buried=bool(is_buried or is_misplaced),
+                draft_id=state.draft_id,
+                is_draft_buried=state.is_draft_buried or is_misplaced,
                 session_key=run.session_key,
                 run_id=run.id,
                 is_judged=passed is not None,
                 refusal=passed.refusal if passed else None,
             )
-            for table in ("shown", "drafts", "answering"):
-                connection.execute(f"DELETE FROM {table} WHERE run_id = ?", (run.id,))
-            # Silence gets a letter too: its key is what makes a second handover harmless.
-            self._hub.outbox.insert(connection, f"reply:{run.id}", to, letter, files)
 
-        await self._hub.outbox.write(to, settle)
+        self._outbox.wake(to)
+        await self._store.add_reply(run.id, to, compose, files)
         return outcome if passed else None
 
-    async def _judge(self, run: Run, text: str, files: tuple[str, ...]) -> GuardedReply:
-        message = Outbound(
-            text=self._hub.host.secrets.redact(text),
-            files=files,
-            to=run.reply_to,
-            session_key=run.session_key,
-            run_id=run.id,
-        )
-        return await guard_reply_until_final(self._hub.host, message)
+    def _show_progress(self, account: ChannelAccount, run: Run, to: Address) -> ReplyProgress:
+        host, supervisor = self._host, self._supervisor
+        quote, streaming = QuoteRule(account.settings.reply_to_mode), account.settings.streaming
+
+        def queue_blocks(number: int, text: str, blocks: list[str]) -> None:
+            message = OutboxMessage(text=text, session_key=run.session_key, run_id=run.id)
+            self._outbox.wake(to)
+            self._store.add_blocks(f"block:{number}:{run.id}", to, message, blocks, quote)
+
+        stream: BlockStream | ReplyPreview | None = None
+        if streams_blocks(host, account):
+            stream = BlockStream(host, account, queue_blocks)
+        elif account.channel.previews if streaming is None else streaming in (True, "partial"):
+            stream = ReplyPreview(host, self._store, supervisor, self._outbox, run.id, to, quote)
+        return ReplyProgress(host, supervisor, to, quote, stream)
 
 
-async def _uploads(
-    account: Account | None, paths: Sequence[Path]
+async def _read_files(
+    account: ChannelAccount | None, paths: Sequence[Path]
 ) -> tuple[list[Upload], list[str]]:
-    """Return the files that the chat can take, and what to say of the others."""
-    files, troubles = [], []
+    """Return the files that the chat can take, and a note about each of the others."""
+    files, notes = [], []
     for path in paths:
         try:
             if account is None:
                 raise ClawError("the channel is not set up")
-            files.append(await asyncio.to_thread(read_allowed, account, path))
+            files.append(await asyncio.to_thread(read_approved_file, account, path))
         except ClawError as error:
-            troubles.append(f"Note: a file was not sent: {error}.")
-    return files, troubles
+            notes.append(f"Note: a file was not sent: {error}.")
+    return files, notes
 
 
-def _compose(
-    connection: sqlite3.Connection, run: Run, outcome: Outcome, troubles: Sequence[str]
-) -> str:
-    """Return all that the chat has yet to be told of a run."""
-    has_draft = bool(_rows(connection, "drafts", run))
-    texts = [*_unshown(outcome, _rows(connection, "shown", run), has_draft=has_draft), *troubles]
+def _reply_text(state: ReplyState, run: Run, outcome: Outcome, notes: Sequence[str]) -> str:
+    """Return all that the chat has not yet seen of a run."""
+    is_dropped = outcome.status == "aborted" and state.draft_id is None
+    texts = [] if is_dropped else without_blocks(outcome.texts, state.blocks)
+    for sent in state.tool_texts:
+        texts = [_without_paragraphs(text, sent.strip()) for text in texts]
+    texts += notes
+    # A trusted group counts. An owner's run may also be delivering to somebody else's chat.
+    is_owners = not run.caller.is_guest and (run.caller.in_group or state.is_owner_chat)
     # A job that fails each time that it is due would say so all day.
     if outcome.is_refused and not run.is_unattended:
-        may_know = run.caller.is_guest or _is_owners_chat(connection, run)
+        may_know = is_owners or run.caller.is_guest
         texts.append(f"Not answered: {outcome.error}" if may_know else APOLOGY)
     elif outcome.status == "error" and not run.is_unattended:
-        may_know = _is_owners_chat(connection, run)
-        texts.append(f"That failed: {outcome.error}" if may_know else APOLOGY)
+        texts.append(f"That failed: {outcome.error}" if is_owners else APOLOGY)
     return "\n\n".join(filter(None, texts))
 
 
-def _unshown(outcome: Outcome, shown: Sequence[sqlite3.Row], *, has_draft: bool) -> list[str]:
-    if outcome.status == "aborted" and not has_draft:
-        return []
-    texts = unsaid(outcome.texts, [row["text"] for row in shown if row["kind"] == "block"])
-    for sent in (row["text"].strip() for row in shown if row["kind"] == "tool"):
-        texts = [_without(sent, text) for text in texts]
-    return texts
-
-
-def _is_owners_chat(connection: sqlite3.Connection, run: Run) -> bool:
-    """A trusted group counts. An owner's run may also be delivering to somebody else's chat."""
-    to = run.reply_to
-    assert to
-    query = "SELECT 1 FROM owner_chats WHERE channel = ? AND account = ? AND chat = ?"
-    is_known = connection.execute(query, (to.channel, to.account_id, to.to)).fetchone()
-    return not run.caller.is_guest and bool(run.caller.in_group or is_known)
-
-
-def _without(sent: str, text: str) -> str:
-    """Only whole paragraphs are taken out, so that a short message cannot maim a sentence."""
+def _without_paragraphs(text: str, sent: str) -> str:
+    """Only whole paragraphs are removed, so that a short message cannot break a sentence."""
     if text.casefold().split() == sent.casefold().split():
         return ""
     return f"\n\n{text}\n\n".replace(f"\n\n{sent}\n\n", "\n\n").strip("\n")
-
-
-def _rows(connection: sqlite3.Connection, table: str, run: Run) -> list[sqlite3.Row]:
-    query = f"SELECT * FROM {table} WHERE run_id = ? ORDER BY rowid"
-    return connection.execute(query, (run.id,)).fetchall()
-
-
-def _has_letters_after(connection: sqlite3.Connection, seq: int, run: Run) -> bool:
-    to = run.reply_to
-    assert to
-    query = (
-        "SELECT 1 FROM outbox WHERE seq > ? AND channel = ? AND account = ? AND chat = ?"
-        " AND thread IS ? AND state != 'cancelled'"
-    )
-    values = (seq, to.channel, to.account_id, to.to, to.thread_id)
-    return connection.execute(query, values).fetchone() is not None

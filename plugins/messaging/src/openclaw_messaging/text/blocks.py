@@ -9,15 +9,20 @@ from typing import NamedTuple
 from openclaw_messaging.text.breaks import best_cut, last_break
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
+_SILENCE = re.compile(r"^[ \t]*(?:NO_REPLY|no_reply|HEARTBEAT_OK)[ \t\r]*$", re.MULTILINE)
 _SPACE = re.compile(r"\s*")
 
 
 class Fence(NamedTuple):
+    """An open code fence: its backticks or tildes, and its whole first line."""
+
     marker: str
     opening: str
 
 
-class Block(NamedTuple):
+class MarkdownBlock(NamedTuple):
+    """A piece of a streamed message, with the code fences that are open at its two ends."""
+
     source: str
     """The model's own characters. Those of all a message's blocks make up the message."""
     opened: Fence | None
@@ -33,7 +38,7 @@ def fence_after(text: str, fence: Fence | None = None) -> Fence | None:
     return fence
 
 
-def as_markdown(blocks: Sequence[Block]) -> str:
+def as_markdown(blocks: Sequence[MarkdownBlock]) -> str:
     """Join neighbouring blocks, and reopen and close the code fences that their ends cut."""
     opened, left_open = blocks[0].opened, blocks[-1].left_open
     body = "".join(each.source for each in blocks).strip("\n")
@@ -41,22 +46,22 @@ def as_markdown(blocks: Sequence[Block]) -> str:
     return "\n".join(filter(None, [opened and opened.opening, body, closing]))
 
 
-class Chunker:
-    """Takes the deltas of one message after another."""
+class BlockSplitter:
+    """Cuts streamed text into blocks of `low` to `high` characters, outside code if it can."""
 
     def __init__(self, low: int, high: int, preference: str) -> None:
         self._low, self._high, self._preference = min(low, high - 1), high, preference
         self._buffer = ""
         self._fence: Fence | None = None
 
-    def feed(self, text: str) -> Iterator[Block]:
+    def feed(self, text: str) -> Iterator[MarkdownBlock]:
         buffer, start = self._buffer + text, 0
         while cut := self._cut(buffer[start : start + self._high + 1]):
             yield self._block(buffer[start : start + cut])
             start += cut
         self._buffer = buffer[start:]
 
-    def finish(self) -> Block:
+    def finish(self) -> MarkdownBlock:
         last = self._block(self._buffer)
         self._buffer, self._fence = "", None
         return last
@@ -73,23 +78,34 @@ class Chunker:
                 high = cut - 1
         return best_cut(window, 0, self._low, self._high, self._preference) if is_full else None
 
-    def _block(self, source: str) -> Block:
+    def _block(self, source: str) -> MarkdownBlock:
         opened, self._fence = self._fence, fence_after(source, self._fence)
-        return Block(source, opened, self._fence)
+        return MarkdownBlock(source, opened, self._fence)
 
 
-def unsaid(texts: Sequence[str], said: Sequence[str]) -> list[str]:
-    """Return a reply less the blocks that have gone out. A dropped draft's match nothing."""
+def without_blocks(texts: Sequence[str], sent: Sequence[str]) -> list[str]:
+    """Remove the blocks that were sent from a reply. Those of a dropped draft match nothing."""
     reached = [0] * len(texts)
     current = 0
-    for block in filter(None, map(str.strip, said)):
+    for block in filter(None, map(str.strip, sent)):
         for index in range(current, len(texts)):
             space = _SPACE.match(texts[index], reached[index])
             if space and texts[index].startswith(block, space.end()):
                 current, reached[index] = index, space.end() + len(block)
                 break
     return [
-        as_markdown([Block(text[end:], fence_after(text[:end]), None)])
+        as_markdown([MarkdownBlock(text[end:], fence_after(text[:end]), None)])
         for text, end in zip(texts, reached, strict=True)
         if text[end:].strip()
     ]
+
+
+def without_silence(text: str) -> str:
+    """Remove `NO_REPLY` lines outside code, as the agent does for its own replies."""
+    if not _SILENCE.search(text):
+        return text
+    kept, fence = [], None
+    for line in text.split("\n"):
+        if (fence := fence_after(line, fence)) or not _SILENCE.match(line):
+            kept.append(line)
+    return "\n".join(kept).strip("\n")

@@ -1,14 +1,9 @@
-"""The tables of `messaging.sqlite`."""
+"""The tables of `messaging.sqlite`, and the base of the stores that share them."""
 
 from __future__ import annotations
 
-import sqlite3
-from hashlib import sha256
-
-from openclaw import Paths
+from openclaw import Clock
 from openclaw_commons.database import Database
-
-DAY = 86_400
 
 MIGRATIONS = (
     """
@@ -57,25 +52,12 @@ MIGRATIONS = (
 )
 
 
-def open_database(paths: Paths) -> Database:
-    return Database(paths.data / "messaging.sqlite", MIGRATIONS)
+class MessagingStore:
+    """Queries on some of the tables.
 
+    All stores share one queue, served in order. A method that returns a future has taken its
+    place in that queue on return, so every later call sees what it writes.
+    """
 
-def sweep(connection: sqlite3.Connection, now: float) -> None:
-    for table in ("shown", "drafts", "seen", "overheard", "answering"):
-        connection.execute(f"DELETE FROM {table} WHERE at < ?", (now - 7 * DAY,))
-    connection.execute(
-        "DELETE FROM outbox WHERE state IN ('sent', 'cancelled') AND at < ?"
-        " OR state IN ('failed', 'expired') AND at < ?",
-        (now - 7 * DAY, now - 30 * DAY),
-    )
-    connection.execute("DELETE FROM files WHERE seq NOT IN (SELECT seq FROM outbox)")
-
-
-def digest(text: str) -> str:
-    return sha256(text.encode(errors="replace")).hexdigest()[:32]
-
-
-def encodable(text: str) -> str:
-    """JSON can carry half a surrogate pair, which no store would take, however often it came."""
-    return text.encode(errors="replace").decode()
+    def __init__(self, database: Database, clock: Clock) -> None:
+        self._database, self._clock = database, clock

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from hashlib import sha256
 from urllib.parse import quote
 
 from openclaw import ChannelMessage
-from openclaw_messaging.accounts import Account
+from openclaw_messaging.accounts import ChannelAccount
 from openclaw_messaging.settings import DmScope
-from openclaw_messaging.store import digest
 
 LONGEST_PART = 56
 
 
-def part(id: str) -> str:
-    """Keys are lower-cased and parted by `:`, so escape that, and note the capitals after a `~`."""
+def digest(text: str) -> str:
+    return sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def key_part(id: str) -> str:
+    """Escape an id for a key, which is lower-cased and split at `:`. Capitals follow a `~`."""
     if len(id) <= LONGEST_PART:
         escaped = quote(id, safe="+@!$=", errors="surrogatepass").replace("~", "%7e").lower()
         capitals = sum(1 << place for place, each in enumerate(id) if "A" <= each <= "Z")
@@ -22,26 +26,30 @@ def part(id: str) -> str:
     return f"~{digest(id)}"
 
 
-def message_key(account: Account, message: ChannelMessage) -> str:
-    return f"{account.channel.name}:{account.id}:{part(message.chat_id)}:{part(message.id)}"
+def message_key(account: ChannelAccount, message: ChannelMessage) -> str:
+    return f"{account.channel.name}:{account.id}:{key_part(message.chat_id)}:{key_part(message.id)}"
+
+
+def room_key(account: ChannelAccount, message: ChannelMessage) -> str:
+    return f"{account.name}:{key_part(message.chat_id)}:{key_part(message.thread_id or '')}"
 
 
 def session_key(
     agent_id: str,
-    account: Account,
+    account: ChannelAccount,
     message: ChannelMessage,
     scope: DmScope,
     *,
     is_guest: bool,
     linked_name: str | None,
 ) -> str:
-    channel, peer = account.channel.name, part(message.sender_id)
+    channel, peer = account.channel.name, key_part(message.sender_id)
     if message.kind != "direct":
-        name = f"{channel}:{message.kind}:{part(message.chat_id)}"
+        name = f"{channel}:{message.kind}:{key_part(message.chat_id)}"
     elif scope == "main" and not is_guest:
         name = "main"
     elif linked_name:
-        name = f"direct:{part(linked_name)}{':guest' if is_guest else ''}"
+        name = f"direct:{key_part(linked_name)}{':guest' if is_guest else ''}"
     elif scope == "per-account-channel-peer":
         name = f"{channel}:{account.id}:direct:{peer}"
     elif scope == "per-peer" and not is_guest:
@@ -49,5 +57,5 @@ def session_key(
     else:
         name = f"{channel}:direct:{peer}"
     if message.thread_id is not None:
-        name += f":{account.channel.thread_word}:{part(message.thread_id)}"
+        name += f":{account.channel.thread_word}:{key_part(message.thread_id)}"
     return f"agent:{agent_id}:{name}"

@@ -1,4 +1,4 @@
-"""Small things that most channels need."""
+"""What channel packages share: rendering, downloads, HTTP errors and state files."""
 
 from __future__ import annotations
 
@@ -7,12 +7,9 @@ import json
 from collections import deque
 from collections.abc import AsyncIterable, Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from openclaw import ChannelError, write_atomically
-
-if TYPE_CHECKING:
-    from openclaw import RichText, Span
+from openclaw import ChannelError, RichText, Span, write_atomically
 
 Marker = tuple[str, str] | Callable[[str, str], str]
 """What goes before and after a span, or a function of its rendered inside and its `detail`."""

@@ -15,14 +15,14 @@ from pydantic import ValidationError
 from openclaw import Channel, ChannelMessage, ClawError, Host, explain_invalid
 from openclaw_messaging.accounts import (
     PACKAGED,
-    Account,
+    ChannelAccount,
     configured_accounts,
     find_channel,
     section_of,
 )
 from openclaw_messaging.channel_settings import DEFAULT_ACCOUNT, ChannelSettings
-from openclaw_messaging.cli.common import say
-from openclaw_messaging.connection import Connection
+from openclaw_messaging.cli.common import echo_line
+from openclaw_messaging.connection import AccountConnection
 
 TRIAL_SECONDS = 45
 
@@ -48,16 +48,18 @@ def add(channel: str | None, account: str, owners: tuple[str, ...], no_check: bo
             click.echo(found.guide, nl=bool(found.guide))
             typed = {key: _ask(words) for key, words in found.credentials.items()}
             if typed and not no_check:
-                runner.run(_try_out(host, _as_it_would_be(host, found, account, typed)))
+                runner.run(_check_credentials(host, _trial_account(host, found, account, typed)))
             _save(host, found, account, typed, owners)
         finally:
             runner.run(host.stop())
-    say(f"Saved in {host.paths.config}. A running gateway takes it up at once; else `claw up`.")
+    echo_line(
+        f"Saved in {host.paths.config}. A running gateway takes it up at once; else `claw up`."
+    )
     if not typed:
         flag = "" if account == DEFAULT_ACCOUNT else f" --account {account}"
-        say(f"Then link it: claw channels login {found.name}{flag}")
+        echo_line(f"Then link it: claw channels login {found.name}{flag}")
     elif not owners:
-        say("Then write to the bot, and approve its code: claw pairing approve CODE --owner")
+        echo_line("Then write to the bot, and approve its code: claw pairing approve CODE --owner")
 
 
 def _choose(host: Host) -> str:
@@ -76,7 +78,7 @@ def _ask(words: str) -> str:
     return value
 
 
-def _as_it_would_be(host: Host, channel: Channel, id: str, typed: dict[str, str]) -> Account:
+def _trial_account(host: Host, channel: Channel, id: str, typed: dict[str, str]) -> ChannelAccount:
     def resolved(value: str) -> str:
         if (found := re.fullmatch(r"\$\{(\w+)\}", value)) and not (
             value := host.env.get(found[1], "")
@@ -92,10 +94,10 @@ def _as_it_would_be(host: Host, channel: Channel, id: str, typed: dict[str, str]
     assert isinstance(given, ChannelSettings)
     changes = {name: getattr(given, name) for name in given.model_fields_set}
     settings = (section_of(host, channel) or given).for_account(id).model_copy(update=changes)
-    return Account(channel, id, settings)
+    return ChannelAccount(channel, id, settings)
 
 
-async def _try_out(host: Host, account: Account) -> None:
+async def _check_credentials(host: Host, account: ChannelAccount) -> None:
     for other in configured_accounts(host):
         if other.channel is account.channel and other.credentials == account.credentials:
             if other.id != account.id:
@@ -103,16 +105,16 @@ async def _try_out(host: Host, account: Account) -> None:
             return  # A second connection would take the messages of a running gateway's.
     changed = asyncio.Event()
 
-    async def hold_back(account: Account, message: ChannelMessage) -> None:
+    async def never_acknowledge(account: ChannelAccount, message: ChannelMessage) -> None:
         """A message proves the credentials. It is never acknowledged, so it comes again."""
         connection.alive()
         await asyncio.Event().wait()
 
-    connection = Connection(host, account, hold_back, changed.set, is_trial=True)
-    say("Connecting...")
+    connection = AccountConnection(host, account, never_acknowledge, changed.set)
+    echo_line("Connecting...")
     with TemporaryDirectory() as folder:
         connection.folder = Path(folder)
-        connection.start()
+        connection.start(is_trial=True)
         with suppress(TimeoutError):
             async with asyncio.timeout(TRIAL_SECONDS):
                 while connection.state == "starting":
@@ -122,7 +124,7 @@ async def _try_out(host: Host, account: Account) -> None:
         await connection.stop()
     if state not in ("connected", "needs-login"):
         raise ClawError(f"{account.name}: {detail}. Nothing was saved; --no-check skips this try")
-    say("It works.")
+    echo_line("It works.")
 
 
 def _save(
@@ -142,4 +144,4 @@ def _save(
             named = (f"{channel.name}:{each}" for each in owners)
             changes["commands.ownerAllowFrom"] = list(dict.fromkeys([*listed, *named]))
     for remark in host.config.set(changes):
-        say(f"Warning: {remark}")
+        echo_line(f"Warning: {remark}")
