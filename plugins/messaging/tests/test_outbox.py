@@ -114,7 +114,8 @@ async def test_half_a_surrogate_pair_stops_no_message(chat):
 
 
 async def test_a_broken_hook_also_stops_notices_and_files(chat, claw, model):
-    await chat.start(broken=plugin(message_sending=lambda message: 1 / 0))
+    no_grace = {"agents": {"defaults": {"shutdownGraceSeconds": 0}}}
+    await chat.start(no_grace, broken=plugin(message_sending=lambda message: 1 / 0))
     (claw.workspace / "a.txt").write_text("a")
     model.add(Answer(calls=[("message", {"media": "a.txt"}), ("exec", {"command": "echo hi"})]))
     await chat.say("let me in", "bob")

@@ -39,10 +39,9 @@ def choose_agent(host: Host, account: ChannelAccount, message: ChannelMessage) -
         mismatch = _mismatch(binding.match, account, message)
         tier = None if mismatch else _tier(binding.match, account, message)
         results.append(BindingResult(index, binding, tier, mismatch))
-    ranked = [(TIERS.index(each.tier), each.index) for each in results if each.tier]
-    if not ranked:
+    matching = (each for each in results if each.tier)
+    if not (winner := min(matching, key=lambda each: TIERS.index(each.tier), default=None)):
         return AgentChoice(default_agent(host), settings.session.dm_scope, None, results)
-    winner = results[min(ranked)[1]]
     own_scope = winner.binding.session.dm_scope if winner.binding.session else None
     scope = own_scope or settings.session.dm_scope
     return AgentChoice(winner.binding.agent_id, scope, winner, results)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from openclaw import Host
 from openclaw_messaging.accounts import ChannelAccount
 from openclaw_messaging.settings import BlockSize, Coalesce, MessagingSettings
-from openclaw_messaging.text.blocks import BlockSplitter, MarkdownBlock, as_markdown
+from openclaw_messaging.text.blocks import BlockSplitter, StreamedBlock, as_markdown
 
 
 def streams_blocks(host: Host, account: ChannelAccount) -> bool:
@@ -36,8 +36,8 @@ class BlockStream:
         self._max_chars = min(max_chars, account.limit)
         self._splitter = BlockSplitter(size.min_chars, high, size.break_preference)
         self._waits_for_the_end = defaults.block_streaming_break == "message_end"
-        self._unreleased: list[MarkdownBlock] = []
-        self._held: list[list[MarkdownBlock]] = [[]]
+        self._unreleased: list[StreamedBlock] = []
+        self._held: list[list[StreamedBlock]] = [[]]
         """What waits to be coalesced, message by message."""
         self._cancel_idle: Callable[[], None] = lambda: None
         self._count = 0
@@ -68,7 +68,7 @@ class BlockStream:
         self._flush()
         self.cancel()
 
-    def _hold(self, blocks: Iterable[MarkdownBlock]) -> None:
+    def _hold(self, blocks: Iterable[StreamedBlock]) -> None:
         for block in blocks:
             if self._is_over or not block.source.strip():
                 continue

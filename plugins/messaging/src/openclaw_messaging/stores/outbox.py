@@ -131,9 +131,7 @@ class OutboxStore(MessagingStore):
 
     async def delivery(self, key: str) -> Delivery:
         [row] = await self._database.query("SELECT * FROM outbox WHERE key = ?", key)
-        return Delivery(
-            state=row["state"], to=_address(row), message_id=row["message_id"], error=row["error"]
-        )
+        return Delivery(to=_address(row), **row)  # Its other fields are named as the columns.
 
     async def counts(self) -> dict[tuple[str, str], tuple[int, int]]:
         """Return how many messages wait and how many are undelivered, by channel and account."""

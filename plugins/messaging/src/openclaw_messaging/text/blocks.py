@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from openclaw_messaging.text.breaks import best_cut, last_break
+from openclaw_messaging.text.splitting import best_cut, last_break
 
 _FENCE = re.compile(r"^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,})(.*)$", re.MULTILINE)
 _SILENCE = re.compile(r"^[ \t]*(?:NO_REPLY|no_reply|HEARTBEAT_OK)[ \t\r]*$", re.MULTILINE)
@@ -20,7 +20,7 @@ class Fence(NamedTuple):
     opening: str
 
 
-class MarkdownBlock(NamedTuple):
+class StreamedBlock(NamedTuple):
     """A piece of a streamed message, with the code fences that are open at its two ends."""
 
     source: str
@@ -38,7 +38,7 @@ def fence_after(text: str, fence: Fence | None = None) -> Fence | None:
     return fence
 
 
-def as_markdown(blocks: Sequence[MarkdownBlock]) -> str:
+def as_markdown(blocks: Sequence[StreamedBlock]) -> str:
     """Join neighbouring blocks, and reopen and close the code fences that their ends cut."""
     opened, left_open = blocks[0].opened, blocks[-1].left_open
     body = "".join(each.source for each in blocks).strip("\n")
@@ -54,14 +54,14 @@ class BlockSplitter:
         self._buffer = ""
         self._fence: Fence | None = None
 
-    def feed(self, text: str) -> Iterator[MarkdownBlock]:
+    def feed(self, text: str) -> Iterator[StreamedBlock]:
         buffer, start = self._buffer + text, 0
         while cut := self._cut(buffer[start : start + self._high + 1]):
             yield self._block(buffer[start : start + cut])
             start += cut
         self._buffer = buffer[start:]
 
-    def finish(self) -> MarkdownBlock:
+    def finish(self) -> StreamedBlock:
         last = self._block(self._buffer)
         self._buffer, self._fence = "", None
         return last
@@ -78,9 +78,9 @@ class BlockSplitter:
                 high = cut - 1
         return best_cut(window, 0, self._low, self._high, self._preference) if is_full else None
 
-    def _block(self, source: str) -> MarkdownBlock:
+    def _block(self, source: str) -> StreamedBlock:
         opened, self._fence = self._fence, fence_after(source, self._fence)
-        return MarkdownBlock(source, opened, self._fence)
+        return StreamedBlock(source, opened, self._fence)
 
 
 def without_blocks(texts: Sequence[str], sent: Sequence[str]) -> list[str]:
@@ -94,7 +94,7 @@ def without_blocks(texts: Sequence[str], sent: Sequence[str]) -> list[str]:
                 current, reached[index] = index, space.end() + len(block)
                 break
     return [
-        as_markdown([MarkdownBlock(text[end:], fence_after(text[:end]), None)])
+        as_markdown([StreamedBlock(text[end:], fence_after(text[:end]), None)])
         for text, end in zip(texts, reached, strict=True)
         if text[end:].strip()
     ]
