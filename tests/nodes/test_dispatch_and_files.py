@@ -128,7 +128,8 @@ async def test_deleting_a_conversation_deletes_its_files_everywhere(claw, fleet,
     assert received(office) == {"1-in": b"dispatched"}  # That task is a conversation of its own.
 
     await me.call("sessions.delete", key="here")
-    await eventually(lambda: not stored())
+    # An observer deletes them after the answer, so one that is listed may be gone when it is read.
+    await eventually(lambda: not any(claw.paths.data.glob("attachments/*")))
     assert received(claw) == {}
 
 

@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -181,6 +182,20 @@ async def test_hooks_instruct_retry_and_rewrite_the_summary(start, model, script
         "shorter",
     ]
     assert "SUMMARY (checked)" in model.requests[-1].messages[0].text
+
+
+async def test_compact_counts_the_prompt_in_both_of_its_figures(start, script):
+    client = await start()
+    await client.ask(LONG)
+    await client.ask(LONG)
+    script.summary = LONG
+    await client.ask("/compact")  # After this, no provider has counted the context.
+    script.summary = "SUMMARY"
+
+    answer = await client.ask("/compact")
+
+    before, after = (int(each.replace(",", "")) for each in re.findall(r"\d[\d,]*", answer))
+    assert before > after
 
 
 async def test_a_hook_cannot_retry_for_ever(start, model, script):

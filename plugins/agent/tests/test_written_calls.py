@@ -6,7 +6,7 @@ import random
 import pytest
 
 from openclaw import AssistantMessage, Block, Text, tool
-from openclaw_agent.gate.names import meant_tool
+from openclaw_agent.gate.calls import meant_tool
 from openclaw_agent.replies.repair import repaired
 from openclaw_testkit import Answer, plugin
 

@@ -1,25 +1,15 @@
 """What other plugins may use of this one. A running agent is reached through `CONVERSATIONS`."""
 
-from openclaw_agent.context.workspace import is_untouched_template
-from openclaw_agent.sessions.exporting import (
-    TranscriptFile,
-    guest_folders,
-    is_transcript,
-    list_transcripts,
-    read_transcript,
-    transcript_sizes,
-)
-from openclaw_agent.sessions.importing import PastConversation, PastSummary, add_conversation
+from openclaw import lazy_imports
 
-__all__ = [
-    "PastConversation",
-    "PastSummary",
-    "TranscriptFile",
-    "add_conversation",
-    "guest_folders",
-    "is_transcript",
-    "is_untouched_template",
-    "list_transcripts",
-    "read_transcript",
-    "transcript_sizes",
-]
+with lazy_imports(export=True):
+    from openclaw_agent.context.workspace import is_untouched_template as is_untouched_template
+    from openclaw_agent.sessions.exporting import TranscriptFile as TranscriptFile
+    from openclaw_agent.sessions.exporting import guest_folders as guest_folders
+    from openclaw_agent.sessions.exporting import is_transcript as is_transcript
+    from openclaw_agent.sessions.exporting import list_transcripts as list_transcripts
+    from openclaw_agent.sessions.exporting import read_transcript as read_transcript
+    from openclaw_agent.sessions.exporting import transcript_sizes as transcript_sizes
+    from openclaw_agent.sessions.importing import PastConversation as PastConversation
+    from openclaw_agent.sessions.importing import PastSummary as PastSummary
+    from openclaw_agent.sessions.importing import add_conversation as add_conversation

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
 
 from openclaw import (
@@ -26,14 +26,14 @@ from openclaw import (
 )
 from openclaw_agent.context import workspace
 from openclaw_agent.profiles import AgentProfiles, agent_of
-from openclaw_agent.queueing.backlog import QueuedMessage
+from openclaw_agent.queueing.backlog import InboxMessage
 from openclaw_agent.queueing.finisher import RunFinisher
 from openclaw_agent.queueing.session_queue import SessionQueue, SessionQueues
 from openclaw_agent.queueing.slots import RunSlots
 from openclaw_agent.replies.shaping import for_readers
 from openclaw_agent.sessions.entries import MessageEntry
 from openclaw_agent.sessions.session import SessionRecord
-from openclaw_agent.sessions.store import AgentStore, InboxEntry
+from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.storage.cleaning import StorageCleaner
 from openclaw_agent.turn import attachments
 from openclaw_commons.text import check_message_size
@@ -83,25 +83,23 @@ class Runtime:
                 return await self._accept(queue, message)
 
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None:
-        entry = await self.store.inbox_entry(run_id)
-        return entry.receipt(run_id) if entry and entry.is_visible_to(caller) else None
+        return await self.store.receipt(caller, run_id)
 
     def on_outcome(self, hand_over: Callable[[Run, Outcome], Awaitable[Outcome | None]]) -> None:
         self._finisher.outcome_handlers.append(hand_over)
 
     async def wait(self, caller: Caller, run_id: str) -> Outcome | None:
         with self._finisher.watch(run_id) as ending:
-            entry = await self.store.inbox_entry(run_id)
-            if entry is None or not entry.is_visible_to(caller):
+            if (receipt := await self.store.receipt(caller, run_id)) is None:
                 return None
-            return entry.outcome or await ending
+            return receipt.outcome or await ending
 
     async def abort(self, caller: Caller, key: str, run_id: str | None = None) -> list[str]:
         async with self._open(caller, key) as queue:
             ended = queue.abort(run_id)
             for child in () if run_id else self.queues.children_of(queue.conversation.key):
                 ended += child.abort()
-            await self._until_ended(ended)
+            await self._finisher.wait_for(ended)
         return ended
 
     async def history(
@@ -142,13 +140,10 @@ class Runtime:
 
     async def reset(self, caller: Caller, key: str, reason: str = "reset") -> SessionInfo:
         async def work() -> SessionInfo:
-            await self.abort(caller, key)
-            async with self._open(caller, key) as queue, queue.accept_lock:
-                conversation = queue.conversation
+            async with self._stopped(caller, key) as queue:
                 self._reserve(queue, caller)
-                await self._end_all_runs(queue)
-                await conversation.renew(reason)
-                return self._info(conversation.session)
+                await queue.conversation.renew(reason)
+                return self._info(queue.conversation.session)
 
         return await asyncio.shield(work())
 
@@ -157,14 +152,11 @@ class Runtime:
             raise ClawError("the main session cannot be deleted; reset it instead")
 
         async def work() -> bool:
-            await self.abort(caller, key)
-            async with self._open(caller, key) as queue, queue.accept_lock:
-                if queue.conversation.record is None:
-                    return False
-                await self._end_all_runs(queue)
-                async with self._cleaner.lock:
-                    await queue.conversation.delete(transcript=transcript)
-                return True
+            async with self._stopped(caller, key) as queue:
+                if exists := queue.conversation.record is not None:
+                    async with self._cleaner.lock:
+                        await queue.conversation.delete(transcript=transcript)
+                return exists
 
         return await asyncio.shield(work())
 
@@ -174,7 +166,7 @@ class Runtime:
             assert message.session_key
             with self.queues.hold(message.session_key) as queue:
                 await queue.conversation.load()
-                queued = QueuedMessage.of(message, accepted_at, self._commands_for(message.caller))
+                queued = InboxMessage.of(message, accepted_at, self._commands_for(message.caller))
                 queue.enqueue(queued, is_recovered=True)
 
     async def apply_config(self) -> None:
@@ -201,7 +193,7 @@ class Runtime:
 
     async def _accept(self, queue: SessionQueue, message: Inbound) -> Receipt:
         conversation, caller, now = queue.conversation, message.caller, self._host.clock.now_ms()
-        queued = QueuedMessage.of(message, now, self._commands_for(caller))
+        queued = InboxMessage.of(message, now, self._commands_for(caller))
         self._check_room(queue, queued)
         session, created = conversation.record, None
         if session is None or not session.is_claimed:
@@ -215,25 +207,20 @@ class Runtime:
         stored = self.store.accept(message, now, created)
 
         def enqueue(_: object = None) -> None:
-            if stored.exception() is None and stored.result() is None:
+            if stored.exception() is None and not stored.result().is_duplicate:
                 conversation.record = created or conversation.record
                 self._host.hooks.notify("message_received", message=message)
                 queue.enqueue(queued)
 
         try:
-            earlier = await asyncio.shield(stored)
+            receipt = await asyncio.shield(stored)
         except asyncio.CancelledError:
             stored.add_done_callback(enqueue)  # It is going to disk all the same, so it must run.
             raise
         enqueue()
-        if earlier and not earlier.is_visible_to(caller):
-            raise ClawError("that idempotency key is already in use; choose another")
-        entry = earlier or InboxEntry(
-            conversation.key, caller.user_id, now, None, message.id_family
-        )
-        return entry.receipt(message.id, is_duplicate=earlier is not None)
+        return receipt
 
-    def _check_room(self, queue: SessionQueue, queued: QueuedMessage) -> None:
+    def _check_room(self, queue: SessionQueue, queued: InboxMessage) -> None:
         unfinished = self._finisher.unfinished
         is_full = len(unfinished) >= MAX_UNFINISHED
         is_full = is_full or len(queue.backlog.items) >= MAX_WAITING_IN_SESSION
@@ -267,15 +254,16 @@ class Runtime:
                 raise _access_error(caller, session.key)
             yield queue
 
-    async def _end_all_runs(self, queue: SessionQueue) -> None:
-        """End a session's runs, and wait also for one that is too near its end to be stopped."""
-        await self._until_ended([*queue.abort(), *([queue.turn.id] if queue.turn else ())])
-
-    async def _until_ended(self, run_ids: Sequence[str]) -> None:
-        for run_id in run_ids:
-            if run_id in self._finisher.unfinished:
-                with self._finisher.watch(run_id) as ending:
-                    await ending
+    @asynccontextmanager
+    async def _stopped(self, caller: Caller, key: str) -> AsyncIterator[SessionQueue]:
+        """End a session's runs, and accept no message for it during the block."""
+        await self.abort(caller, key)
+        async with self._open(caller, key) as queue, queue.accept_lock:
+            # A turn may be too near its end to be stopped, and is waited for all the same.
+            await self._finisher.wait_for(
+                [*queue.abort(), *([queue.turn.id] if queue.turn else ())]
+            )
+            yield queue
 
     def _info(self, session: SessionRecord) -> SessionInfo:
         queue = self.queues.by_key.get(session.key)

@@ -57,7 +57,7 @@ class PendingApprovals:
         if name in self._open or name in self._answered:
             raise RpcError(f"the approval id {name!r} is already in use")
         clock = self._host.clock
-        seconds = seconds or self._host.config.get(ApprovalSettings).approvals.timeout_seconds
+        seconds = seconds or self._host.config.get(ApprovalSettings).timeout_seconds
         approval = Approval(
             id=name,
             request=request.replace(command=self._host.secrets.redact(request.command)),

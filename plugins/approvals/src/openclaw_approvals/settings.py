@@ -1,13 +1,11 @@
 """`approvals` in the config."""
 
-from pydantic import Field, PositiveFloat
+from pydantic import PositiveFloat
 
 from openclaw import Settings
 
 
-class ApprovalRules(Settings):
-    timeout_seconds: PositiveFloat = 1800
-
-
 class ApprovalSettings(Settings):
-    approvals: ApprovalRules = Field(default_factory=ApprovalRules)
+    at = "approvals"
+
+    timeout_seconds: PositiveFloat = 1800

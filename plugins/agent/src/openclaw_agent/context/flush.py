@@ -56,8 +56,7 @@ async def save_notes(
     models: RunModels, gate: ToolGate, request: ModelRequest, workspace: Path, how: str
 ) -> None:
     """Run the silent turn. It shares the request's cached prefix, and is not recorded."""
-    view = ModelView()
-    added: list[Message] = []
+    view, added = ModelView(), list[Message]()
     for message in (*request.messages, user_message(_ASK.format(how=how))):
         view.add(message)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from openclaw import Host, ModelRequest, Prompt, PromptPart, Run, Tool
 from openclaw_agent.context.prompt import system_prompt, take_snapshot
@@ -17,43 +18,39 @@ from openclaw_agent.turn.models import RunModels
 from openclaw_commons.text import estimate_tokens
 
 
+@dataclass
 class RequestBuilder:
     """Makes model requests from the session's prompt snapshot and its transcript."""
 
-    def __init__(
-        self,
-        host: Host,
-        run: Run,
-        profile: AgentProfile,
-        transcript: Transcript,
-        models: RunModels,
-        gate: ToolGate,
-    ) -> None:
-        self.profile, self.transcript = profile, transcript
-        self._host, self._run, self._models, self._gate = host, run, models, gate
-        self._system = ""
-        self._rewritten_system: str | None = None
-        self._offered: list[Tool] = []
+    host: Host
+    run: Run
+    profile: AgentProfile
+    transcript: Transcript
+    models: RunModels
+    gate: ToolGate
+    _system: str = ""
+    _rewritten_system: str | None = None
+    _offered: Sequence[Tool] = ()
 
     async def load_snapshot(self) -> None:
         """Settle the system prompt and the gate's tools. A session with no snapshot gets one."""
-        host, run, transcript = self._host, self._run, self.transcript
+        host, run, transcript = self.host, self.run, self.transcript
         if transcript.snapshot is None:
             transcript.add(await take_snapshot(host, run))
         assert transcript.snapshot
         parts: Sequence[PromptPart] = transcript.snapshot.parts
-        self._gate.readable = [folder for part in parts for folder in part.readable]
+        self.gate.readable = [folder for part in parts for folder in part.readable]
         sourced = await as_offered(host, transcript.snapshot.tools)
-        self._gate.tools = tools_for(host, self.profile, run, sourced)
-        self._offered = list(self._gate.tools.values())
-        if self._models.primary.small:
+        self.gate.tools = tools_for(host, self.profile, run, sourced)
+        self._offered = list(self.gate.tools.values())
+        if self.models.primary.small:
             parts, self._offered = for_small_model(parts, self._offered, self.profile, run)
         self._system = system_prompt(parts)
 
     async def apply_hooks(self) -> str:
         """Let `before_prompt_build` rewrite the prompt, and return the context that it adds."""
-        prompt = await self._host.hooks.chain(
-            "before_prompt_build", Prompt, prompt=Prompt(system=self._system), run=self._run
+        prompt = await self.host.hooks.chain(
+            "before_prompt_build", Prompt, prompt=Prompt(system=self._system), run=self.run
         )
         if prompt.system != self._system:
             self._rewritten_system = prompt.system
@@ -62,7 +59,7 @@ class RequestBuilder:
     def build(self) -> ModelRequest:
         system = self._system if self._rewritten_system is None else self._rewritten_system
         messages = self.transcript.view.messages
-        return ModelRequest(system, messages, self._offered, self._models.thinking)
+        return ModelRequest(system, messages, self._offered, self.models.thinking)
 
     @property
     def fixed_tokens(self) -> int:

@@ -1,4 +1,4 @@
-"""The messages that wait in one session, and which of them go together."""
+"""The messages that wait in one session: which are commands, and which share a turn."""
 
 from __future__ import annotations
 
@@ -7,14 +7,26 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from openclaw import Inbound, QueueMode, SessionOptions, SlashCommand
+from openclaw import (
+    ClawError,
+    Forward,
+    Host,
+    Inbound,
+    QueueMode,
+    Run,
+    SlashCommand,
+    ToolCall,
+)
+from openclaw_agent.gate.policy import may_command
 from openclaw_agent.settings import QueueRules
+
+IMMEDIATE_SECONDS = 30
 
 _COMMAND = re.compile(r"\s*/([a-z][\w-]*)(?:@\w+)?(?::\s*|\s+|$)", re.IGNORECASE)
 
 
 @dataclass(eq=False)
-class QueuedMessage:
+class InboxMessage:
     """An accepted message that has not ended. Its `session_key` is the full one."""
 
     message: Inbound
@@ -28,7 +40,7 @@ class QueuedMessage:
     @classmethod
     def of(
         cls, message: Inbound, accepted_at: int, commands: Mapping[str, SlashCommand]
-    ) -> QueuedMessage:
+    ) -> InboxMessage:
         """Look for a slash command. A slash that names none, as in a path, is ordinary text."""
         found = None if message.from_system else _COMMAND.match(message.text)
         if found and (command := commands.get(found[1].lower())):
@@ -43,7 +55,7 @@ class QueuedMessage:
     def is_chat(self) -> bool:
         return self.command is None and not self.message.from_system
 
-    def may_join(self, other: QueuedMessage) -> bool:
+    def may_join(self, other: InboxMessage) -> bool:
         """One run has one set of rights, one budget, one model and one place for its reply."""
         return self.is_chat and other.is_chat and self._run_settings == other._run_settings
 
@@ -54,26 +66,28 @@ class QueuedMessage:
         return *rights, message.reply_to, message.model, message.thinking
 
 
-def rules_for(rules: QueueRules, chosen: SessionOptions, channel: str) -> QueueRules:
-    """The session's choice beats the channel's, which beats the general one."""
-    debounce_ms = chosen.queue_debounce_ms
-    if debounce_ms is None:
-        debounce_ms = rules.debounce_ms_by_channel.get(channel, rules.debounce_ms)
-    return QueueRules(
-        mode=chosen.queue_mode or rules.by_channel.get(channel, rules.mode),
-        debounce_ms=debounce_ms,
-        cap=chosen.queue_cap or rules.cap,
-        drop=chosen.queue_drop or rules.drop,
-    )
+async def run_command(host: Host, run: Run, queued: InboxMessage) -> str | Forward | ToolCall:
+    """Run a message's slash command, if its sender may."""
+    command = queued.command
+    assert command
+    if not may_command(run.caller, command):
+        return f"Only the owner can use /{command.name}."
+    if not command.immediate:  # It runs under its turn's deadline, and /stop ends it.
+        return await command.run(host, run, queued.arguments)
+    try:
+        async with host.clock.timeout(IMMEDIATE_SECONDS):
+            return await command.run(host, run, queued.arguments)
+    except TimeoutError:
+        raise ClawError(f"/{command.name} did not finish within {IMMEDIATE_SECONDS} s") from None
 
 
 class Backlog:
     """One session's waiting messages. People's leave in order, so none overtakes another."""
 
     def __init__(self) -> None:
-        self.items: list[QueuedMessage] = []
+        self.items: list[InboxMessage] = []
 
-    def add(self, queued: QueuedMessage, rules: QueueRules) -> QueuedMessage | None:
+    def add(self, queued: InboxMessage, rules: QueueRules) -> InboxMessage | None:
         """Queue a message that found the session busy, and return any that it pushes out."""
         self.items.append(queued)
         if not queued.is_chat:
@@ -89,16 +103,16 @@ class Backlog:
         self.items.remove(dropped)
         return dropped
 
-    def next_turn(self) -> list[QueuedMessage]:
+    def next_turn(self) -> list[InboxMessage]:
         first = self.items.pop(0)
 
-        def belongs(other: QueuedMessage) -> bool:
+        def belongs(other: InboxMessage) -> bool:
             together = first.mode == other.mode == "collect"
             return (together or (first.is_abridged and other.is_abridged)) and other.may_join(first)
 
         return [first, *self.remove({each.message.id for each in takewhile(belongs, self.items)})]
 
-    def steering(self, running: QueuedMessage) -> list[QueuedMessage]:
+    def steering(self, running: InboxMessage) -> list[InboxMessage]:
         """Take the messages that join a running turn. System events wait, but block none."""
         from_people = (each for each in self.items if not each.message.from_system)
         joining = takewhile(
@@ -106,7 +120,7 @@ class Backlog:
         )
         return self.remove({each.message.id for each in joining})
 
-    def remove(self, ids: Collection[str | None]) -> list[QueuedMessage]:
+    def remove(self, ids: Collection[str | None]) -> list[InboxMessage]:
         removed = [each for each in self.items if each.message.id in ids]
         self.items = [each for each in self.items if each.message.id not in ids]
         return removed

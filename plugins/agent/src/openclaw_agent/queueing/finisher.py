@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from openclaw import RUN_EVENTS, Host, MessageEnded, Outbound, Outcome, Run, RunEnded, TextDelta
-from openclaw_agent.queueing.backlog import QueuedMessage
+from openclaw_agent.queueing.backlog import InboxMessage
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.turn.outcome import new_outcome
@@ -45,8 +45,14 @@ class RunFinisher:
             if not waiters:
                 del self._waiters[run_id]
 
+    async def wait_for(self, run_ids: Sequence[str]) -> None:
+        for run_id in run_ids:
+            if run_id in self.unfinished:
+                with self.watch(run_id) as ending:
+                    await ending
+
     async def finish_without_turn(
-        self, conversation: Conversation, queued: QueuedMessage, **fields: Any
+        self, conversation: Conversation, queued: InboxMessage, **fields: Any
     ) -> None:
         events, now = self._publisher(conversation, queued), self._host.clock.now_ms()
         await self.finish(conversation, events, new_outcome(events.run, now, now, **fields))
@@ -56,7 +62,7 @@ class RunFinisher:
         conversation: Conversation,
         events: RunEventPublisher,
         outcome: Outcome,
-        merged: Sequence[QueuedMessage] = (),
+        merged: Sequence[InboxMessage] = (),
     ) -> None:
         run = events.run
         written, judged = outcome, None
@@ -123,7 +129,7 @@ class RunFinisher:
             return outcome.replace(texts=())
         return outcome if reply.text == outcome.text else outcome.replace(texts=(reply.text,))
 
-    def _publisher(self, conversation: Conversation, queued: QueuedMessage) -> RunEventPublisher:
+    def _publisher(self, conversation: Conversation, queued: InboxMessage) -> RunEventPublisher:
         return RunEventPublisher(self._host, RUN_EVENTS, conversation.run_for(queued.message))
 
     def _announce(self, events: RunEventPublisher, outcome: Outcome) -> None:

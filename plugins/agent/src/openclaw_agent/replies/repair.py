@@ -7,8 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from openclaw import AssistantMessage, Text, Tool, ToolCall
-from openclaw_agent.gate.calls import new_call_id
-from openclaw_agent.gate.names import meant_tool
+from openclaw_agent.gate.calls import meant_tool, new_call_id
 from openclaw_agent.replies.filter import ReplyFilter, WrittenCall, written_text
 from openclaw_agent.replies.written_calls import UntypedValue, json_calls, read_calls
 from openclaw_commons.model_api.codec import parse_arguments

@@ -150,7 +150,8 @@ class Conversation:
             if profile := self._profiles.all().get(agent_of(self.key)):
                 workspace = profile.home.workspace
                 await asyncio.to_thread(delete_attachments, workspace, self.key, [*former, path])
-            await asyncio.to_thread(_remove, former)
+            for each in former:
+                await asyncio.to_thread(each.unlink, missing_ok=True)
         else:
             kept = await self._transcript_if_readable()
         self._end("deleted")
@@ -220,8 +221,3 @@ class Conversation:
         if self.session.has_begun or reason == "deleted":
             self._host.hooks.notify("session_end", session=self.session.info(), reason=reason)
         return self.session
-
-
-def _remove(files: list[Path]) -> None:
-    for file in files:
-        file.unlink(missing_ok=True)

@@ -46,22 +46,18 @@ def read_latest(
 def _apply_verdicts(lines: Iterable[tuple[Entry, int]]) -> Iterator[tuple[Entry, int]]:
     """Hide reply text until a verdict approves it. A rewrite replaces the run's last message."""
     verdict: VerdictEntry | None = None
-    previous: Entry | None = None
+    before_verdict = False
     for entry, size in lines:
         if isinstance(entry, VerdictEntry):
-            if not isinstance(
-                previous, VerdictEntry
-            ):  # A restart asks again, and the later one holds.
+            if not before_verdict:  # A restart asks again, and the later one holds.
                 verdict = entry
         elif isinstance(entry, MessageEntry) and entry.is_held:
             instead = verdict.instead if verdict and verdict.run_id == entry.run_id else ""
             if instead is not None:
-                words = (
-                    [Text(text=instead)] if instead and isinstance(previous, VerdictEntry) else []
-                )
+                words = [Text(text=instead)] if instead and before_verdict else []
                 calls = [each for each in entry.message.content if isinstance(each, ToolCall)]
                 entry = entry.with_message(entry.message.replace(content=(*words, *calls)))
         # These two kinds may stand between a reply and its verdict.
         if not isinstance(entry, RevisionEntry | SessionEntry):
-            previous = entry
+            before_verdict = isinstance(entry, VerdictEntry)
         yield entry, size

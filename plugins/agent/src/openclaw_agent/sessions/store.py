@@ -6,11 +6,10 @@ import sqlite3
 from asyncio import Future
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, closing
-from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from openclaw import Caller, Inbound, Outcome, Paths, Receipt, SessionQuery, Value
+from openclaw import Caller, ClawError, Inbound, Outcome, Paths, Receipt, SessionQuery, Value
 from openclaw_agent.profiles import agent_of
 from openclaw_agent.sessions.locations import index_path
 from openclaw_agent.sessions.session import SessionRecord
@@ -56,31 +55,6 @@ MIGRATIONS = [
 ]
 
 
-@dataclass(frozen=True)
-class InboxEntry:
-    """What the inbox keeps of an accepted message, also after it has ended."""
-
-    session_key: str
-    user_id: str
-    accepted_at: int
-    outcome: Outcome | None
-    id_family: str
-
-    def is_visible_to(self, caller: Caller) -> bool:
-        return not caller.is_guest or self.user_id == caller.user_id
-
-    def receipt(self, run_id: str, *, is_duplicate: bool = True) -> Receipt:
-        return Receipt(
-            run_id=run_id,
-            agent_id=agent_of(self.session_key),
-            session_key=self.session_key,
-            accepted_at=self.accepted_at,
-            is_duplicate=is_duplicate,
-            id_family=self.id_family,
-            outcome=self.outcome,
-        )
-
-
 class Grant(Value):
     """An "allow always"."""
 
@@ -97,23 +71,24 @@ class AgentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def accept(
-        self, message: Inbound, now: int, session: SessionRecord | None
-    ) -> Future[InboxEntry | None]:
-        """Store a message, with its session if that is new. A known id returns its entry."""
-        values = message.id, message.session_key, message.caller.user_id, now, message.id_family
+    def accept(self, message: Inbound, now: int, session: SessionRecord | None) -> Future[Receipt]:
+        """Store a message, with its session if that is new. A known id gets its first receipt."""
+        id, key, family = message.id, message.session_key or "", message.id_family
 
-        def work(connection: sqlite3.Connection) -> InboxEntry | None:
+        def work(connection: sqlite3.Connection) -> Receipt:
+            text = message.model_dump_json(exclude_none=True)
             added = connection.execute(
                 "INSERT INTO inbox (id, session_key, user_id, accepted_at, id_family, message)"
                 " VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
-                (*values, message.model_dump_json(exclude_none=True)),
+                (id, key, message.caller.user_id, now, family, text),
             )
-            if not added.rowcount:
-                return _inbox_entry(connection, message.id)
-            if session:
-                _save(connection, session)
-            return None
+            if added.rowcount:
+                if session:
+                    _save(connection, session)
+                return _receipt(id, key, now, family)
+            if earlier := _find_receipt(connection, message.caller, id):
+                return earlier
+            raise ClawError("that idempotency key is already in use; choose another")
 
         return self._database.write(work)
 
@@ -128,8 +103,8 @@ class AgentStore:
 
         return self._database.write(work)
 
-    def inbox_entry(self, run_id: str) -> Future[InboxEntry | None]:
-        return self._database.read(lambda connection: _inbox_entry(connection, run_id))
+    def receipt(self, caller: Caller, run_id: str) -> Future[Receipt | None]:
+        return self._database.read(lambda connection: _find_receipt(connection, caller, run_id))
 
     async def unfinished(self) -> list[tuple[Inbound, int]]:
         rows = await self._database.query(
@@ -257,15 +232,21 @@ def readable_sessions(paths: Paths) -> list[SessionRecord]:
         return []
 
 
-def _inbox_entry(connection: sqlite3.Connection, run_id: str) -> InboxEntry | None:
+def _find_receipt(connection: sqlite3.Connection, caller: Caller, run_id: str) -> Receipt | None:
+    """Return the receipt of an accepted message. A guest finds only their own."""
     row = connection.execute(
-        "SELECT session_key, user_id, accepted_at, outcome, id_family FROM inbox WHERE id = ?",
+        "SELECT user_id, outcome, session_key, accepted_at, id_family FROM inbox WHERE id = ?",
         (run_id,),
     ).fetchone()
-    if row is None:
+    if row is None or (caller.is_guest and row["user_id"] != caller.user_id):
         return None
-    return InboxEntry(
-        row[0], row[1], row[2], row[3] and Outcome.model_validate_json(row[3]), row[4]
+    outcome = row["outcome"] and Outcome.model_validate_json(row["outcome"])
+    return _receipt(run_id, *row[2:]).replace(is_duplicate=True, outcome=outcome)
+
+
+def _receipt(id: str, key: str, at: int, family: str) -> Receipt:
+    return Receipt(
+        run_id=id, agent_id=agent_of(key), session_key=key, accepted_at=at, id_family=family
     )
 
 

@@ -41,22 +41,13 @@ def show_storage(limit: int, as_json: bool) -> None:
 
 def _totals(agent: AgentSize, rules: StorageRules) -> list[tuple[str, str, str]]:
     old = "are deleted" if rules.delete_old_transcripts else "lose their pictures"
+    past = f"those from before a reset {old} past {rules.old_transcripts_mb:,g} MiB"
+    files = f"the oldest are deleted past {rules.attachments_mb:,g} MiB"
+    guests = f"their oldest attachments are deleted past {rules.guest_attachments_mb:,g} MiB"
     return [
-        (
-            "transcripts",
-            megabytes(agent.transcripts),
-            f"those from before a reset {old} past {rules.old_transcripts_mb:,g} MiB",
-        ),
-        (
-            "attachments",
-            megabytes(agent.attachments),
-            f"the oldest are deleted past {rules.attachments_mb:,g} MiB",
-        ),
-        (
-            "guests' files",
-            megabytes(agent.guest_files),
-            f"their oldest attachments are deleted past {rules.guest_attachments_mb:,g} MiB",
-        ),
+        ("transcripts", megabytes(agent.transcripts), past),
+        ("attachments", megabytes(agent.attachments), files),
+        ("guests' files", megabytes(agent.guest_files), guests),
     ]
 
 

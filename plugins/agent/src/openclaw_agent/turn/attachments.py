@@ -1,20 +1,26 @@
-"""A message's files are saved in the workspace, and its pictures also go to the model."""
+"""A run's files: those that come with its messages, and those that its reply names."""
 
 from __future__ import annotations
 
 import asyncio
 import base64
-import binascii
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
-from openclaw import Attachment, ClawError, Image, Inbound, Run, Text
+from openclaw import Attachment, ClawError, Image, Inbound, Run, Text, ToolCall
+from openclaw_agent.gate.gate import ToolGate
 from openclaw_agent.pictures.fitting import PictureFitter
+from openclaw_agent.replies.shaping import file_line
+from openclaw_agent.turn.state import RunState
 from openclaw_commons.attachments import save_attachment
 from openclaw_commons.pictures import picture_type
+from openclaw_commons.text import one_line
 
 MAX_ATTACHMENTS = 20
 MAX_TOTAL_BYTES = 25 * 1024 * 1024
+MAX_REPLY_FILES = 10
+SHARING_TOOL = "share_file"
 
 _USUAL_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/heic")
 
@@ -30,14 +36,14 @@ def check(attachments: Sequence[Attachment]) -> None:
             raise ClawError("an attachment's name must be a plain file name of up to 200 bytes")
         try:
             base64.b64decode(each.data, validate=True)
-        except (binascii.Error, ValueError):
+        except ValueError:
             raise ClawError(f"the attachment {each.name!r} is not valid base64") from None
 
 
 async def unpack(
     message: Inbound, run: Run, fitter: PictureFitter
 ) -> tuple[list[Text | Image], list[str]]:
-    """Return what the model is shown of the attachments, and what the sender must be told."""
+    """Save the attachments, and return what the model is shown and what the sender is told."""
     saved = await asyncio.to_thread(_save, message, run)
     fitted = iter(await fitter.fit([picture for _, picture in saved if picture is not None]))
     blocks: list[Text | Image] = []
@@ -63,3 +69,29 @@ def _save(message: Inbound, run: Run) -> list[tuple[str, bytes | None]]:
         is_picture = picture_type(data) or each.mime_type in _USUAL_PICTURES
         saved.append((save_attachment(run, message.id, name, data), data if is_picture else None))
     return saved
+
+
+async def attach_files(state: RunState, named: Sequence[str], gate: ToolGate) -> None:
+    """Resolve `MEDIA:` lines: a chat gets the file, a remote caller a link, and others a path."""
+    run, files, lines = state.run, [], []
+    seen = set[Path]()
+    for name in named[:MAX_REPLY_FILES]:
+        try:
+            if (path := await gate.readable_file(name)) in seen:
+                continue
+            seen.add(path)
+            if run.reply_to:
+                files.append(path)
+            elif run.caller.hops and SHARING_TOOL in gate.tools:
+                call = ToolCall(id="media", name=SHARING_TOOL, arguments={"path": name})
+                if (result := await gate.run(call, may_ask=False)).is_error:
+                    raise ClawError(result.text)
+            else:
+                lines.append(file_line(name))  # As the history has it.
+                if not (run.caller.is_guest or Path(name).is_absolute()):
+                    lines.append(file_line(str(path), "Full path"))
+        except ClawError as error:
+            lines.append(f"Note: a file was not sent. {one_line(str(error), 300)}")
+    if len(named) > MAX_REPLY_FILES:
+        lines.append(f"Note: only the first {MAX_REPLY_FILES} files go with a reply.")
+    state.files, state.file_lines = files, lines  # Only now: a run that is stopped sends none.

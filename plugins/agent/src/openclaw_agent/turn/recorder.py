@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from openclaw import AssistantMessage, ClawError, Host, Image, Message, Text, UserMessage
 from openclaw_agent.gate.policy import explain_failure
 from openclaw_agent.pictures.fitting import PictureFitter
 from openclaw_agent.profiles import AgentProfile
-from openclaw_agent.queueing.backlog import QueuedMessage
+from openclaw_agent.queueing.backlog import InboxMessage
 from openclaw_agent.sessions.entries import MessageEntry, RefusalEntry, RevisionEntry
 from openclaw_agent.sessions.refusals import first_refused
 from openclaw_agent.sessions.transcript import Transcript
@@ -28,24 +29,20 @@ _AFTER_REFUSAL = (
 )
 
 
+@dataclass
 class RunRecorder:
     """Adds a run's messages to the transcript and to the run's state."""
 
-    def __init__(
-        self,
-        host: Host,
-        state: RunState,
-        profile: AgentProfile,
-        transcript: Transcript,
-        pictures: PictureFitter,
-    ) -> None:
-        self.transcript = transcript
-        self._host, self._state, self._profile, self._pictures = host, state, profile, pictures
+    host: Host
+    state: RunState
+    profile: AgentProfile
+    transcript: Transcript
+    pictures: PictureFitter
 
     def add(
         self, message: Message, inbound_id: str | None = None, context: str | None = None
     ) -> None:
-        state = self._state
+        state = self.state
         entry = MessageEntry(
             run_id=state.run.id,
             message=message,
@@ -65,13 +62,13 @@ class RunRecorder:
 
     async def write_reply(self, text: str, **fields: Any) -> None:
         """End the run with words that no model wrote."""
-        content, now = (Text(text=text),) if text else (), self._host.clock.now_ms()
+        content, now = (Text(text=text),) if text else (), self.host.clock.now_ms()
         await self.write([AssistantMessage(content=content, timestamp=now, **fields)])
 
-    async def add_inbound(self, arrived: Sequence[QueuedMessage], context: str = "") -> None:
+    async def add_inbound(self, arrived: Sequence[InboxMessage], context: str = "") -> None:
         """Add those not yet stored. They need no sync, since the inbox still holds them."""
         for queued in arrived:
-            if queued.message.id not in self._state.stored_ids:
+            if queued.message.id not in self.state.stored_ids:
                 await self._add_user_message(queued, context)
             context = ""
 
@@ -80,18 +77,18 @@ class RunRecorder:
         for entry in list(self.transcript.live):
             if not entry.is_fit and has_images(entry.message):
                 assert not isinstance(entry.message, AssistantMessage)
-                content = await self._pictures.fit_blocks(entry.message.content, self._state.run)
+                content = await self.pictures.fit_blocks(entry.message.content, self.state.run)
                 revised = entry.replace(message=entry.message.replace(content=content), is_fit=True)
                 self.transcript.add(RevisionEntry(messages=(revised,)))
 
     def close_open_calls(self) -> None:
         for result in self.transcript.view.missing_results():
-            self.add(result.replace(timestamp=self._host.clock.now_ms()))
+            self.add(result.replace(timestamp=self.host.clock.now_ms()))
 
     async def write_interruption(self, draft: str, failure: Exception | None) -> None:
         """Close a run that failed or was stopped, with every message that it had taken."""
-        state, run = self._state, self._state.run
-        error = explain_failure(self._host, run.caller, failure) if failure else None
+        state, run = self.state, self.state.run
+        error = explain_failure(self.host, run.caller, failure) if failure else None
         draft = "" if state.closing_message else draft
         self.close_open_calls()
         for queued in state.inbound:
@@ -108,15 +105,15 @@ class RunRecorder:
         await self.write_reply("", stop_reason="error", error_message=explanation)
         return await self.transcript.reload()
 
-    async def _add_user_message(self, queued: QueuedMessage, context: str) -> None:
-        message, state = queued.message, self._state
+    async def _add_user_message(self, queued: InboxMessage, context: str) -> None:
+        message, state = queued.message, self.state
         text = abridge(message.text, ABRIDGED_CHARS) if queued.is_abridged else message.text
         blocks: list[Text | Image] = [Text(text=text)] if text.strip() else []
         if message.attachments:
-            files, notices = await attachments.unpack(message, state.run, self._pictures)
+            files, notices = await attachments.unpack(message, state.run, self.pictures)
             blocks += files
             state.picture_notices += notices
-        stamp = f"[{self._profile.local_time(queued.accepted_at):%a %Y-%m-%d %H:%M %Z}]"
+        stamp = f"[{self.profile.local_time(queued.accepted_at):%a %Y-%m-%d %H:%M %Z}]"
         self.add(
             UserMessage(content=tuple(blocks), timestamp=queued.accepted_at),
             inbound_id=message.id,

@@ -27,15 +27,14 @@ from openclaw_agent.gate.calls import new_call_id
 from openclaw_agent.gate.gate import ToolGate
 from openclaw_agent.gate.policy import answers_an_agent
 from openclaw_agent.pictures.fitting import PictureFitter
-from openclaw_agent.queueing.backlog import Backlog, QueuedMessage
+from openclaw_agent.queueing.backlog import Backlog, InboxMessage, run_command
 from openclaw_agent.queueing.slots import RunSlots
 from openclaw_agent.replies.reasoning import ImplicitReasoningModels
 from openclaw_agent.replies.shaping import DisplayOptions, StreamShaper, named_files
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.tracing import trace
-from openclaw_agent.turn.commands import run_command
-from openclaw_agent.turn.media import attach_files
+from openclaw_agent.turn.attachments import attach_files
 from openclaw_agent.turn.models import RunModels, choose_models
 from openclaw_agent.turn.outcome import outcome_of
 from openclaw_agent.turn.picture_retries import retry_without_pictures
@@ -111,7 +110,8 @@ class Turn:
         await recorder.fit_earlier_pictures()
         gate = ToolGate(host, state.events, self._store, self._slots, self._pictures, models.window)
         requests = RequestBuilder(host, run, profile, transcript, models, gate)
-        compactor = Compactor(host, state.events, requests, models, gate)
+        emit, options = state.events.publish, profile.options.compaction
+        compactor = Compactor(host, run, emit, options, requests, models, gate)
         self._reasoning.observe_latest(transcript.live)
         may_lack_opener = partial(self._reasoning.includes, models.primary)
         shaper = StreamShaper(state.events, state.display, may_lack_opener, has_reply_guards(host))
@@ -143,7 +143,7 @@ class Turn:
                 return action
             if isinstance(action, Forward):
                 forwarded = first.message.replace(text=action.text)
-                state.inbound[0] = QueuedMessage(forwarded, first.accepted_at)
+                state.inbound[0] = InboxMessage(forwarded, first.accepted_at)
         self._recorder = recorder = await self._new_recorder()
         await self._apply_read_hooks(state.inbound)
         if not answers_an_agent(self._rebind()):
@@ -202,7 +202,7 @@ class Turn:
         await self._apply_read_hooks(arrived)
         await recorder.add_inbound(arrived)
 
-    async def _apply_read_hooks(self, arrived: list[QueuedMessage]) -> None:
+    async def _apply_read_hooks(self, arrived: list[InboxMessage]) -> None:
         for queued in (each for each in arrived if each.message.id not in self.state.stored_ids):
             read = await self._host.hooks.chain(
                 "before_message_read", Inbound, message=queued.message, run=self.state.run
