@@ -79,6 +79,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # Most of what is allocated is kept, so frequent collections find little.
     gc.set_threshold(50_000, 10, 10)
+    runpy.run_path(str(ROOT / "tests/support/caches.py"))["install"]()
     if config.option.markexpr == "not heavy" and has_roomy_tmpfs():  # Installs take gigabytes.
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", SHARED_MEMORY)
 

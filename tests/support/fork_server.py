@@ -19,11 +19,16 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 from pydantic import BaseModel
 
+from openclaw import Host
+from openclaw_skill_loader.library import SkillLibrary
+
 # The interpreter or a library reads these as it starts, which in a fork is too late.
 READ_AT_START = ("PYTHON", "LANG", "LC_", "SSL_")
+USED_LATE = ("click._textwrap", "difflib", "encodings.utf_8_sig", "platformdirs", "psutil")
 
 
 def is_supported():
@@ -142,14 +147,29 @@ def preload(packages):
                 if not module.name.endswith("__main__"):
                     with suppress(Exception):
                         importlib.import_module(module.name)
+    runpy.run_path(str(Path(__file__).with_name("caches.py")))["install"]()
+    with suppress(Exception):
+        asyncio.run(fill_caches())
     models = BaseModel.__subclasses__()
     for model in models:
         models += model.__subclasses__()
         with suppress(Exception):
             model.model_rebuild()
+    for module in USED_LATE:
+        importlib.import_module(module)
     gc.collect()
     gc.freeze()
     gc.enable()
+
+
+async def fill_caches():
+    """Load a host without starting it. That also imports the optional plugins' light modules."""
+    host = Host()
+    await host.load()
+    host.config.parse_value("{}")
+    for tool in host.registry.tools.values():
+        assert tool.parameters
+    await SkillLibrary(host).catalog("main", host.paths.state)
 
 
 def serve(requests):

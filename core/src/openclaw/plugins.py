@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
+from types import FunctionType, MethodType
 from typing import Any, Literal, NamedTuple
 
 import pluggy
@@ -178,7 +179,7 @@ class Plugins:
         if target != API_VERSION:
             raise ClawError(f"it targets plugin API {target}, and this core offers {API_VERSION}")
         hooks = _Hooks()
-        for attribute in (name for name in dir(plugin) if not name.startswith("__")):
+        for attribute in _possible_hooks(plugin):
             if (options := self._manager.parse_hookimpl_opts(plugin, attribute)) is None:
                 if attribute in _SPECS and inspect.isroutine(getattr(plugin, attribute)):
                     raise ClawError(f"{attribute} needs @hookimpl, or it would never be called")
@@ -195,6 +196,14 @@ class Plugins:
                     hint = did_you_mean(argument, offered) or f" It has: {', '.join(offered)}."
                     raise ClawError(f"{hook} has no argument {argument!r}.{hint}")
         return hooks
+
+
+def _possible_hooks(plugin: object) -> list[str]:
+    """Return its attributes' names, without a module's imports and data: pluggy is slow to ask."""
+    held = vars(plugin) if inspect.ismodule(plugin) else {}
+    others = {name for name in held if not isinstance(held[name], FunctionType | MethodType)}
+    others -= _SPECS.keys()
+    return [name for name in dir(plugin) if not name.startswith("__") and name not in others]
 
 
 def _entry(name: str, policy: Policy) -> Policy:
