@@ -33,6 +33,7 @@ PLUGINS_OF_PACKAGE = {
     "channel-slack": "tools",
     "channel-telegram": "tools",
     "channel-whatsapp": "tools",
+    "commons": "provider-anthropic provider-ollama",
     "core": "all",
     "dreaming": "memory-sqlite",
     "embeddings-local": "all",
