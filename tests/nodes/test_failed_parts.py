@@ -2,7 +2,8 @@
 
 import pytest
 
-from openclaw import Block, RpcError
+from openclaw import Block, ClawError, RpcError
+from openclaw_node_host.api import membership
 from openclaw_testkit import plugin
 
 
@@ -53,6 +54,22 @@ async def test_a_node_whose_agent_has_failed_does_not_join_as_a_mere_device(claw
     damage(fleet.machine("office"), "agent.sqlite")
     with pytest.raises(RpcError, match="the agent plugin has failed"):
         await fleet.join("office", brain("office"))
+
+
+@pytest.mark.parametrize(
+    ("choices", "cause"),
+    [({}, "has not joined ws://.* yet"), ({"scope": "world"}, "scope: Input should be")],
+)
+async def test_a_node_that_failed_to_start_says_why(claw, fleet, choices, cause):
+    await claw.start()
+    member = membership(gateway=await fleet.gateway_url(), **choices)
+    with pytest.raises(ClawError, match="has not started"):
+        await member.stay()
+    office = fleet.machine("office")
+    office.env.pop("OPENCLAW_GATEWAY_TOKEN", None)
+    await office.start(plugins={"node": member})
+    with pytest.raises(ClawError, match=cause):
+        await member.stay()
 
 
 async def test_a_failed_plugin_still_guards(claw, brain, do):

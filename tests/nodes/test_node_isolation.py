@@ -231,7 +231,7 @@ async def test_a_nodes_own_terminal_has_the_organisations_memory_if_it_names_it(
 
 
 async def test_an_account_keeps_only_so_many_conversations(claw, office, tokens, send, monkeypatch):
-    monkeypatch.setattr("openclaw_nodes.remote.placements.MAX_PER_ACCOUNT", 1)
+    monkeypatch.setattr("openclaw_nodes.remote.sending.MAX_PER_ACCOUNT", 1)
     bob = await claw.connect(jwt=tokens["bob"])
     await bob.ask("hi", sessionKey="first")
     for attempt in (send(bob, "hi", "second"), bob.call("sessions.create", key="second")):

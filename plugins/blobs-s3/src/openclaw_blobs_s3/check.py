@@ -1,4 +1,4 @@
-"""`claw doctor` takes a few bytes the way that an attachment goes."""
+"""The doctor's check, which stores a sample, fetches it by its signed URL and deletes it."""
 
 from __future__ import annotations
 

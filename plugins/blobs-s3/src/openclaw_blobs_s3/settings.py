@@ -13,6 +13,8 @@ KEY = "nodes.attachments.s3"
 
 
 class Bucket(Settings):
+    """Where the bucket is, and its credentials."""
+
     bucket: str = Field(pattern=r"^[A-Za-z0-9_.-]+$")
     endpoint: str | None = None
     """Without one, it is Amazon's."""
@@ -42,6 +44,8 @@ class Bucket(Settings):
 
 
 class AttachmentSettings(Settings):
+    """The keys of `nodes.attachments` that this plugin reads."""
+
     at = "nodes.attachments"
 
     store: str | None = None

@@ -11,8 +11,11 @@ from contextlib import closing
 from typing import Any, TypeVar
 from urllib.parse import quote
 
-from openclaw import BlobStore, ClawError, Host
+from openclaw import BlobStore, ClawError, Host, lazy_imports
 from openclaw_blobs_s3.settings import KEY, AttachmentSettings, Bucket
+
+with lazy_imports():
+    from openclaw_blobs_s3 import client
 
 T = TypeVar("T")
 
@@ -25,25 +28,29 @@ _OPAQUE = "application/octet-stream"
 
 
 class S3Store(BlobStore):
+    """Keeps attachments in a bucket, and gives out presigned URLs."""
+
     name = "s3"
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._turns = asyncio.Semaphore(MAX_TRANSFERS)
+        self._transfer_slots = asyncio.Semaphore(MAX_TRANSFERS)
         self._connecting = threading.Lock()
         self._connected: tuple[Bucket, Any] | None = None
 
     async def put(self, key: str, data: bytes) -> None:
-        async with self._turns:
-            await self._do(key, lambda s3, at: s3.put_object(**at, Body=data, ContentType=_OPAQUE))
+        async with self._transfer_slots:
+            await self._call(
+                key, lambda s3, at: s3.put_object(**at, Body=data, ContentType=_OPAQUE)
+            )
 
     async def get(self, key: str) -> bytes:
         def read(s3: Any, at: dict[str, str]) -> bytes:
             with closing(s3.get_object(**at)["Body"]) as body:
                 return bytes(body.read())
 
-        async with self._turns:
-            return await self._do(key, read)
+        async with self._transfer_slots:
+            return await self._call(key, read)
 
     async def url(self, key: str, file_name: str, seconds: float) -> str:
         if seconds > MAX_URL_SECONDS:
@@ -53,21 +60,19 @@ class S3Store(BlobStore):
             params = at | {"ResponseContentDisposition": _disposition(file_name)}
             return str(s3.generate_presigned_url("get_object", params, max(math.ceil(seconds), 1)))
 
-        return await self._do(key, sign)
+        return await self._call(key, sign)
 
     async def delete(self, key: str) -> None:
-        async with self._turns:
-            await self._do(key, lambda s3, at: s3.delete_object(**at))
+        async with self._transfer_slots:
+            await self._call(key, lambda s3, at: s3.delete_object(**at))
 
-    async def _do(self, key: str, work: Callable[[Any, dict[str, str]], T]) -> T:
+    async def _call(self, key: str, work: Callable[[Any, dict[str, str]], T]) -> T:
         if not re.fullmatch("[0-9a-f]{32}", key):
             raise ClawError("that is not the key of an attachment")
         if not (bucket := self._host.config.get(AttachmentSettings).s3):
             raise ClawError(f"attachments are to be kept in S3, but {KEY}.bucket is not set")
 
         def blocking() -> T:
-            from openclaw_blobs_s3 import client
-
             try:
                 with self._connecting:
                     if not self._connected or self._connected[0] != bucket:

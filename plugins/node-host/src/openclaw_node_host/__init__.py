@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import Command, hookimpl, lazy_imports
 
-from openclaw import Command, hookimpl
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
+with lazy_imports():
     from openclaw import Settings
+    from openclaw_node_host import settings
+    from openclaw_node_host.cli import node
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
-    return [Command("node", "Run this machine as a gateway's node.", "openclaw_node_host.cli:node")]
+def register_commands() -> list[Command]:
+    return [Command("node", "Run this machine as a gateway's node.", node)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_node_host.settings import NodeHostSettings
-
-    return NodeHostSettings
+    return settings.NodeHostSettings

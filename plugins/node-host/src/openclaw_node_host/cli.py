@@ -9,7 +9,7 @@ import click
 from openclaw import Host
 from openclaw_gateway.api import serve
 from openclaw_node_host.membership import Membership
-from openclaw_node_host.view import View
+from openclaw_node_host.terminal import NodeTerminal
 
 
 @click.command()
@@ -34,8 +34,8 @@ def node(verbose: bool, **choices: str | None) -> None:
     membership = Membership(**choices)
 
     async def work(host: Host) -> None:
-        with ExitStack() as undo:
-            View(host).attach(undo)
+        with ExitStack() as cleanups:
+            NodeTerminal(host).attach(cleanups)
             await membership.stay()
 
     serve(bind="socket", plugins={"node": membership}, work=work, verbose=verbose)

@@ -1,14 +1,17 @@
-"""Where a node connects, and as whom."""
+"""Where a node connects, and with which key and credentials."""
 
 from __future__ import annotations
 
+import secrets
 import socket
 import sys
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Literal, Self
 
-from openclaw import ClawError, Host
+from pydantic import Field, ValidationError
+
+from openclaw import ClawError, Host, Paths, Value, write_atomically
 from openclaw_gateway.api import (
     ClientInfo,
     ClientOptions,
@@ -18,9 +21,9 @@ from openclaw_gateway.api import (
     is_plaintext_allowed,
     token_for,
 )
-from openclaw_node_host.keys import NodeKeys
 from openclaw_node_host.settings import NodeHostSettings
 
+KEYS_FILE = "node.json"
 HOW_TO_JOIN = (
     "To join, run what `claw devices invite` prints on the gateway, or put an account's token in "
     "OPENCLAW_ACCOUNT_TOKEN or the gateway's secret in OPENCLAW_GATEWAY_TOKEN"
@@ -31,6 +34,32 @@ _CREDENTIALS = {
     "token": "OPENCLAW_GATEWAY_TOKEN",
     "password": "OPENCLAW_GATEWAY_PASSWORD",
 }
+
+
+class NodeKeys(Value):
+    """The node's key, and the token that each gateway gave it. No gateway's secret is kept."""
+
+    version: Literal[1] = 1
+    seed: str = Field(pattern=r"^[0-9a-f]{64}$", repr=False)
+    tokens: dict[str, str] = Field(default_factory=dict, repr=False)
+
+    @classmethod
+    def load(cls, paths: Paths) -> Self:
+        """This blocks."""
+        file = paths.data / KEYS_FILE
+        try:
+            return cls.model_validate_json(file.read_bytes())
+        except FileNotFoundError:
+            return cls(seed=secrets.token_hex(32)).save(paths)
+        except ValidationError:
+            raise ClawError(
+                f"{file} is damaged or from a newer release. Delete it to join as a new node"
+            ) from None
+
+    def save(self, paths: Paths) -> Self:
+        """This blocks."""
+        write_atomically(paths.data / KEYS_FILE, self.model_dump_json().encode())
+        return self
 
 
 def options_for(
@@ -71,7 +100,7 @@ def name_of(settings: NodeHostSettings) -> str:
 
 
 def _socket_address(settings: NodeHostSettings, env: Mapping[str, str]) -> str:
-    """The address that a browser is given does as well."""
+    """Return the gateway's WebSocket URL. Its web page's address is accepted too."""
     if not (url := settings.gateway):
         raise ClawError("say which gateway: --gateway wss://HOST:18789, or nodeHost.gateway")
     url = url.strip().partition("#")[0].rstrip("/")

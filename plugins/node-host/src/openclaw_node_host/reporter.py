@@ -1,4 +1,4 @@
-"""Tells the gateway what the runs that came from it are doing."""
+"""Reports the progress and files of callers' runs to the gateway."""
 
 from __future__ import annotations
 
@@ -20,6 +20,9 @@ from openclaw import (
     RunStep,
     TextDelta,
     ThinkingDelta,
+    Tool,
+    ToolContext,
+    ToolError,
 )
 from openclaw_approvals.api import (
     APPROVAL_REQUESTED,
@@ -29,54 +32,64 @@ from openclaw_approvals.api import (
     ApprovalResolved,
 )
 from openclaw_gateway.api import GatewayClient
-from openclaw_node_host.tapes import Tape, Tapes
-from openclaw_nodes.api import MAX_ASKED, MAX_STEPS, Errand, RunNews, UnaskedRun
+from openclaw_node_host.run_buffer import RunBuffer, RunBuffers
+from openclaw_nodes.api import (
+    MAX_ASKED,
+    MAX_FILES,
+    MAX_STEPS,
+    Errand,
+    RunNews,
+    UnaskedRun,
+    hoist_file,
+)
 
 MERGE_SECONDS = 0.15
 KEEP_ALIVE_SECONDS = 60
-SESSION = "remote:"
-"""Then the conversation's name: how the sessions that callers have here are keyed."""
+SESSION_PREFIX = "remote:"
+"""With the conversation's id, it makes the key of a caller's session on this node."""
 
 
-class Reporter:
-    def __init__(self, host: Host, client: GatewayClient, name: str) -> None:
-        self.tapes = Tapes()
+class RunReporter:
+    """Buffers each caller's run, and streams it to the gateway as `chat.event`s."""
+
+    def __init__(self, host: Host, client: GatewayClient, name: str, buffers: RunBuffers) -> None:
+        self._buffers = buffers
         self._host, self._client, self._name = host, client, name
 
-    def attach(self, undo: ExitStack) -> None:
+    def attach(self, cleanups: ExitStack) -> None:
         events = self._host.events
-        undo.callback(events.subscribe(RUN_EVENTS, self._record))
-        undo.callback(events.subscribe(APPROVAL_REQUESTED, self._note_approval))
-        undo.callback(events.subscribe(APPROVAL_RESOLVED, self._note_approval))
+        cleanups.callback(events.subscribe(RUN_EVENTS, self._record))
+        cleanups.callback(events.subscribe(APPROVAL_REQUESTED, self._note_approval))
+        cleanups.callback(events.subscribe(APPROVAL_RESOLVED, self._note_approval))
 
-    async def tell(
+    async def stream(
         self, request_id: str, errand: Errand, run_id: str, ending: asyncio.Task[Outcome | None]
-    ) -> Tape:
-        """Send `chat.event`s until the run has ended and all of it is told."""
+    ) -> RunBuffer:
+        """Send `chat.event`s until the run has ended and every step is sent."""
         assert errand.caller
-        tape, cursor = self.tapes.of(run_id), errand.after
+        buffer, cursor = self._buffers.of(run_id), errand.after
         is_owners = not errand.caller.is_remote_session
-        with tape.listen() as bell:
-            ending.add_done_callback(lambda _: bell.ring())
+        with buffer.listen() as signal:
+            ending.add_done_callback(lambda _: signal.notify())
             while True:
                 is_last = ending.done()
-                bell.news.clear()
-                bell.urgent.clear()
-                steps, cursor = tape.since(cursor)
-                news = RunNews(id=request_id, cursor=cursor, steps=tuple(steps))
+                signal.changed.clear()
+                signal.urgent.clear()
+                steps, cursor = buffer.since(cursor)
+                update = RunNews(id=request_id, cursor=cursor, steps=tuple(steps))
                 if is_owners:
-                    news = news.replace(asked=self._asked(run_id), answers=tape.answers)
-                if (await self._client.call("chat.event", news.to_json())).get("ignored"):
+                    update = update.replace(asked=self._asked(run_id), answers=buffer.answers)
+                if (await self._client.call("chat.event", update.to_json())).get("ignored"):
                     raise ClawError("nobody follows this run any more")
                 if len(steps) == MAX_STEPS:  # There may be more.
                     continue
                 if is_last:
-                    self.tapes.end(run_id)
-                    tape.forget_steps()
-                    return tape
+                    self._buffers.end(run_id)
+                    buffer.forget_steps()
+                    return buffer
                 if any(isinstance(step, TextDelta | ThinkingDelta) for step in steps):
-                    await self._wait(bell.urgent, MERGE_SECONDS)
-                await self._wait(bell.news, KEEP_ALIVE_SECONDS)
+                    await self._wait(signal.urgent, MERGE_SECONDS)
+                await self._wait(signal.changed, KEEP_ALIVE_SECONDS)
 
     async def _wait(self, event: asyncio.Event, seconds: float) -> None:
         with suppress(TimeoutError):
@@ -92,9 +105,11 @@ class Reporter:
         if not run.caller.hops:
             return
         if isinstance(step, RunEnded):
-            self.tapes.end(run.id)
+            self._buffers.end(run.id)
             return
-        self.tapes.of(run.id).add(self._for_a_guest(step) if run.caller.is_remote_session else step)
+        self._buffers.of(run.id).add(
+            self._for_a_guest(step) if run.caller.is_remote_session else step
+        )
         if isinstance(step, RunStarted) and not re.match(r"[0-9a-f]{32}:", run.id):
             self._host.tasks.spawn("announce run", self._announce(run))
 
@@ -108,17 +123,32 @@ class Reporter:
         return step.replace(data=data | {"node": self._name})
 
     def _note_approval(self, approval: Approval | ApprovalResolved) -> None:
-        if tape := self.tapes.get(approval.request.run_id or ""):
+        if buffer := self._buffers.get(approval.request.run_id or ""):
             if isinstance(approval, ApprovalResolved) and approval.decision:
-                answers = [*tape.answers.items(), (approval.id, approval.decision)]
-                tape.answers = dict(answers[-MAX_ASKED:])
-            tape.ring()
+                answers = [*buffer.answers.items(), (approval.id, approval.decision)]
+                buffer.answers = dict(answers[-MAX_ASKED:])
+            buffer.notify()
 
     async def _announce(self, run: Run) -> None:
         with suppress(ClawError):  # The conversation's history has it all the same.
             session = await self._host.services[CONVERSATIONS].session(run.caller, run.session_key)
             parent = session and session.spawned_by
-            if found := re.search(f":{SESSION}([0-9a-f]{{32}})$", parent or run.session_key):
+            if found := re.search(f":{SESSION_PREFIX}([0-9a-f]{{32}})$", parent or run.session_key):
                 unasked = UnaskedRun(conversation=found[1], run_id=run.id, is_subagent=bool(parent))
-                news = {"event": "agent.started", "payload": unasked.to_json()}
-                await self._client.call("node.event", news)
+                event = {"event": "agent.started", "payload": unasked.to_json()}
+                await self._client.call("node.event", event)
+
+
+def share_tool(buffers: RunBuffers) -> Tool:
+    async def share_file(context: ToolContext, path: str) -> str:
+        """Send a file to the user, who is on another machine. It goes with your reply."""
+        if not context.run.caller.hops:
+            raise ToolError("The user is on this machine. Just tell them the path.")
+        files = buffers.of(context.run.id).files
+        if len(files) >= MAX_FILES:
+            raise ToolError(f"A reply carries {MAX_FILES} files at most. Pack them into one.")
+        files.append(parcel := await hoist_file(context, path))
+        # Without its address, which would get the file past a guard that holds it back.
+        return f"{parcel.name} goes with your reply. A link to it is added for you."
+
+    return Tool(share_file, group="nodes", colleague_safe=True, timeout=600)

@@ -16,21 +16,21 @@ from pydantic_core import to_jsonable_python
 from openclaw import ClawError, Host, RpcError, explain_invalid
 from openclaw_commons.database import StorageError
 from openclaw_gateway.api import DISCONNECTED, Disconnected, EventFrame, GatewayClient
-from openclaw_node_host import approving
-from openclaw_node_host.api import NodeCommand
-from openclaw_node_host.errands import Errands
-from openclaw_node_host.news import tell
-from openclaw_node_host.settings import ExecSwitch, NodeHostSettings
+from openclaw_node_host import approvals
+from openclaw_node_host.agent_commands import AgentCommands
+from openclaw_node_host.command import NodeCommand
+from openclaw_node_host.settings import NodeExecSettings, NodeHostSettings
+from openclaw_node_host.terminal import log_status
 from openclaw_nodes.api import AGENT, SYSTEM_RUN, Errand, InvokeRequest, RunNews
 
 log = logging.getLogger(__name__)
 
 PROBE_SECONDS = 5
-USUAL_SECONDS = 30
+DEFAULT_SECONDS = 30
 
 
 def is_denied(host: Host, command: str) -> bool:
-    if command.startswith("system.run") and host.config.get(ExecSwitch).security == "deny":
+    if command.startswith("system.run") and host.config.get(NodeExecSettings).security == "deny":
         return True
     denied = host.config.get(NodeHostSettings).deny_commands
     return any(fnmatchcase(command, pattern) for pattern in denied)
@@ -50,65 +50,69 @@ async def working_commands(host: Host) -> dict[str, NodeCommand]:
     return {each.name: each for each, is_ok in zip(commands, verdicts, strict=True) if is_ok}
 
 
-class Requests:
+class InvokeHandler:
+    """Runs each of the gateway's commands in a task, and sends back its result or error."""
+
     def __init__(
         self,
         host: Host,
         client: GatewayClient,
         commands: Mapping[str, NodeCommand],
-        errands: Errands | None,
+        agent: AgentCommands | None,
     ) -> None:
-        self._host, self._client, self._commands, self._errands = host, client, commands, errands
+        self._host, self._client, self._commands, self._agent = host, client, commands, agent
         self._running: set[asyncio.Task[None]] = set()
 
-    def hear(self, frame: EventFrame) -> None:
+    def on_event(self, frame: EventFrame) -> None:
         if frame.event == "node.invoke.request":
             request = InvokeRequest.model_validate(frame.payload)
             task = self._host.tasks.spawn(request.command, self._answer(request))
             self._running.add(task)
             task.add_done_callback(self._running.discard)
         elif frame.event == DISCONNECTED:
-            self.drop_all()
+            self.cancel_all()
 
-    def drop_all(self) -> None:
-        """An agent's run goes on, and the gateway asks after it again."""
+    def cancel_all(self) -> None:
+        """Stop answering. An agent's run goes on, and the gateway asks for it again."""
         for task in self._running:
             task.cancel()
 
     async def _answer(self, request: InvokeRequest) -> None:
         names = {"id": request.id, "nodeId": request.node_id}
         try:
-            payload = to_jsonable_python(await self._carry_out(request))
+            payload = to_jsonable_python(await self._handle(request))
             await self._client.call("node.invoke.result", {**names, "ok": True, "payload": payload})
         except Disconnected:
             pass
         except Exception as error:
-            failure = {**names, "ok": False, "error": self._explained(request, error)}
+            failure = {**names, "ok": False, "error": self._error_payload(request, error)}
             with suppress(ClawError):
                 await self._client.call("node.invoke.result", failure)
 
-    async def _carry_out(self, request: InvokeRequest) -> Any:
+    async def _handle(self, request: InvokeRequest) -> Any:
         if request.command.startswith(f"{AGENT}."):
             errand = Errand.model_validate_json(request.params_json or "{}")
             if errand.task == "approve":
-                return approving.answer(self._host, errand)
-            if self._errands:
-                return await self._errands.carry_out(request.id, errand)
+                return approvals.resolve(self._host, errand)
+            if self._agent:
+                return await self._agent.handle(request.id, errand)
         command = self._commands.get(request.command)
         if command is None or is_denied(self._host, command.name):
             raise ClawError(f"this node does not offer {request.command}")
         if not isinstance(params := json.loads(request.params_json or "{}"), dict):
             raise ClawError("the params must be a JSON object")
-        tell(self._host, f"{command.name} {_for_the_log(params)}")
-        async with self._host.clock.timeout((request.timeout_ms or 0) / 1000 or USUAL_SECONDS):
+        log_status(self._host, f"{command.name} {_for_the_log(params)}")
+        async with self._host.clock.timeout((request.timeout_ms or 0) / 1000 or DEFAULT_SECONDS):
             if command.name == SYSTEM_RUN:
-                params = await approving.permitted(self._host, request, params, self._send_news)
+                params = await approvals.authorize_run(
+                    self._host, request, params, self._send_update
+                )
             return await command.run(self._host, params)
 
-    async def _send_news(self, news: RunNews) -> None:
-        await self._client.call("chat.event", news.to_json())
+    async def _send_update(self, update: RunNews) -> None:
+        await self._client.call("chat.event", update.to_json())
 
-    def _explained(self, request: InvokeRequest, error: Exception) -> dict[str, str]:
+    def _error_payload(self, request: InvokeRequest, error: Exception) -> dict[str, str]:
         if isinstance(error, TimeoutError):
             return {"code": "TIMEOUT", "message": f"{request.command} took too long, and was ended"}
         if isinstance(error, ValidationError):

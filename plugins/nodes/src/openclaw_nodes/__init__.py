@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
-from openclaw import Command, hookimpl
+from openclaw import Command, hookimpl, lazy_imports
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
+with lazy_imports():
     from openclaw import (
         BlobStore,
         Check,
@@ -21,116 +20,108 @@ if TYPE_CHECKING:
         Tool,
         Topic,
     )
-
-_READ, _WRITE = "operator.read", "operator.write"
-_FOR_OPERATORS = (
-    ("node.list", "list_", _READ),
-    ("node.describe", "describe", _READ),
-    ("node.invoke", "invoke", _WRITE),
-    ("node.route", "route", _WRITE),
-    ("node.consent.list", "consent_list", _READ),
-    ("node.consent.grant", "consent_grant", _WRITE),
-    ("node.consent.revoke", "consent_revoke", _WRITE),
-)
-_FOR_NODES = {
-    "node.invoke.result": "hub.methods:invoke_result",
-    "node.event": "hub.methods:node_event",
-    "chat.event": "hub.methods:chat_event",
-    "node.peer.list": "hub.methods:peer_list",
-    "node.peer.invoke": "hub.methods:peer_invoke",
-    "node.peer.ask": "hub.methods:peer_ask",
-    "node.upload": "attachments.http:begin_upload",
-}
+    from openclaw_commons.versions import version_check
+    from openclaw_nodes import services, settings, tools
+    from openclaw_nodes.attachments import stored
+    from openclaw_nodes.attachments.disk import DiskStore
+    from openclaw_nodes.attachments.http import begin_upload, download, upload
+    from openclaw_nodes.attachments.stored import check_files
+    from openclaw_nodes.cli import nodes
+    from openclaw_nodes.hub import directory
+    from openclaw_nodes.hub.methods import (
+        chat_event,
+        invoke_result,
+        node_event,
+        peer_ask,
+        peer_invoke,
+        peer_list,
+    )
+    from openclaw_nodes.methods import (
+        consent_grant,
+        consent_list,
+        consent_revoke,
+        describe,
+        invoke,
+        list_,
+        pairings,
+        route,
+    )
+    from openclaw_nodes.store import MIGRATIONS
 
 
 @hookimpl
-def register_commands() -> Iterable[Command]:
-    return [Command("nodes", "See and use the gateway's nodes.", "openclaw_nodes.cli:nodes")]
+def register_commands() -> list[Command]:
+    return [Command("nodes", "See and use the gateway's nodes.", nodes)]
 
 
 @hookimpl
 def register_config() -> type[Settings]:
-    from openclaw_nodes.settings import NodeSettings
-
-    return NodeSettings
+    return settings.NodeSettings
 
 
 @hookimpl
-async def register_services() -> Iterable[Service[Any]]:
-    from openclaw_nodes.parts import SERVICES
-
-    return SERVICES
+async def register_services() -> list[Service[Any]]:
+    return list(services.SERVICES)
 
 
 @hookimpl
-async def register_methods() -> Iterable[Method[Any]]:
-    from openclaw import Method
+async def register_methods() -> list[Method[Any]]:
+    def operator(name: str, handler: Any, access: str) -> Method[Any]:
+        return Method(name, handler, scope=f"operator.{access}", for_accounts=True)
 
-    handlers = [(name, f"methods:{handler}", scope) for name, handler, scope in _FOR_OPERATORS]
-    handlers.append(("attachments.upload", "attachments.http:begin_upload", _WRITE))
+    def node(name: str, handler: Any) -> Method[Any]:
+        return Method(name, handler, role="node", for_accounts=True)
+
     return [
-        Method("node.pair.list", f"{__name__}.methods:pairings", scope="operator.pairing"),
-        *(
-            Method(name, f"{__name__}.{handler}", scope=scope, for_accounts=True)
-            for name, handler, scope in handlers
-        ),
-        *(
-            Method(name, f"{__name__}.{handler}", role="node", for_accounts=True)
-            for name, handler in _FOR_NODES.items()
-        ),
+        Method("node.pair.list", pairings, scope="operator.pairing"),
+        operator("node.list", list_, "read"),
+        operator("node.describe", describe, "read"),
+        operator("node.invoke", invoke, "write"),
+        operator("node.route", route, "write"),
+        operator("node.consent.list", consent_list, "read"),
+        operator("node.consent.grant", consent_grant, "write"),
+        operator("node.consent.revoke", consent_revoke, "write"),
+        operator("attachments.upload", begin_upload, "write"),
+        node("node.invoke.result", invoke_result),
+        node("node.event", node_event),
+        node("chat.event", chat_event),
+        node("node.peer.list", peer_list),
+        node("node.peer.invoke", peer_invoke),
+        node("node.peer.ask", peer_ask),
+        node("node.upload", begin_upload),
     ]
 
 
 @hookimpl
-async def register_events() -> Iterable[Topic[Any]]:
-    from openclaw_nodes.hub.directory import NODE_CHANGED
-
-    return [NODE_CHANGED]
+async def register_events() -> list[Topic[Any]]:
+    return [directory.NODE_CHANGED]
 
 
 @hookimpl
-async def register_routes(host: Host) -> Iterable[Route]:
-    from openclaw import Route
-
-    async def transfer(request: Any) -> Any:
-        from openclaw_nodes.attachments.http import download, upload
-
-        return await (upload if request.method == "PUT" else download)(host, request)
-
-    # Public, since each address is signed.
-    path = "/attachments/{key}/{name:[^/]+}"
-    return [Route(path, transfer, verb, public=True) for verb in ("GET", "PUT")]
+async def register_routes(host: Host) -> list[Route]:
+    path = "/attachments/{key}/{name:[^/]+}"  # Public, since each URL is signed.
+    return [
+        Route(path, partial(download, host), "GET", public=True),
+        Route(path, partial(upload, host), "PUT", public=True),
+    ]
 
 
 @hookimpl
-async def register_blob_stores(host: Host) -> Iterable[BlobStore]:
-    from openclaw_nodes.attachments.disk import DiskStore
-
+async def register_blob_stores(host: Host) -> list[BlobStore]:
     return [DiskStore(host)]
 
 
 @hookimpl
-async def register_tools() -> Iterable[Tool]:
-    from openclaw_nodes.tools import dispatch_multi_node_agent, nodes
-
-    return [nodes, dispatch_multi_node_agent]
+async def register_tools() -> list[Tool]:
+    return [tools.nodes, tools.dispatch_multi_node_agent]
 
 
 @hookimpl
-async def register_checks() -> Iterable[Check]:
-    from openclaw import Check
-    from openclaw_commons.deferred import deferred
-    from openclaw_commons.versions import version_check
-
-    return [
-        Check("node files", deferred("openclaw_nodes.attachments.check:check")),
-        version_check("nodes.sqlite", "openclaw_nodes.records:MIGRATIONS"),
-    ]
+async def register_checks() -> list[Check]:
+    return [Check("node files", check_files), version_check("nodes.sqlite", MIGRATIONS)]
 
 
 @hookimpl
 async def session_end(host: Host, session: SessionInfo, reason: str) -> None:
-    from openclaw_nodes.parts import PARTS
-
-    if reason == "deleted" and (parts := host.services.get(PARTS)):
-        await parts.depot.release(session.key)
+    if reason == "deleted" and (files := host.services.get(stored.STORED_FILES)):
+        await files.release(session.key)

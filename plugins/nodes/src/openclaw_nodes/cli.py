@@ -17,6 +17,7 @@ import click
 from openclaw import ClawError
 from openclaw_approvals.api import APPROVAL_REQUESTED
 from openclaw_commons.console import echo, echo_json, echo_table, inert, json_option
+from openclaw_commons.tasks import in_background
 from openclaw_commons.text import one_line
 from openclaw_gateway.api import EventStream, GatewayClient, connect
 from openclaw_nodes.wire import AGENT, NodeInfo
@@ -34,11 +35,9 @@ def nodes(context: click.Context) -> None:
 @json_option
 def list_(as_json: bool) -> None:
     """Show the nodes that are online."""
-    answer = _call("node.list")
+    answer = _call_or_print(as_json, "node.list")
     found = list(map(NodeInfo.model_validate, answer["nodes"]))
-    if as_json:
-        echo_json(answer)
-    elif found:
+    if found:
         rows = (
             (one_line(n.name, 40), n.node_id[:12], _kind(n), _whose(n), one_line(n.description, 60))
             for n in found
@@ -53,10 +52,7 @@ def list_(as_json: bool) -> None:
 @json_option
 def describe(node: str, as_json: bool) -> None:
     """Show all about the NODE with this name or id."""
-    answer = _call("node.describe", nodeId=node)
-    if as_json:
-        echo_json(answer)
-        return
+    answer = _call_or_print(as_json, "node.describe", nodeId=node)
     found = NodeInfo.model_validate(answer)
     facts = {
         "Name": found.name,
@@ -130,10 +126,7 @@ def invoke(
 @json_option
 def route(message: tuple[str, ...], as_json: bool) -> None:
     """Explain where a new conversation with this MESSAGE would go. Nothing is run."""
-    answer = _call("node.route", message=" ".join(message))
-    if as_json:
-        echo_json(answer)
-        return
+    answer = _call_or_print(as_json, "node.route", message=" ".join(message))
     names = {n.node_id: n.name for n in map(NodeInfo.model_validate, _call("node.list")["nodes"])}
 
     def choice(verdict: dict[str, Any]) -> str:
@@ -157,10 +150,7 @@ def route(message: tuple[str, ...], as_json: bool) -> None:
 @json_option
 def allow(node: str, as_json: bool) -> None:
     """Let new conversations that match another account's NODE go there without a question."""
-    answer = _call("node.consent.grant", nodeId=node)
-    if as_json:
-        echo_json(answer)
-        return
+    answer = _call_or_print(as_json, "node.consent.grant", nodeId=node)
     echo(
         f"New conversations that match {one_line(answer['displayName'], 40)} now go there, where "
         f"{answer['userId']} can read them. To stop that: claw nodes revoke {answer['nodeId'][:12]}"
@@ -171,10 +161,7 @@ def allow(node: str, as_json: bool) -> None:
 @json_option
 def allowed(as_json: bool) -> None:
     """Show the other accounts' nodes that new conversations go to without a question."""
-    answer = _call("node.consent.list")
-    if as_json:
-        echo_json(answer)
-        return
+    answer = _call_or_print(as_json, "node.consent.list")
     whys = {"unasked": "you have no node of your own", "consents": "you allowed it"}
     rows = [
         (one_line(each["displayName"], 40), each["nodeId"][:12], each["userId"], why)
@@ -192,11 +179,8 @@ def allowed(as_json: bool) -> None:
 @json_option
 def revoke(node: str, as_json: bool) -> None:
     """Be asked again before a new conversation goes to NODE."""
-    answer = _call("node.consent.revoke", nodeId=node)
-    if as_json:
-        echo_json(answer)
-    else:
-        echo("You will be asked again. Conversations that are already there stay there.")
+    _call_or_print(as_json, "node.consent.revoke", nodeId=node)
+    echo("You will be asked again. Conversations that are already there stay there.")
 
 
 async def _approve(key: str, yes: bool, client: GatewayClient, events: EventStream) -> None:
@@ -224,6 +208,15 @@ def _whose(node: NodeInfo) -> str:
     return f"all of {node.org_id} ({node.user_id}'s)" if is_shared else node.user_id
 
 
+def _call_or_print(as_json: bool, method: str, **params: object) -> Any:
+    """Return the answer. With `--json`, print it and end the command."""
+    answer = _call(method, **params)
+    if as_json:
+        echo_json(answer)
+        click.get_current_context().exit()
+    return answer
+
+
 def _call(
     method: str,
     on_questions: Callable[[GatewayClient, EventStream], Coroutine[Any, Any, None]] | None = None,
@@ -235,12 +228,8 @@ def _call(
             if on_questions is None:
                 return await client.call(method, params)
             with client.events(APPROVAL_REQUESTED.name) as questions:
-                listening = asyncio.create_task(on_questions(client, questions))
-                try:
+                async with in_background(on_questions(client, questions)):
                     return await client.call(method, params)
-                finally:
-                    listening.cancel()
-                    await asyncio.gather(listening, return_exceptions=True)
 
     try:
         return asyncio.run(run())

@@ -1,4 +1,4 @@
-"""Between a run's workspace and the gateway's store."""
+"""Moves files between a run's workspace and the gateway's store."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from uuid import uuid4
 from openclaw import ToolContext, ToolError
 from openclaw_commons.attachments import save_attachment
 from openclaw_commons.confinement import confine
+from openclaw_nodes.interface import NODES
 from openclaw_nodes.paths import file_name
-from openclaw_nodes.reach import NODES
 from openclaw_nodes.wire import MAX_FILE_BYTES, Parcel
 
 
 async def hoist_file(context: ToolContext, path: str) -> Parcel:
-    """Put a file that the run's file tools could read into the gateway's store."""
+    """Upload a file that the run's file tools could read to the gateway's store."""
 
     def read() -> tuple[str, str, bytes]:
         file = confine(path, context, writing=False)
@@ -30,6 +30,6 @@ async def hoist_file(context: ToolContext, path: str) -> Parcel:
     return await nodes.hoist(context.run.caller, *await asyncio.to_thread(read))
 
 
-async def keep_file(context: ToolContext, name: str, data: bytes) -> str:
+async def save_file(context: ToolContext, name: str, data: bytes) -> str:
     """Save what a node sent, and return its path within the workspace."""
     return await asyncio.to_thread(save_attachment, context.run, uuid4().hex, file_name(name), data)

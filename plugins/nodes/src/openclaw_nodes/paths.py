@@ -1,4 +1,4 @@
-"""Paths on their way to another operating system."""
+"""Converts paths and file names for another operating system."""
 
 from __future__ import annotations
 
@@ -36,4 +36,5 @@ def convert_fields(params: Any, platform: str) -> Any:
 def file_name(path: str) -> str:
     """Return the last part of a path from any system, fit to be saved on any other."""
     name = re.sub(r'[\x00-\x1f\x7f:*?"<>|]', "_", re.split(r"[/\\]", path)[-1]).strip(" .")
-    return name.encode(errors="replace")[-200:].decode(errors="ignore") or "file"
+    tail = name.encode(errors="replace")[-200:]  # File systems limit bytes, not characters.
+    return tail.decode(errors="ignore") or "file"

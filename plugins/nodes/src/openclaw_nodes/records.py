@@ -1,121 +1,145 @@
-"""The plugin's SQLite file, which a gateway that has never used a node does not have."""
+"""The values that the store keeps. Their field names are a stored format."""
 
 from __future__ import annotations
 
-import asyncio
-import sqlite3
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
+import secrets
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, Self
+from uuid import uuid4
 
-from openclaw import Host
-from openclaw_commons.database import Database
+from pydantic import Field
 
-FILE = "nodes.sqlite"
-SWEEP_SECONDS = 3600
+from openclaw import Caller, RoutingCandidate, Run, SessionInfo, Value
+from openclaw_commons.text import one_line
+from openclaw_nodes.wire import Errand, NodeInfo, Task
 
-MIGRATIONS = [
-    """
-    CREATE TABLE placements (
-        account TEXT NOT NULL,
-        key TEXT NOT NULL,
-        conversation TEXT NOT NULL,
-        updated_at INTEGER NOT NULL,
-        record TEXT NOT NULL,
-        PRIMARY KEY (account, key)
-    );
-    CREATE INDEX placements_by_use ON placements (account, updated_at);
-    CREATE INDEX placements_by_conversation ON placements (conversation);
-    CREATE TABLE runs (
-        position INTEGER PRIMARY KEY,
-        account TEXT NOT NULL,
-        id TEXT NOT NULL,
-        session_key TEXT NOT NULL,
-        receipt TEXT NOT NULL,
-        ticket TEXT,
-        outcome TEXT,
-        ended_at INTEGER,
-        UNIQUE (account, id)
-    );
-    CREATE INDEX runs_by_end ON runs (ended_at);
-    CREATE TABLE blobs (
-        id TEXT PRIMARY KEY,
-        account TEXT NOT NULL,
-        name TEXT NOT NULL,
-        mime_type TEXT NOT NULL,
-        size INTEGER NOT NULL,
-        store TEXT NOT NULL,
-        is_stored INTEGER NOT NULL,
-        expires_at INTEGER NOT NULL
-    );
-    CREATE INDEX blobs_by_account ON blobs (account);
-    CREATE TABLE signing_key (key BLOB NOT NULL);
-    INSERT INTO signing_key VALUES (randomblob(32))
-    """,
-    """
-    CREATE TABLE consents (
-        account TEXT NOT NULL,
-        node_id TEXT NOT NULL,
-        display_name TEXT NOT NULL,
-        description TEXT NOT NULL,
-        user_id TEXT NOT NULL,
-        granted_at_ms INTEGER NOT NULL,
-        PRIMARY KEY (account, node_id)
-    );
-    CREATE TABLE verdicts (
-        conversation TEXT NOT NULL,
-        subject TEXT NOT NULL,
-        instead TEXT,
-        at INTEGER NOT NULL,
-        PRIMARY KEY (conversation, subject)
-    )
-    """,
-    """
-    CREATE TABLE blob_uses (conversation TEXT, id TEXT, PRIMARY KEY (conversation, id))
-        WITHOUT ROWID;
-    CREATE INDEX blob_uses_by_id ON blob_uses (id)
-    """,
-]
+MAX_REPORT_CHARS = 4096
+MAX_FORMER_NODES = 32
+
+REPORTED_FIELDS = {
+    "session_id",
+    "title",
+    "options",
+    "started_at",
+    "provider",
+    "model",
+    "usage",
+    "context_tokens",
+}
+"""The fields of a `SessionInfo` that are taken from the node. The rest are this host's own."""
 
 
-class Records:
-    def __init__(self, host: Host) -> None:
-        self.sweeps: list[Callable[[], Awaitable[object]]] = []
-        """Each is run hourly, once there is a file."""
-        self._host = host
-        self._path = host.paths.data / FILE
-        self._database: Database | None = None
-        self._opening = asyncio.Lock()
-        self._cleanups = AsyncExitStack()
+class Placement(Value):
+    """Where a conversation runs, and what its node last reported of it."""
+
+    caller: Caller
+    session: SessionInfo
+    node: NodeInfo | None = None
+    """None before its first message, and after a move to the gateway's own agent."""
+    former_nodes: tuple[NodeInfo, ...] = ()
+    """Earlier nodes, which still hold a transcript."""
+    agent_on_node: str | None = None
+    known_reader: str | None = None
+    """The owner of its node, as the caller accepted. None after a reset, or from release 0.1.0."""
+    seed: str = Field(default_factory=lambda: secrets.token_hex(16), repr=False)
+
+    @classmethod
+    def new(cls, caller: Caller, key: str, now: int) -> Self:
+        session = SessionInfo(
+            key=key,
+            session_id=str(uuid4()),
+            agent_id=key.split(":")[1],
+            user_id=caller.user_id,
+            source_channel=caller.source_channel,
+            is_claimed=False,
+            started_at=now,
+            updated_at=now,
+        )
+        return cls(caller=caller, session=session)
 
     @property
-    def exist(self) -> bool:
-        return self._database is not None
+    def conversation(self) -> str:
+        """Its id on its node. No other node can derive it, and a move back gives the same one."""
+        return sha256(f"{self.seed}{self.node and self.node.node_id}".encode()).hexdigest()[:32]
 
-    async def open_if_there(self) -> None:
-        if await asyncio.to_thread(self._path.exists):
-            await self.database()
+    @property
+    def nodes(self) -> tuple[NodeInfo, ...]:
+        """Every node that holds a part of its transcript."""
+        return (*self.former_nodes, self.node) if self.node else self.former_nodes
 
-    async def database(self) -> Database:
-        async with self._opening:
-            if self._database is None:
-                opening = Database(self._path, MIGRATIONS)
-                self._database = await self._cleanups.enter_async_context(opening)
-                self._cleanups.callback(
-                    self._host.tasks.supervise("node sweep", self._sweep).cancel
-                )
-            return self._database
+    def errand(self, task: Task, **fields: Any) -> Errand:
+        return Errand(
+            task=task, conversation=self.conversation, agent_id=self.agent_on_node, **fields
+        )
 
-    async def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
-        return await self._database.query(sql, *values) if self._database else []
+    def with_session(self, **changes: Any) -> Self:
+        return self.replace(session=self.session.replace(**changes))
 
-    async def execute(self, sql: str, *values: object) -> int:
-        return await (await self.database()).execute(sql, *values)
+    def moved_to(self, node: NodeInfo | None) -> Self:
+        node_id = node.node_id if node else None
+        former = [each for each in self.nodes if each.node_id != node_id][-MAX_FORMER_NODES:]
+        moved = self.replace(node=node, former_nodes=tuple(former))
+        return moved.with_session(target_node_id=node_id)
 
-    async def aclose(self) -> None:
-        await self._cleanups.aclose()
+    def as_reported(self, reported: SessionInfo, now: int) -> Self:
+        reported = reported.replace(title=one_line(reported.title, 80))
+        if len(reported.model_dump_json(include=REPORTED_FIELDS)) > MAX_REPORT_CHARS:
+            return self.with_session(updated_at=now)
+        changes = {name: getattr(reported, name) for name in REPORTED_FIELDS}
+        return self.with_session(**changes, updated_at=now)
 
-    async def _sweep(self) -> None:
-        while True:
-            for sweep in self.sweeps:
-                await sweep()
-            await self._host.clock.sleep(SWEEP_SECONDS)
+
+class RemoteRun(Value):
+    """A run on a node, with all that it takes to resume it after a restart."""
+
+    run: Run
+    node: NodeInfo
+    errand: Errand
+    accepted_at: int
+    is_quiet: bool = False
+    """Only its approvals are shown."""
+
+    @classmethod
+    def new(cls, placement: Placement, errand: Errand, now: int) -> Self:
+        assert placement.node and errand.run_id
+        session = placement.session
+        run = Run(
+            id=errand.name_for_unasked(errand.run_id) if errand.is_unasked else errand.run_id,
+            caller=placement.caller,
+            text=errand.message.text if errand.message else "",
+            agent_id=session.agent_id,
+            session_key=session.key,
+            session_id=session.session_id,
+            workspace=Path(),
+            from_system=errand.is_unasked,
+        )
+        return cls(run=run, node=placement.node, errand=errand, accepted_at=now)
+
+
+class Consent(Value):
+    """Permission to route to another account's node without asking, with the node as it was."""
+
+    node_id: str
+    display_name: str
+    description: str
+    user_id: str
+    granted_at_ms: int
+
+    def covers(self, node: RoutingCandidate) -> bool:
+        """A new name or description ends a consent, or the node's owner could widen the match."""
+        granted_for = (self.display_name, self.description, self.user_id)
+        return granted_for == (node.display_name, node.description, node.user_id)
+
+
+class BlobRecord(Value):
+    """A file's owner, blob store and expiry. It exists from before the upload."""
+
+    id: str
+    account: str
+    name: str
+    mime_type: str
+    size: int
+    store: str
+    expires_at: int
+    is_stored: bool = False

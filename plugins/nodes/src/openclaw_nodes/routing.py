@@ -1,4 +1,4 @@
-"""Asking the tiers where a new conversation goes, and the caller if that is another account's."""
+"""Chooses a new conversation's node by the tiers, with consent if it is another account's."""
 
 from __future__ import annotations
 
@@ -16,12 +16,14 @@ from openclaw import (
     RoutingQuery,
     RoutingTier,
     RpcError,
+    ServiceKey,
 )
 from openclaw_commons.text import one_line
-from openclaw_nodes.consents import Consents
-from openclaw_nodes.hub.directory import Directory
+from openclaw_nodes.hub.directory import DIRECTORY
 from openclaw_nodes.hub.rights import account_of
-from openclaw_nodes.reach import UPLINK
+from openclaw_nodes.interface import UPLINK
+from openclaw_nodes.store import STORE
+from openclaw_nodes.wire import NodeInfo
 from openclaw_router.api import GATEWAY
 
 log = logging.getLogger(__name__)
@@ -49,8 +51,11 @@ def fallback(host: Host, *, has_candidates: bool) -> Routing:
 class NodeChooser:
     """Chooses a new conversation's node, and refuses one that needs the caller's consent."""
 
-    def __init__(self, host: Host, directory: Directory, consents: Consents) -> None:
-        self._host, self._directory, self._consents = host, directory, consents
+    def __init__(self, host: Host) -> None:
+        self.reviewed: dict[str, NodeInfo] = {}
+        """By run: the node that its dispatch was reviewed for, whatever the name means by then."""
+        self._host, self._directory = host, host.services[DIRECTORY]
+        self._store = host.services[STORE]
 
     def query(self, caller: Caller, text: str, *, has_agent: bool) -> RoutingQuery:
         candidates = self._directory.candidates(caller)
@@ -89,7 +94,15 @@ class NodeChooser:
         node = next((each for each in query.candidates if each.node_id == verdict.node_id), None)
         if node is None or node.user_id == account_of(query.caller):
             return None
-        return None if await self._consents.covers(query.caller, node) else node
+        for consent in await self._store.consents(query.caller.account):
+            if consent.node_id == node.node_id:
+                if consent.covers(node):
+                    return None
+                await self._store.delete_consent(query.caller.account, node.node_id)
+        return node
+
+
+CHOOSER = ServiceKey[NodeChooser]("node-chooser")
 
 
 def no_node(message: str, **details: object) -> RpcError:
@@ -139,7 +152,7 @@ async def _ask(host: Host, tier: RoutingTier, query: RoutingQuery) -> RoutingCho
             choice = RoutingChoice.model_validate(await tier.choose(host, query))
     except TimeoutError:
         return RoutingChoice(reason="it took too long")
-    except Exception as error:  # Its words may name the owner's servers, so they go to the log.
+    except Exception as error:  # It may name the owner's servers, so it goes only to the log.
         trace = None if isinstance(error, ClawError) else error
         log.warning("the routing tier %s failed: %s", tier.name, error, exc_info=trace)
         return RoutingChoice(reason="it failed; the gateway's log says why")

@@ -1,21 +1,32 @@
-"""Work that is handed to a node passes the guards of model calls, and says what it cost.
+"""Checks work for a node against the guards of model calls, and publishes what it cost.
 
 A node pays with its own keys and reports its own figures, so its spending is its owner's.
 """
 
 from __future__ import annotations
 
-from openclaw import NODE_SPEND, Caller, Host, ModelRefused, ModelUse, NodeSpend, Outcome
-from openclaw_nodes.hub.rights import OWNER, OWNER_ABROAD
-from openclaw_nodes.reach import UPLINK, Nodes
+from openclaw import (
+    NODE_SPEND,
+    Caller,
+    Host,
+    ModelRefused,
+    ModelUse,
+    NodeSpend,
+    Outcome,
+    ServiceKey,
+)
+from openclaw_nodes.hub.rights import GATEWAY_OWNER, OWNER
+from openclaw_nodes.interface import NODES, UPLINK
 from openclaw_nodes.wire import NodeInfo
 
 MAX_REMEMBERED_RUNS = 10_000
 
 
-class Spending:
-    def __init__(self, host: Host, nodes: Nodes) -> None:
-        self._host, self._nodes = host, nodes
+class NodeSpending:
+    """Applies budgets to the caller and to the node's owner, who pays."""
+
+    def __init__(self, host: Host) -> None:
+        self._host, self._nodes = host, host.services[NODES]
         self._reported: dict[tuple[str, ...], None] = {}
 
     async def permit(self, caller: Caller, node: NodeInfo, message_id: str | None = None) -> None:
@@ -56,7 +67,7 @@ class Spending:
             return caller
         account = node.user_id
         if account == OWNER and self._host.services.get(UPLINK) is not None:
-            account = OWNER_ABROAD
+            account = GATEWAY_OWNER
         return Caller(
             user_id=account,
             org_id=node.org_id,
@@ -64,3 +75,6 @@ class Spending:
             is_owner=account == OWNER,
             has_account=account != OWNER,
         )
+
+
+SPENDING = ServiceKey[NodeSpending]("node-spending")

@@ -16,13 +16,15 @@ from openclaw import Ask, Block, ClawError, Image, Text, ToolContext, ToolError,
 from openclaw_commons.database import StorageError
 from openclaw_commons.pictures import picture_type
 from openclaw_commons.text import one_line
-from openclaw_nodes.attachments.depot import remote_name
-from openclaw_nodes.files import hoist_file, keep_file
-from openclaw_nodes.invoking import invoke_asking
-from openclaw_nodes.parts import PARTS
+from openclaw_nodes.approvals import invoke_with_approval
+from openclaw_nodes.attachments.stored import remote_use_key
+from openclaw_nodes.files import hoist_file, save_file
+from openclaw_nodes.interface import NODES
 from openclaw_nodes.paths import for_platform
-from openclaw_nodes.reach import NODES
-from openclaw_nodes.remote.following import Following
+from openclaw_nodes.remote.follower import RunFollower
+from openclaw_nodes.routing import CHOOSER
+from openclaw_nodes.spending import SPENDING
+from openclaw_nodes.store import STORE
 from openclaw_nodes.wire import AGENT, MAX_FILES, Errand, Parcel, RemoteMessage
 
 MAX_LISTED = 100
@@ -54,7 +56,7 @@ async def nodes(
         raise ToolError("Say which node. Without arguments this tool lists them.")
     if command and node:
         target = await service.find(caller, node)
-        payload = await invoke_asking(
+        payload = await invoke_with_approval(
             context.host, caller, target, command, params, timeoutSeconds, context.run
         )
         return await _unpacked(context, command, payload)
@@ -80,12 +82,13 @@ async def nodes(
 
 
 async def _review_dispatch(arguments: Mapping[str, Any], context: ToolContext) -> Ask | None:
-    parts, run = context.host.services[PARTS], context.run
-    node = await parts.nodes.find(run.caller, arguments["nodeId"])
-    parts.reviewed_nodes[run.id] = node
-    if len(parts.reviewed_nodes) > MAX_REVIEWED:  # Those of calls that were refused.
-        del parts.reviewed_nodes[next(iter(parts.reviewed_nodes))]
-    if parts.nodes.is_own(run.caller, node):
+    services, run = context.host.services, context.run
+    reviewed = services[CHOOSER].reviewed
+    node = await services[NODES].find(run.caller, arguments["nodeId"])
+    reviewed[run.id] = node
+    if len(reviewed) > MAX_REVIEWED:  # Those of calls that were refused.
+        del reviewed[next(iter(reviewed))]
+    if services[NODES].is_own(run.caller, node):
         return None
     what = "this task and its files" if arguments.get("files") else "this task"
     reason = (
@@ -108,11 +111,11 @@ async def dispatch_multi_node_agent(
     """Have the agent on another machine (a name or id from `nodes`) do a task, and wait for its
     report. It sees only `task`, the `files` sent from here, and `paths` on its own disk."""
     host, run, service = context.host, context.run, context.host.services[NODES]
-    parts = host.services[PARTS]
-    reviewed, node = parts.reviewed_nodes.pop(run.id, None), await service.find(run.caller, nodeId)
+    reviewed = host.services[CHOOSER].reviewed.pop(run.id, None)
+    node = await service.find(run.caller, nodeId)
     if reviewed is None or (node.node_id, node.user_id) != (reviewed.node_id, reviewed.user_id):
         raise ToolError(f"The task was not sent: {nodeId!r} now means another node.")
-    await parts.spending.permit(run.caller, node, run.id)
+    await host.services[SPENDING].permit(run.caller, node, run.id)
     sent = [Parcel(blob_id=(await hoist_file(context, path)).blob_id) for path in files or ()]
     notes = ["This task is from an agent on another machine. Your last message is your report."]
     if paths:
@@ -127,17 +130,17 @@ async def dispatch_multi_node_agent(
         is_unattended=run.is_unattended,
     )
     errand = Errand(task="run", conversation=uuid4().hex, run_id="task", message=message)
-    following = Following(host, service, run, node, errand, lambda step: None)
+    follower = RunFollower(host, run, node, errand, lambda step: None)
     try:
-        result = await following.result()
+        result = await follower.result()
     except (asyncio.CancelledError, ClawError):
-        following.call_off()
+        follower.abort_later()
         raise
     finally:
         with suppress(StorageError):  # Then its files stay until they expire.
-            task_name = remote_name(run.caller, errand.conversation)
-            await parts.depot.transfer(task_name, run.session_key)
-    parts.spending.report(run.caller, node, result.outcome, run.id)
+            task_name = remote_use_key(run.caller, errand.conversation)
+            await host.services[STORE].move_blob_uses(task_name, run.session_key)
+    host.services[SPENDING].report(run.caller, node, result.outcome, run.id)
     if (outcome := result.outcome).status != "ok":
         raise ToolError(
             f"The task did not finish on {node.name}: {outcome.error or 'it was stopped'}"
@@ -145,7 +148,7 @@ async def dispatch_multi_node_agent(
     report = [outcome.text or "(It said nothing.)"]
     for each in result.files:
         try:
-            path = await keep_file(context, each.name, await service.fetch(each))
+            path = await save_file(context, each.name, await service.fetch(each))
             report.append(f"[It sent a file, which is saved at {path}]")
         except (ClawError, OSError) as error:  # The task is done, and must not seem to have failed.
             report.append(f"[It sent {each.name}, which could not be saved: {error}]")
@@ -161,7 +164,7 @@ async def _unpacked(context: ToolContext, command: str, payload: Any) -> Any:
     except ValueError:
         raise ToolError("The node sent a file that is not valid base64.") from None
     kind = str(payload.get("format", "bin"))
-    path = await keep_file(context, f"{command}.{kind}", data)
+    path = await save_file(context, f"{command}.{kind}", data)
     facts = {name: value for name, value in payload.items() if name != "base64"}
     blocks: list[Text | Image] = [Text(text=json.dumps({**facts, "savedAt": path}))]
     if mime_type := picture_type(data):

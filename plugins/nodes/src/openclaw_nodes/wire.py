@@ -1,4 +1,4 @@
-"""What gateways and agent nodes say to each other."""
+"""The messages between a gateway and its nodes."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from openclaw import (
     Caller,
+    Inbound,
     Outcome,
     RpcError,
     RunStep,
@@ -41,7 +42,7 @@ Task = Literal["run", "abort", "approve", "history", "patch", "reset", "delete"]
 
 
 class NodeInfo(Value):
-    """Its owner wrote its name and description, so show them as text."""
+    """Describes a node. Its owner wrote its name and description, so show them as text."""
 
     node_id: str
     display_name: str = ""
@@ -66,7 +67,7 @@ class NodeInfo(Value):
 
 
 class Parcel(Value):
-    """A file in the gateway's store. The gateway fills in all but `blob_id` as it passes."""
+    """A reference to a file in the gateway's store. The gateway fills in all but `blob_id`."""
 
     blob_id: Key
     name: str = ""
@@ -76,6 +77,8 @@ class Parcel(Value):
 
 
 class RemoteMessage(Value):
+    """The part of an `Inbound` message that is sent to a node."""
+
     text: str
     context: str = ""
     files: tuple[Parcel, ...] = Field(default=(), max_length=MAX_FILES)
@@ -87,14 +90,14 @@ class RemoteMessage(Value):
 
 
 class Cursor(Value):
-    """How far a run's steps have been told. A node that restarts begins a new tape."""
+    """A position in a run's steps. `tape` is the id of the node's buffer, new after a restart."""
 
     tape: Name = ""
     position: int = Field(default=0, ge=0)
 
 
 class Errand(Value):
-    """The params of the command `agent.<task>`, which is about one conversation on the node."""
+    """A request about one conversation on a node: the params of the command `agent.<task>`."""
 
     task: Task
     conversation: Key
@@ -127,28 +130,30 @@ class Errand(Value):
         return f"{AGENT}.{self.task}"
 
     def name_for_unasked(self, run_id: str) -> str:
-        """Return what the caller knows a run as that the node began."""
+        """Return the caller's id for a run that the node began."""
         return f"{self.conversation[:8]}:{run_id}"
 
     def about(self, task: Task, **fields: Any) -> Errand:
-        """Return another errand about the same conversation."""
+        """Return another request about the same conversation."""
         names = self.model_dump(include={"conversation", "agent_id", "is_unasked"})
         return Errand(task=task, **names, **fields)
 
 
 class RunNews(Value):
-    """The params of `chat.event`. The first says that the node has the message on its disk."""
+    """A run's progress update (`chat.event`). The first means that the message is on disk there."""
 
     id: Name
     """The request that it belongs to."""
     cursor: Cursor
     steps: tuple[RunStep, ...] = Field(default=(), max_length=MAX_STEPS)
     asked: tuple[Approval, ...] = Field(default=(), max_length=MAX_ASKED)
-    """All that waits for approval."""
+    """Every approval that the run is waiting for."""
     answers: dict[Name, Decision] = Field(default_factory=dict, max_length=MAX_ASKED)
 
 
 class RunResult(Value):
+    """A node's answer to `agent.run`."""
+
     outcome: Outcome
     session: SessionInfo | None = None
     files: tuple[Parcel, ...] = Field(default=(), max_length=MAX_FILES)
@@ -163,6 +168,8 @@ class UnaskedRun(Value):
 
 
 class InvokeRequest(Value):
+    """The payload of `node.invoke.request`: a command for a node."""
+
     id: str
     node_id: str
     command: str
@@ -174,11 +181,15 @@ class InvokeRequest(Value):
 
 
 class NodeError(Value):
+    """Why a command failed on a node."""
+
     code: Name = "UNAVAILABLE"
     message: str = "the command failed"
 
 
 class InvokeResult(Value):
+    """A node's answer to a command."""
+
     id: Name
     node_id: Name | None = None
     ok: bool
@@ -187,15 +198,29 @@ class InvokeResult(Value):
     error: NodeError | None = None
 
 
+def to_remote_message(message: Inbound, files: tuple[Parcel, ...]) -> RemoteMessage:
+    """Return what a node gets of a message. A test lists the fields that stay behind, and why."""
+    return RemoteMessage(
+        text=message.text,
+        context=message.context,
+        files=files,
+        from_system=message.from_system,
+        is_unattended=message.is_unattended,
+        model=message.model,
+        thinking=message.thinking,
+        timeout_seconds=message.timeout_seconds,
+    )
+
+
 def not_connected(message: str) -> RpcError:
-    """Nothing was sent."""
+    """Return the error for a request that was never sent."""
     return RpcError(message, code="UNAVAILABLE", details={"code": "NOT_CONNECTED"})
 
 
 def link_lost(message: str) -> RpcError:
-    """The request may or may not have been carried out."""
+    """Return the error for a request that may or may not have been carried out."""
     return RpcError(message, code="UNAVAILABLE", details={"code": "LINK_LOST"})
 
 
-def is_link_trouble(error: RpcError) -> bool:
+def is_connection_error(error: RpcError) -> bool:
     return error.details.get("code") in ("NOT_CONNECTED", "LINK_LOST")

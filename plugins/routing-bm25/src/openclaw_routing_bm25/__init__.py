@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import RoutingTier
+    from openclaw_routing_bm25.tier import KeywordTier
 
 
 @hookimpl
 async def register_routing_tiers() -> list[RoutingTier]:
-    from openclaw import RoutingTier
-    from openclaw_routing_bm25.tier import KeywordTier
-
     return [RoutingTier("bm25", KeywordTier().choose, order=40)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -12,14 +13,33 @@ from rank_bm25 import BM25Okapi  # type: ignore[import-untyped]
 from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 from openclaw import RoutingCandidate, RoutingChoice
+from openclaw_commons.terms import STOP_WORDS, tokens
 from openclaw_commons.text import one_line
-from openclaw_routing_bm25.words import telling, words
 
 MAX_NAME_CHARS = 200
 MAX_DESCRIPTION_CHARS = 2000
 MAX_MESSAGE_BYTES = 2000
 MAX_TERMS = 32
 TERMS_NAMED = 5
+
+# Common in messages and descriptions alike, so that a match on one would be chance.
+_SMALL_TALK = """
+hello hi hey hiya greetings thanks thank thx please sorry ok okay yes yeah no not bye goodbye good
+great nice fine well morning afternoon evening night today now here just very really more most much
+many only other one thing things something anything everything up out over off again still too
+help need needs want like know think tell say ask let get got give go going make take see try use
+used uses using run runs running don doesn didn isn
+好 早 嗨 您 请 帮 给 把 让 用 做 说 看 有 要 想 能 会 不 就 都 也 还 这 那 个 一 上 下
+为 谁 啊 呀 哦 嗯
+"""
+_IGNORED = STOP_WORDS | frozenset(_SMALL_TALK.split())
+
+# Chinese has no spaces. These are cut out first, or pairs of characters would straddle them.
+_BETWEEN_WORDS = re.compile(
+    "[你您]好|[早晚]上好|下午好|哈喽|晚安|谢谢|多谢|再见|请问|帮[忙助你我]|麻烦|可以|能否"
+    "|能不能|需要|使用|用[来于]|[这那一][个些台]|[这那]里|一下|有?没有|今天|如何|知道"
+    "|[的了是在吗呢吧我你他她它们什么哪怎和很]"
+)
 
 
 class _PositiveOkapi(BM25Okapi):  # type: ignore[misc]
@@ -30,10 +50,12 @@ class _PositiveOkapi(BM25Okapi):  # type: ignore[misc]
             self.idf[word] = math.log(1 + (self.corpus_size - count + 0.5) / (count + 0.5))
 
 
-class Index:
-    """Making one blocks. A search scores only the nodes that have a word, and remembers that."""
+class KeywordIndex:
+    """A BM25 index of nodes. Building it blocks. Each term's scores are cached at first use."""
 
-    def __init__(self, nodes: Sequence[RoutingCandidate], earlier: Sequence[Index] = ()) -> None:
+    def __init__(
+        self, nodes: Sequence[RoutingCandidate], earlier: Sequence[KeywordIndex] = ()
+    ) -> None:
         self.nodes = nodes
         self._stem = Stemmer("porter", 0).stemWords
         # Most of the work is in the words, and most nodes were there before one came or went.
@@ -48,8 +70,8 @@ class Index:
         self._scored: dict[str, tuple[NDArray[np.intp], NDArray[np.float64]]] = {}
 
     def search(self, message: str, account: str) -> RoutingChoice:
-        found = words(_ends(message))
-        strong = set(self._stem(telling(found)))
+        found = _words(_ends(message))
+        strong = set(self._stem(_keywords(found)))
         as_typed = dict(zip(self._stem(found), found, strict=True))
         known = (term for term in as_typed if term in self._holders)
         terms = sorted(known, key=lambda term: (term not in strong, len(self._holders[term])))
@@ -86,10 +108,28 @@ class Index:
         return self._scored[term]
 
 
+def _words(text: str) -> list[str]:
+    return [word for word in tokens(_BETWEEN_WORDS.sub(" ", text)) if word not in _IGNORED]
+
+
+def _keywords(found: list[str]) -> set[str]:
+    """Return those that can make a match by themselves. The rest only add to one.
+
+    A letter or a small number cannot, and nor can a character that is half of a word: 电话 and
+    电脑 have nothing in common.
+    """
+    halves = {half for word in found if len(word) == 2 for half in word}
+    return {
+        word
+        for word in found
+        if len(word) > (2 if word.isdigit() else 1) or not (word.isascii() or word in halves)
+    }
+
+
 def _words_of(node: RoutingCandidate) -> list[str]:
     """The name counts twice: who names a machine means it."""
-    name = words(node.display_name[:MAX_NAME_CHARS])
-    return name * 2 + words(node.description[:MAX_DESCRIPTION_CHARS])
+    name = _words(node.display_name[:MAX_NAME_CHARS])
+    return name * 2 + _words(node.description[:MAX_DESCRIPTION_CHARS])
 
 
 def _ends(message: str) -> str:

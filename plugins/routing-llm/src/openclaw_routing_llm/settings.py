@@ -8,6 +8,8 @@ from openclaw import Settings
 
 
 class ModelRoutingSettings(Settings):
+    """Which model routes, and how sure and quick it must be."""
+
     at = "nodes.routing"
 
     model: str | None = None

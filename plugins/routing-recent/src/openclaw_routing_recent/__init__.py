@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from openclaw import hookimpl, lazy_imports
 
-from openclaw import hookimpl
-
-if TYPE_CHECKING:
+with lazy_imports():
     from openclaw import Host, RoutingChoice, RoutingQuery, RoutingTier
 
 
 async def _choose(host: Host, query: RoutingQuery) -> RoutingChoice:
-    from openclaw import RoutingChoice
-
     if query.may_use_gateway:
         return RoutingChoice(reason="the gateway's own agent is preferred to a guess")
     account = query.caller.account
@@ -26,6 +22,4 @@ async def _choose(host: Host, query: RoutingQuery) -> RoutingChoice:
 
 @hookimpl
 async def register_routing_tiers() -> list[RoutingTier]:
-    from openclaw import RoutingTier
-
     return [RoutingTier("recent", _choose, order=90)]

@@ -1,15 +1,8 @@
 """The device commands that every node has, where its machine allows."""
 
-from __future__ import annotations
-
-from openclaw import lazy_imports
-
-# Every check of the config imports this package, for its settings.
-with lazy_imports():
-    from openclaw_node_host.api import NodeCommand
-    from openclaw_node_host.commands import location, notify, screen, system
-    from openclaw_node_host.commands.camera import Cameras
-    from openclaw_node_host.commands.typed import command
+from openclaw_node_host.command import NodeCommand, command
+from openclaw_node_host.commands import location, notify, screen, system
+from openclaw_node_host.commands.camera import Cameras
 
 
 def built_in() -> list[NodeCommand]:

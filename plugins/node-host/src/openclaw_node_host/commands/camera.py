@@ -9,10 +9,9 @@ from typing import Any, Literal
 from pydantic import Field
 
 from openclaw import Host, NoParams, RpcError, Value
-from openclaw_node_host.api import NodeCommand
+from openclaw_node_host.command import NodeCommand, command
 from openclaw_node_host.commands import devices, ffmpeg, programs
-from openclaw_node_host.commands.settings import DeviceSettings, FfmpegInput
-from openclaw_node_host.commands.typed import command
+from openclaw_node_host.settings import FfmpegInput, NodeHostSettings
 
 PROBE_CACHE_SECONDS = 10
 
@@ -86,7 +85,7 @@ class Cameras:
 async def _has_camera(host: Host) -> bool:
     if not await programs.find(host, "ffmpeg"):
         return False
-    if configured := host.config.get(DeviceSettings).camera:
+    if configured := host.config.get(NodeHostSettings).camera:
         return await ffmpeg.can_read(host, configured)
     return bool(await devices.find(host, "camera"))
 

@@ -12,7 +12,7 @@ from typing import Literal
 
 from openclaw import Host
 from openclaw_node_host.commands import programs
-from openclaw_node_host.commands.settings import DeviceSettings, FfmpegInput
+from openclaw_node_host.settings import FfmpegInput, NodeHostSettings
 
 Kind = Literal["camera", "microphone", "screen"]
 
@@ -32,29 +32,25 @@ class CaptureDevice:
 
 async def find(host: Host, kind: Kind) -> list[CaptureDevice]:
     """List the devices of a kind, switching none on. One in the config replaces the rest."""
-    if configured := getattr(host.config.get(DeviceSettings), kind, None):
+    if configured := getattr(host.config.get(NodeHostSettings), kind, None):
         return [CaptureDevice(kind, "configured", f"The configured {kind}", configured)]
     if programs.SYSTEM == "darwin":
         found = _on_macos(await _listing(host, "avfoundation"))
     elif programs.SYSTEM == "win32":
-        desktop = CaptureDevice(
-            "screen", "0", "Desktop", FfmpegInput(format="gdigrab", device="desktop")
-        )
+        desktop = _device("screen", "0", "Desktop", "gdigrab", "desktop")
         found = [desktop] if kind == "screen" else _on_windows(await _listing(host, "dshow"))
     elif kind == "camera":
         found = await asyncio.to_thread(_linux_cameras)
     else:
-        found = [
-            CaptureDevice(
-                "microphone", "0", "Default", FfmpegInput(format="pulse", device="default")
-            )
-        ]
+        found = [_device("microphone", "0", "Default", "pulse", "default")]
         # Under Wayland, X11 shows only a black screen.
         if (display := host.env.get("DISPLAY")) and not host.env.get("WAYLAND_DISPLAY"):
-            found.append(
-                CaptureDevice("screen", "0", display, FfmpegInput(format="x11grab", device=display))
-            )
+            found.append(_device("screen", "0", display, "x11grab", display))
     return [device for device in found if device.kind == kind]
+
+
+def _device(kind: Kind, id: str, name: str, format: str, path: str, *options: str) -> CaptureDevice:
+    return CaptureDevice(kind, id, name, FfmpegInput(format=format, device=path, options=options))
 
 
 async def _listing(host: Host, format: str) -> str:
@@ -69,16 +65,13 @@ def _on_macos(listing: str) -> list[CaptureDevice]:
     video, _, audio = listing.partition("AVFoundation audio devices")
     found = []
     for number, name in entries(video):
-        source = FfmpegInput(format="avfoundation", device=f"{number}:none")
+        source = ("avfoundation", f"{number}:none")
         if name.startswith("Capture screen"):
-            found.append(CaptureDevice("screen", number, name, source))
+            found.append(_device("screen", number, name, *source))
         else:  # ffmpeg's own choice, 29.97, is one that these cameras refuse.
-            found.append(
-                CaptureDevice("camera", number, name, source.replace(options=("-framerate", "30")))
-            )
+            found.append(_device("camera", number, name, *source, "-framerate", "30"))
     if entries(audio):
-        source = FfmpegInput(format="avfoundation", device="none:default")
-        found.append(CaptureDevice("microphone", "0", "Default", source))
+        found.append(_device("microphone", "0", "Default", "avfoundation", "none:default"))
     return found
 
 
@@ -86,8 +79,7 @@ def _on_windows(listing: str) -> list[CaptureDevice]:
     entries = re.findall(r'\] "(.+)" \((video|audio).*\n.*Alternative name "(.+)"', listing)
     kinds: dict[str, Kind] = {"video": "camera", "audio": "microphone"}
     return [
-        CaptureDevice(kinds[media], id, name, FfmpegInput(format="dshow", device=f"{media}={id}"))
-        for name, media, id in entries
+        _device(kinds[media], id, name, "dshow", f"{media}={id}") for name, media, id in entries
     ]
 
 
@@ -101,7 +93,5 @@ def _linux_cameras() -> list[CaptureDevice]:
                 path, os.R_OK | os.W_OK
             ):
                 name = (entry / "name").read_text("utf-8", "replace").strip()
-                found.append(
-                    CaptureDevice("camera", path, name, FfmpegInput(format="v4l2", device=path))
-                )
+                found.append(_device("camera", path, name, "v4l2", path))
     return found

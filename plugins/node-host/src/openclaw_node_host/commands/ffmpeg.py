@@ -15,7 +15,7 @@ from typing import Any
 
 from openclaw import Host, RpcError
 from openclaw_node_host.commands import devices, programs
-from openclaw_node_host.commands.settings import FfmpegInput
+from openclaw_node_host.settings import FfmpegInput
 
 MAX_BYTES = 9 << 20
 """As base64 it fits a frame of 25 MiB twice: the caller gets `payload` and `payloadJSON`."""

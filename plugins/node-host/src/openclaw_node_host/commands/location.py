@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from openclaw import Host, RpcError, Value
-from openclaw_node_host.commands.settings import DeviceSettings
+from openclaw_node_host.settings import NodeHostSettings
 
 PRECISE_METERS = 100
 COARSE_METERS = 1000
@@ -18,11 +18,11 @@ class GetParams(Value):
 
 
 async def is_available(host: Host) -> bool:
-    return host.config.get(DeviceSettings).location is not None
+    return host.config.get(NodeHostSettings).location is not None
 
 
 async def get(host: Host, params: GetParams) -> dict[str, Any]:
-    if not (place := host.config.get(DeviceSettings).location):
+    if not (place := host.config.get(NodeHostSettings).location):
         raise RpcError("nodeHost.location is not set on this node", code="LOCATION_DISABLED")
     if params.desired_accuracy == "coarse":
         accuracy = max(place.accuracy_meters, COARSE_METERS)

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import re
-from typing import TYPE_CHECKING
 
-from openclaw import Caller, Host, RoutingCandidate, RpcError, Topic, Value
-from openclaw_gateway.api import paired_nodes
+from openclaw import Caller, Host, RoutingCandidate, RpcError, ServiceKey, Topic, Value
+from openclaw_gateway.api import NodeConnection, paired_nodes
 from openclaw_nodes.hub import rights
-from openclaw_nodes.hub.line import Line
+from openclaw_nodes.hub.connected import ConnectedNode
 from openclaw_nodes.wire import AGENT, REPLACED, NodeInfo, not_connected
-
-if TYPE_CHECKING:
-    from openclaw_gateway.api import NodeConnection
+from openclaw_router.api import NodeIndex
 
 MAX_CACHED_VIEWS = 256
 SHORTEST_PREFIX = 4
 
 
 class NodeChanged(Value):
+    """A node has come online, or gone offline."""
+
     node: NodeInfo
 
 
@@ -31,42 +30,44 @@ NODE_CHANGED = Topic(
 )
 
 
-class Directory:
-    def __init__(self, host: Host, agent_nodes: set[str]) -> None:
-        self._host, self._agent_nodes = host, agent_nodes
-        self._lines: dict[str, Line] = {}
-        self._by_connection: dict[str, Line] = {}
+class NodeDirectory:
+    """Finds the nodes on this gateway's port, as each caller may see them."""
+
+    def __init__(self, host: Host, index: NodeIndex) -> None:
+        self._host, self.index = host, index
+        self._by_id: dict[str, ConnectedNode] = {}
+        self._by_connection: dict[str, ConnectedNode] = {}
         self._candidates: dict[tuple[str, str | None], tuple[RoutingCandidate, ...]] = {}
-        self._awaited: dict[asyncio.Event, str] = {}
+        self._waiters: dict[asyncio.Event, str] = {}
 
     def join(self, connection: NodeConnection) -> None:
-        line = Line(connection)
-        # The old link may have died without a word.
-        if stale := self._lines.get(line.node.node_id):
+        entry = ConnectedNode(connection)
+        # The old connection may have died unnoticed.
+        if stale := self._by_id.get(entry.node.node_id):
             self.leave(stale.connection)
             stale.connection.dismiss(REPLACED)
-        self._lines[line.node.node_id] = self._by_connection[connection.id] = line
-        if AGENT in line.node.caps:
-            self._agent_nodes.add(line.node.node_id)
-        self._changed(line.node)
-        for arrival, node_id in self._awaited.items():
-            if node_id == line.node.node_id:
+        self._by_id[entry.node.node_id] = self._by_connection[connection.id] = entry
+        if AGENT in entry.node.caps:
+            self.index.agent_nodes.add(entry.node.node_id)
+        self._changed(entry.node)
+        for arrival, node_id in self._waiters.items():
+            if node_id == entry.node.node_id:
                 arrival.set()
 
     def leave(self, connection: NodeConnection) -> None:
-        if line := self._by_connection.pop(connection.id, None):
-            del self._lines[line.node.node_id]
-            self._agent_nodes.discard(line.node.node_id)
-            line.cut()
-            self._changed(line.node.replace(connected=False))
+        if entry := self._by_connection.pop(connection.id, None):
+            del self._by_id[entry.node.node_id]
+            self.index.agent_nodes.discard(entry.node.node_id)
+            entry.close()
+            self._changed(entry.node.replace(connected=False))
 
-    def line_of(self, connection_id: str) -> Line:
-        if line := self._by_connection.get(connection_id):
-            return line
+    def by_connection(self, connection_id: str) -> ConnectedNode:
+        if entry := self._by_connection.get(connection_id):
+            return entry
         raise not_connected(f"{REPLACED}, and this link is closing")
 
     def visible(self, caller: Caller) -> list[NodeInfo]:
-        return [line.node for line in self._lines.values() if rights.may_see(caller, line.node)]
+        return [entry.node for entry in self._by_id.values() if rights.may_see(caller, entry.node)]
 
     def candidates(self, caller: Caller) -> tuple[RoutingCandidate, ...]:
         view = (rights.account_of(caller), caller.org_id)
@@ -74,9 +75,9 @@ class Directory:
             if len(self._candidates) >= MAX_CACHED_VIEWS:
                 del self._candidates[next(iter(self._candidates))]
             found = self._candidates[view] = tuple(
-                line.candidate
-                for line in self._lines.values()
-                if AGENT in line.node.caps and rights.is_offered(caller, line.node)
+                entry.candidate
+                for entry in self._by_id.values()
+                if AGENT in entry.node.caps and rights.is_offered(caller, entry.node)
             )
         return found
 
@@ -86,20 +87,20 @@ class Directory:
         is_online = any(each.user_id == account for each in self.candidates(caller))
         return is_online or bool(self._paired(caller))
 
-    def by_id(self, caller: Caller, node_id: str) -> Line | None:
-        line = self._lines.get(node_id)
-        return line if line and rights.may_see(caller, line.node) else None
+    def by_id(self, caller: Caller, node_id: str) -> ConnectedNode | None:
+        entry = self._by_id.get(node_id)
+        return entry if entry and rights.may_see(caller, entry.node) else None
 
-    def find(self, caller: Caller, name: str) -> Line:
+    def find(self, caller: Caller, name: str) -> ConnectedNode:
         """A node that the caller may not see gets the same answer as one that is not there."""
-        if line := self.by_id(caller, name):
-            return line
+        if entry := self.by_id(caller, name):
+            return entry
         wanted = name.strip().casefold()
-        found = _answering(wanted, self.visible(caller))
+        found = _matching(wanted, self.visible(caller))
         # A colleague cannot catch a task by naming their node after one of the caller's.
         if own := [node for node in found if rights.is_own(caller, node)]:
             found = own
-        elif found and (away := _answering(wanted, self._paired(caller))):
+        elif found and (away := _matching(wanted, self._paired(caller))):
             raise not_connected(
                 f"your node {away[0].name[:80]!r} is offline. To use another account's node "
                 "that answers to the same name, give its whole id"
@@ -109,19 +110,19 @@ class Directory:
         if len(ids := sorted({node.node_id for node in found})) > 1:
             choices = ", ".join(id[:12] for id in ids[:5])
             raise RpcError(f"{len(ids)} nodes answer to {name!r}; give an id: {choices}")
-        return self._lines[ids[0]]
+        return self._by_id[ids[0]]
 
-    async def online(self, caller: Caller, node_id: str, *, is_patient: bool) -> Line:
-        """If patient, wait for the node to come online."""
-        while (line := self.by_id(caller, node_id)) is None:
+    async def require(self, caller: Caller, node_id: str, *, is_patient: bool) -> ConnectedNode:
+        """Return an online node. With `is_patient`, wait for it instead of raising."""
+        while (entry := self.by_id(caller, node_id)) is None:
             if not is_patient:
                 raise not_connected("that node is not online; see `claw nodes list`")
-            self._awaited[arrival := asyncio.Event()] = node_id
+            self._waiters[arrival := asyncio.Event()] = node_id
             try:
                 await arrival.wait()
             finally:
-                del self._awaited[arrival]
-        return line
+                del self._waiters[arrival]
+        return entry
 
     def _paired(self, caller: Caller) -> list[NodeInfo]:
         """Return the caller's own nodes, online or not."""
@@ -133,14 +134,17 @@ class Directory:
         return [node for node in nodes if rights.is_own(caller, node)]
 
     def _changed(self, node: NodeInfo) -> None:
-        # Other organisations' views stand, and with them the indexes that tiers have built.
+        # Other organisations' views stay cached, and with them the indexes that tiers have built.
         for account, org in list(self._candidates):
             if account == node.user_id or (org and org == node.org_id):
                 del self._candidates[account, org]
         self._host.events.publish(NODE_CHANGED, NodeChanged(node=node))
 
 
-def _answering(wanted: str, nodes: list[NodeInfo]) -> list[NodeInfo]:
+DIRECTORY = ServiceKey[NodeDirectory]("node-directory")
+
+
+def _matching(wanted: str, nodes: list[NodeInfo]) -> list[NodeInfo]:
     # Or a node could take the messages of one that is offline, by having its id for a name.
     is_id = re.fullmatch("[0-9a-f]{64}", wanted)
     found = [] if is_id else [node for node in nodes if node.display_name.casefold() == wanted]

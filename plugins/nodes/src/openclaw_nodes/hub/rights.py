@@ -1,4 +1,4 @@
-"""Who may see a node, who may use it, and as whom. Every road to a node asks here."""
+"""Who may see a node, who may use it, and as whom. Every request to a node is checked here."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from openclaw_nodes.settings import CommandRules
 from openclaw_nodes.wire import AGENT, NodeInfo
 
 OWNER = "owner"
-OWNER_ABROAD = "gateway:owner"
+GATEWAY_OWNER = "gateway:owner"
 """The gateway's owner on an account's node, where `owner` is somebody else."""
 
-USUAL_COMMANDS = (
+DEFAULT_COMMANDS = (
     "system.run",
     "system.run.prepare",
     "system.which",
@@ -24,7 +24,7 @@ USUAL_COMMANDS = (
 
 
 def account_of(caller: Caller) -> str:
-    """A trusted group acts for the owner."""
+    """Return the account that a caller acts for. A trusted group acts for the owner."""
     return caller.user_id if caller.has_account or caller.is_guest else OWNER
 
 
@@ -65,7 +65,7 @@ def check_command(caller: Caller, node: NodeInfo, command: str, rules: CommandRu
         reason = "the node does not offer it"
     elif is_in(rules.deny_commands):
         reason = "it is in gateway.nodes.denyCommands"
-    elif not is_in(USUAL_COMMANDS + rules.allow_commands):
+    elif not is_in(DEFAULT_COMMANDS + rules.allow_commands):
         reason = "it is not in gateway.nodes.allowCommands"
     else:
         return
@@ -74,11 +74,11 @@ def check_command(caller: Caller, node: NodeInfo, command: str, rules: CommandRu
 
 
 def as_seen_on(node: NodeInfo, caller: Caller) -> Caller:
-    """A node's own account is its owner. Anyone else is a guest there."""
+    """Return the caller as the node sees them: its own account as owner, all others as guests."""
     hops = caller.hops + 1
     if not is_own(caller, node):
         return Caller(
-            user_id=caller.user_id if caller.has_account else OWNER_ABROAD,
+            user_id=caller.user_id if caller.has_account else GATEWAY_OWNER,
             org_id=caller.org_id if caller.org_id == node.org_id else None,
             source_channel=caller.source_channel,
             may_approve=False,

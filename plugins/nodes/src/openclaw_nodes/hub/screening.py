@@ -1,4 +1,4 @@
-"""What is kept of a node's words about a run. It may be another account's, and say anything."""
+"""Limits on what a node reports of a run. It may be another account's, and send anything."""
 
 from __future__ import annotations
 
@@ -12,16 +12,16 @@ from openclaw_commons.text import one_line
 from openclaw_nodes.wire import NodeInfo, RunNews, RunResult
 
 MAX_CHARS = 4 * 1024 * 1024
-"""Twice a node's whole tape, and far more than a model's longest reply."""
+"""Twice a node's whole buffer for a run, and far more than a model's longest reply."""
 
 
-def screened_news(news: RunNews, *, is_own: bool) -> RunNews:
-    if not _fit(news.steps):
-        news = news.replace(steps=())
+def screened_update(update: RunNews, *, is_own: bool) -> RunNews:
+    if not _fit(update.steps):
+        update = update.replace(steps=())
     # Another account's node must not be able to put prompts before the caller.
-    if not (is_own and _fit(news.asked)):
-        news = news.replace(asked=(), answers={})
-    return news
+    if not (is_own and _fit(update.asked)):
+        update = update.replace(asked=(), answers={})
+    return update
 
 
 def screened_result(node: NodeInfo, answer: Any) -> RunResult:

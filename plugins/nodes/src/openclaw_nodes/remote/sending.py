@@ -6,6 +6,7 @@ import re
 
 from openclaw import (
     TRACES,
+    Caller,
     ClawError,
     Host,
     Inbound,
@@ -17,61 +18,73 @@ from openclaw import (
     Trace,
 )
 from openclaw_commons.text import check_message_size, one_line
-from openclaw_nodes.attachments import enclosures
-from openclaw_nodes.attachments.depot import Depot
+from openclaw_nodes.attachments.stored import (
+    STORED_FILES,
+    attachments_for_node,
+    with_uploads_inlined,
+)
 from openclaw_nodes.hub import rights
-from openclaw_nodes.hub.directory import Directory
-from openclaw_nodes.reach import UPLINK, Nodes
-from openclaw_nodes.remote.placements import Placement, Placements
-from openclaw_nodes.remote.runs import Runs
-from openclaw_nodes.remote.tickets import Ticket, Tickets
-from openclaw_nodes.routing import NodeChooser, no_node
+from openclaw_nodes.hub.directory import DIRECTORY
+from openclaw_nodes.interface import NODES, UPLINK
+from openclaw_nodes.records import Placement, RemoteRun
+from openclaw_nodes.remote.runs import RUNS
+from openclaw_nodes.routing import CHOOSER, no_node
 from openclaw_nodes.settings import NodeSettings
-from openclaw_nodes.spending import Spending
-from openclaw_nodes.wire import MAX_RUN_ID, NodeInfo, RemoteMessage, not_connected
+from openclaw_nodes.spending import SPENDING
+from openclaw_nodes.store import STORE
+from openclaw_nodes.wire import MAX_RUN_ID, NodeInfo, not_connected, to_remote_message
 from openclaw_router.api import CHOSEN, GATEWAY, STICKY, ClientMessage, KeptHere
+
+MAX_PER_ACCOUNT = 10_000
 
 # What follows either is a new conversation, which the consent to the last one does not cover.
 _RESET = re.compile(r"\s*/(new|reset)\s*", re.IGNORECASE)
 _RESET_WITH_WORDS = re.compile(r"\s*/(new|reset)\b\s*\S", re.IGNORECASE)
 
 
-class Sender:
-    def __init__(
-        self,
-        host: Host,
-        nodes: Nodes,
-        directory: Directory,
-        depot: Depot,
-        placements: Placements,
-        tickets: Tickets,
-        runs: Runs,
-        chooser: NodeChooser,
-        spending: Spending,
-    ) -> None:
-        self._chooser, self._spending = chooser, spending
-        self._host, self._nodes, self._directory, self._depot = host, nodes, directory, depot
-        self._placements, self._tickets, self._runs = placements, tickets, runs
+class RemoteSender:
+    """Sends a client's message to a node, or hands it back for this host's agent."""
+
+    def __init__(self, host: Host) -> None:
+        services = host.services
+        self._host, self._nodes, self._store = host, services[NODES], services[STORE]
+        self._runs, self._chooser, self._files = (
+            services[RUNS],
+            services[CHOOSER],
+            services[STORED_FILES],
+        )
+
+    async def new_placement(self, caller: Caller, key: str) -> Placement:
+        """Return the record of a new conversation, which is not stored yet."""
+        if (
+            caller.has_account
+            and await self._store.count_placements(caller.account) >= MAX_PER_ACCOUNT
+        ):
+            raise ClawError(f"an account keeps {MAX_PER_ACCOUNT:,} conversations; delete some")
+        if caller.account == rights.OWNER:
+            self._host.services[DIRECTORY].index.session_keys.add(key)
+        return Placement.new(caller, key, self._host.clock.now_ms())
 
     async def send(self, incoming: ClientMessage) -> Receipt | KeptHere:
         """Nothing is awaited after acceptance, so that the receipt precedes the run's events."""
         message, key, caller = incoming.message, incoming.key, incoming.message.caller
-        placement = await self._placements.get(caller, key)
+        placement = await self._store.placement(caller.account, key)
         try:
             routing, node = await self._choose(incoming, placement)
             if node:
                 placement = await self._place(message, key, placement, incoming.local_session, node)
                 placement = placement.replace(agent_on_node=incoming.named_agent)
-                return await self._send_away(message, placement, routing)
+                return await self._send_to_node(message, placement, routing)
         except ClawError as error:
             self._trace(message, f"Not sent to any node: {error}", None)
             raise
         if placement and placement.node and not message.reply_to:
-            await self._placements.save(placement.moved_to(None))
-        if placement or message.target_node_id or self._directory.candidates(caller):
+            await self._store.save_placement(placement.moved_to(None))
+        if placement or message.target_node_id or self._host.services[DIRECTORY].candidates(caller):
             self._trace(message, f"Kept on the gateway ({routing.tier}): {routing.reason}", routing)
-        await self._depot.note_use(key, caller.account, (a.blob_id for a in message.attachments))
-        return KeptHere(await enclosures.inlined(message, self._depot), routing)
+        uploads = (each.blob_id for each in message.attachments if each.blob_id)
+        await self._store.add_blob_uses(key, caller.account, uploads)
+        return KeptHere(await with_uploads_inlined(message, self._files), routing)
 
     async def _choose(
         self, incoming: ClientMessage, placement: Placement | None
@@ -116,10 +129,10 @@ class Sender:
         here: SessionInfo | None,
         node: NodeInfo,
     ) -> Placement:
-        """The session's options go with it, but for its model, which is one machine's."""
+        """Move the conversation to `node` with its options, except the model: that is per host."""
         now = self._host.clock.now_ms()
         if placement is None:
-            placement = await self._placements.begin(message.caller, key, now)
+            placement = await self.new_placement(message.caller, key)
             if here:
                 placement = placement.with_session(options=here.options.replace(model=None))
         elif placement.node and placement.node.node_id != node.node_id:
@@ -136,7 +149,9 @@ class Sender:
             )
         )
 
-    async def _send_away(self, message: Inbound, placement: Placement, routing: Routing) -> Receipt:
+    async def _send_to_node(
+        self, message: Inbound, placement: Placement, routing: Routing
+    ) -> Receipt:
         caller, session = message.caller, placement.session
         node = placement.node
         assert node
@@ -146,10 +161,10 @@ class Sender:
         if len(message.id) > MAX_RUN_ID:
             raise ClawError(f"an idempotency key for a node has {MAX_RUN_ID} characters at most")
         check_message_size(message.text, message.context)
-        self._runs.check_room(caller)
-        await self._spending.permit(caller, node, message.id)
-        files = await enclosures.hoisted(message, self._depot, self._nodes)
-        remote = RemoteMessage(**vars(message), files=files)
+        self._runs.check_capacity(caller)
+        await self._host.services[SPENDING].permit(caller, node, message.id)
+        files = await attachments_for_node(message, self._files, self._nodes)
+        remote = to_remote_message(message, files)
         options = SessionOptions(**session.options.model_dump(exclude_none=True))
         errand = placement.errand("run", run_id=message.id, message=remote, options=options)
         now = self._host.clock.now_ms()
@@ -161,9 +176,9 @@ class Sender:
             id_family=message.id_family,
             routing=routing,
         )
-        if await self._runs.accept(placement, Ticket.of(placement, errand, now), receipt):
+        if await self._runs.accept(placement, RemoteRun.new(placement, errand, now), receipt):
             return receipt
-        return await self._tickets.receipt(caller, message.id) or receipt
+        return await self._store.receipt(caller.account, message.id) or receipt
 
     def _trace(self, message: Inbound, text: str, routing: Routing | None) -> None:
         trace = Trace(

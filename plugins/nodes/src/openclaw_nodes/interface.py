@@ -1,19 +1,16 @@
-"""The one door to nodes. A gateway has them on its port; a node asks its gateway."""
+"""The `NODES` service. A gateway has the nodes on its port; a node asks its gateway."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from openclaw import ServiceKey
-
-if TYPE_CHECKING:
-    from openclaw import Caller
-    from openclaw_nodes.wire import Errand, NodeInfo, Parcel, RunNews
+from openclaw import Caller, ServiceKey
+from openclaw_nodes.wire import Errand, NodeInfo, Parcel, RunNews
 
 
 class Nodes(Protocol):
-    """Each call sees only what its caller may. A failure is an `RpcError`."""
+    """Lists and calls nodes. Each call sees only what its caller may, and raises `RpcError`."""
 
     async def visible(self, caller: Caller) -> Sequence[NodeInfo]: ...
 
@@ -38,7 +35,7 @@ class Nodes(Protocol):
         """Run a device command, once.
 
         `system.run` needs approval: say `is_approved` if the caller has just given it. Otherwise a
-        node that can ask does so, and `hear` is told. Any other fails with `APPROVAL_REQUIRED`.
+        node that can ask does so, and `hear` gets the prompt. Others fail with `APPROVAL_REQUIRED`.
         """
 
     async def ask(
@@ -50,10 +47,13 @@ class Nodes(Protocol):
         hear: Callable[[RunNews], None] | None = None,
         is_patient: bool = False,
     ) -> Any:
-        """Send an agent node an errand, once. If patient, wait for the node to come online."""
+        """Send an `agent.*` command to a node, once, and return its answer.
+
+        `hear` is called with each progress update. `is_patient` waits for the node to come online.
+        """
 
     async def hoist(self, caller: Caller, name: str, mime_type: str, data: bytes) -> Parcel:
-        """Put a file in the gateway's store."""
+        """Upload a file to the gateway's store."""
 
     async def fetch(self, parcel: Parcel) -> bytes: ...
 
@@ -63,4 +63,4 @@ class Nodes(Protocol):
 
 NODES = ServiceKey[Nodes]("nodes")
 UPLINK = ServiceKey[Nodes]("uplink")
-"""While it runs, it stands in for the nodes on this host's own port."""
+"""On a node: `Nodes` through its gateway. While it runs, `NODES` is this."""

@@ -1,8 +1,9 @@
-"""The node's terminal: what runs here, and the questions that it raises."""
+"""The node's status lines and terminal: what runs here, and the approvals that it needs."""
 
 from __future__ import annotations
 
 import asyncio
+import logging
 import math
 import signal
 import threading
@@ -18,6 +19,7 @@ from openclaw import (
     RunEvent,
     RunStarted,
     ToolStarted,
+    Topic,
 )
 from openclaw_approvals.api import (
     APPROVAL_REQUESTED,
@@ -29,7 +31,10 @@ from openclaw_approvals.api import (
 )
 from openclaw_commons.console import barred, echo
 from openclaw_commons.text import one_line
-from openclaw_node_host.news import NEWS
+
+log = logging.getLogger(__name__)
+
+STATUS = Topic("node.status", str)
 
 SETTLE_SECONDS = 10
 """After a guest's question is withdrawn, an answer that names none may still be meant for it."""
@@ -42,20 +47,28 @@ _ANSWERS: dict[str, Decision] = {
 }
 
 
-class View:
+def log_status(host: Host, text: str) -> None:
+    line = one_line(host.secrets.redact(text), 400)
+    log.info("%s", line)
+    host.events.publish(STATUS, line)
+
+
+class NodeTerminal:
+    """Prints status, runs and approval prompts, and reads the answers from standard input."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._withdrawn_at = -math.inf
         # Printed off the loop, so that a paused terminal stops no run.
         self._lines: asyncio.Queue[str] = asyncio.Queue(1000)
 
-    def attach(self, undo: ExitStack) -> None:
+    def attach(self, cleanups: ExitStack) -> None:
         events = self._host.events
-        undo.callback(events.subscribe(NEWS, self._say))
-        undo.callback(events.subscribe(RUN_EVENTS, self._show_step))
-        undo.callback(events.subscribe(APPROVAL_REQUESTED, self._ask))
-        undo.callback(events.subscribe(APPROVAL_RESOLVED, self._show_answer))
-        undo.callback(self._host.tasks.spawn("node view", self._print()).cancel)
+        cleanups.callback(events.subscribe(STATUS, self._show))
+        cleanups.callback(events.subscribe(RUN_EVENTS, self._show_step))
+        cleanups.callback(events.subscribe(APPROVAL_REQUESTED, self._ask))
+        cleanups.callback(events.subscribe(APPROVAL_RESOLVED, self._show_answer))
+        cleanups.callback(self._host.tasks.spawn("node view", self._print()).cancel)
         if hasattr(signal, "SIGTTIN"):  # Reading would suspend a node that runs in the background.
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
         threading.Thread(target=self._read, args=[asyncio.get_running_loop()], daemon=True).start()
@@ -66,13 +79,13 @@ class View:
         who = f"{caller.user_id} (a guest)" if caller.is_guest else "you"
         if isinstance(step, RunStarted):
             where = "from another device" if caller.hops else "here"
-            self._say(f"> {who}, {where}: {one_line(run.text, 160)}")
+            self._show(f"> {who}, {where}: {one_line(run.text, 160)}")
         elif isinstance(step, ToolStarted):
-            self._say(f"  {step.call.name} {one_line(str(step.call.arguments), 160)}")
+            self._show(f"  {step.call.name} {one_line(str(step.call.arguments), 160)}")
         elif isinstance(step, RunEnded) and not step.outcome.merged_into:
             outcome = step.outcome
             ending = {"ok": "to", "error": "failed, to", "aborted": "stopped, to"}[outcome.status]
-            self._say(f"< {ending} {who}: {one_line(outcome.error or outcome.text, 160)}")
+            self._show(f"< {ending} {who}: {one_line(outcome.error or outcome.text, 160)}")
 
     def _ask(self, approval: Approval) -> None:
         request = approval.request
@@ -84,30 +97,32 @@ class View:
             barred(request.command),
             f"Type {choices}, then Enter. {minutes:g} minutes of silence deny it.",
         ]
-        self._say("\n".join(lines))
+        self._show("\n".join(lines))
 
     def _show_answer(self, resolved: ApprovalResolved) -> None:
         if not resolved.decision and resolved.request.requested_by != _OWNER.user_id:
             self._withdrawn_at = self._host.clock.monotonic()
-        self._say(f"Approval {resolved.id}: {resolved.decision or 'no answer, so not run'}")
+        self._show(f"Approval {resolved.id}: {resolved.decision or 'no answer, so not run'}")
 
     def _answer(self, line: str) -> None:
-        if not (words := line.lower().split()) or not (desk := self._host.services.get(APPROVALS)):
+        if not (words := line.lower().split()) or not (
+            approvals := self._host.services.get(APPROVALS)
+        ):
             return
-        ids = words[1:2] or [each.id for each in desk.pending()]
+        ids = words[1:2] or [each.id for each in approvals.pending()]
         is_unsettled = self._host.clock.monotonic() - self._withdrawn_at < SETTLE_SECONDS
         is_unclear = len(words) == 1 and (len(ids) > 1 or is_unsettled)
         if not ids:
-            self._say("Nothing waits for an answer. To talk, run `claw chat` in another terminal.")
+            self._show("Nothing waits for an answer. To talk, run `claw chat` in another terminal.")
         elif words[0] not in _ANSWERS or is_unclear:
-            self._say(f"Type y or n and which one you mean, as in: y {ids[0]}")
+            self._show(f"Type y or n and which one you mean, as in: y {ids[0]}")
         else:
             try:
-                desk.resolve(_OWNER, ids[0], _ANSWERS[words[0]])
+                approvals.resolve(_OWNER, ids[0], _ANSWERS[words[0]])
             except RpcError as error:
-                self._say(str(error))
+                self._show(str(error))
 
-    def _say(self, text: str) -> None:
+    def _show(self, text: str) -> None:
         now = datetime.fromtimestamp(self._host.clock.now())
         with suppress(asyncio.QueueFull):
             self._lines.put_nowait(f"{now:%H:%M:%S} {self._host.secrets.redact(text)}")

@@ -1,4 +1,4 @@
-"""Holds `system.run` to this machine's `tools.exec`, and takes callers' answers to questions."""
+"""Applies this machine's `tools.exec` to `system.run`, and takes callers' approval decisions."""
 
 from __future__ import annotations
 
@@ -11,15 +11,15 @@ from typing import Any
 from openclaw import Caller, ClawError, Host
 from openclaw_approvals.api import APPROVALS, Allowlist, ApprovalRequest, Miss
 from openclaw_commons.roster import Roster
+from openclaw_node_host.command import checked
 from openclaw_node_host.commands import programs, system
-from openclaw_node_host.commands.typed import checked
-from openclaw_node_host.settings import ExecSwitch
+from openclaw_node_host.settings import NodeExecSettings
 from openclaw_nodes.api import APPROVAL_SECONDS, SYSTEM_RUN, Cursor, Errand, InvokeRequest, RunNews
 
 _OWNER = Caller(user_id="owner", is_owner=True, source_channel="node")
 
 
-def answer(host: Host, errand: Errand) -> None:
+def resolve(host: Host, errand: Errand) -> None:
     approvals, caller = host.services[APPROVALS], errand.caller
     asked_for = approvals.get(errand.approval_id).request.requested_by
     if caller is None or caller.is_remote_session or asked_for != caller.user_id:
@@ -27,14 +27,14 @@ def answer(host: Host, errand: Errand) -> None:
     approvals.resolve(_OWNER, errand.approval_id, errand.decision)
 
 
-async def permitted(
+async def authorize_run(
     host: Host,
     request: InvokeRequest,
     given: dict[str, Any],
-    tell: Callable[[RunNews], Awaitable[object]],
+    send_update: Callable[[RunNews], Awaitable[object]],
 ) -> dict[str, Any]:
     """Return the params of a `system.run` once it may run, or raise why it may not."""
-    params, policy = checked(SYSTEM_RUN, system.RunParams, given), host.config.get(ExecSwitch)
+    params, policy = checked(SYSTEM_RUN, system.RunParams, given), host.config.get(NodeExecSettings)
     plan = (await system.prepare(host, params))["plan"]
     if policy.ask == "always":
         reason = "every command needs approval (tools.exec.ask is always)"
@@ -59,14 +59,14 @@ async def permitted(
         requested_by=_OWNER.user_id,
         allowed_decisions=("allow-once", "deny"),
     )
-    approvals, news = host.services[APPROVALS], RunNews(id=request.id, cursor=Cursor())
+    approvals, update = host.services[APPROVALS], RunNews(id=request.id, cursor=Cursor())
     approval = approvals.open(question, seconds=APPROVAL_SECONDS)
     try:
-        await tell(news.replace(asked=(approval,)))
+        await send_update(update.replace(asked=(approval,)))
         decision = await approvals.decision(approval.id)
     finally:
         approvals.withdraw(approval.id)
-    await tell(news.replace(answers={approval.id: decision} if decision else {}))
+    await send_update(update.replace(answers={approval.id: decision} if decision else {}))
     if decision != "allow-once":
         raise ClawError(f"it was not run: {'it was denied' if decision else 'nobody approved it'}")
     return given
@@ -78,7 +78,7 @@ def _allow_listed(host: Host, params: system.RunParams, folder: Path) -> str:
         raise Miss("it sets environment variables")
     if programs.SYSTEM == "win32":
         raise Miss("the allow-list does not apply on Windows")
-    patterns, search_path = host.config.get(ExecSwitch).allowlist, host.env.get("PATH", "")
+    patterns, search_path = host.config.get(NodeExecSettings).allowlist, host.env.get("PATH", "")
     workspace = host.config.get(Roster).home(host.paths).workspace.resolve()
     allowlist = Allowlist(patterns, search_path, folder, workspace, host.paths.home)
     return shlex.split(allowlist.pin(shlex.quote(params.command[0])))[0]

@@ -8,13 +8,15 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from openclaw import ClawError, Host, RpcError
+from openclaw import ClawError, Host, RpcError, ServiceKey
 
 MAX_KEYS_PER_ACCOUNT = 256
 MAX_KEPT_BYTES = 16 * 1024
 
 
-class Retries:
+class InvokeCache:
+    """Remembers each account's latest answers by idempotency key."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._answers: dict[str, dict[str, asyncio.Future[Any]]] = {}
@@ -49,3 +51,6 @@ class Retries:
                 ClawError("that has run already; its answer was too big to keep")
             )
         return answer
+
+
+INVOKE_CACHE = ServiceKey[InvokeCache]("node-invoke-cache")

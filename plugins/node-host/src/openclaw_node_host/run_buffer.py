@@ -1,4 +1,4 @@
-"""The steps of runs that came from elsewhere, kept so that a lost link loses none."""
+"""Buffers the steps of callers' runs, so that none is lost while the gateway is away."""
 
 from __future__ import annotations
 
@@ -12,39 +12,41 @@ from openclaw import Image, RunStep, Text, TextDelta, ThinkingDelta, ToolEnded
 from openclaw_approvals.api import Decision
 from openclaw_nodes.api import MAX_STEPS, Cursor, Parcel
 
-MAX_TAPE_BYTES = 2 * 1024 * 1024
+MAX_BUFFER_BYTES = 2 * 1024 * 1024
 MAX_MERGED_CHARS = 4096
 MAX_ENDED = 64
 _STEP_BYTES = 100
 
 
-class Bell:
-    def __init__(self) -> None:
-        self.news = asyncio.Event()
-        self.urgent = asyncio.Event()
-        """News that is more than text, and is not held back to be merged."""
+class ChangeSignal:
+    """Wakes one reader of a `RunBuffer`."""
 
-    def ring(self, *, is_urgent: bool = True) -> None:
-        self.news.set()
+    def __init__(self) -> None:
+        self.changed = asyncio.Event()
+        self.urgent = asyncio.Event()
+        """Set for a change other than text, which is not held back to be merged."""
+
+    def notify(self, *, is_urgent: bool = True) -> None:
+        self.changed.set()
         if is_urgent:
             self.urgent.set()
 
 
-class Tape:
-    """Past its size it forgets its oldest steps. The outcome still has the whole reply."""
+class RunBuffer:
+    """One run's steps. When full it drops the oldest; the outcome still has the whole reply."""
 
     def __init__(self) -> None:
         self.files: list[Parcel] = []
         self.answers: dict[str, Decision] = {}
         self._id = uuid4().hex
         self._steps: deque[tuple[RunStep, int]] = deque()
-        self._length = self._told = self._bytes = 0
-        self._bells: set[Bell] = set()
+        self._length = self._sent = self._bytes = 0
+        self._signals: set[ChangeSignal] = set()
 
     def add(self, step: RunStep) -> None:
         is_text = isinstance(step, TextDelta | ThinkingDelta)
         if isinstance(step, TextDelta | ThinkingDelta):
-            if self._steps and self._length > self._told:
+            if self._steps and self._length > self._sent:
                 last, size = self._steps[-1]
                 if type(last) is type(step) and size < MAX_MERGED_CHARS:
                     self._steps.pop()
@@ -56,9 +58,9 @@ class Tape:
             size = len(step.model_dump_json())
         self._steps.append((step, size))
         self._length, self._bytes = self._length + 1, self._bytes + size
-        while self._bytes > MAX_TAPE_BYTES:
+        while self._bytes > MAX_BUFFER_BYTES:
             self._bytes -= self._steps.popleft()[1]
-        self.ring(is_urgent=not is_text)
+        self.notify(is_urgent=not is_text)
 
     def since(self, cursor: Cursor) -> tuple[list[RunStep], Cursor]:
         """Return as many of the next steps as go in one event, and the cursor after them."""
@@ -67,40 +69,42 @@ class Tape:
         start = min(max(wanted, forgotten), self._length)
         end = min(start + MAX_STEPS, self._length)
         steps = [self._steps[position - forgotten][0] for position in range(start, end)]
-        self._told = max(self._told, end)
+        self._sent = max(self._sent, end)
         return steps, Cursor(tape=self._id, position=end)
 
     def forget_steps(self) -> None:
         self._steps.clear()
         self._bytes = 0
 
-    def ring(self, *, is_urgent: bool = True) -> None:
-        for bell in self._bells:
-            bell.ring(is_urgent=is_urgent)
+    def notify(self, *, is_urgent: bool = True) -> None:
+        for signal in self._signals:
+            signal.notify(is_urgent=is_urgent)
 
     @contextmanager
-    def listen(self) -> Iterator[Bell]:
-        self._bells.add(bell := Bell())
+    def listen(self) -> Iterator[ChangeSignal]:
+        self._signals.add(signal := ChangeSignal())
         try:
-            yield bell
+            yield signal
         finally:
-            self._bells.remove(bell)
+            self._signals.remove(signal)
 
 
-class Tapes:
+class RunBuffers:
+    """The buffers of running runs, and of the last few that ended."""
+
     def __init__(self) -> None:
-        self._live: dict[str, Tape] = {}
-        self._ended: dict[str, Tape] = {}
+        self._live: dict[str, RunBuffer] = {}
+        self._ended: dict[str, RunBuffer] = {}
 
-    def get(self, run_id: str) -> Tape | None:
+    def get(self, run_id: str) -> RunBuffer | None:
         return self._live.get(run_id) or self._ended.get(run_id)
 
-    def of(self, run_id: str) -> Tape:
-        return self.get(run_id) or self._live.setdefault(run_id, Tape())
+    def of(self, run_id: str) -> RunBuffer:
+        return self.get(run_id) or self._live.setdefault(run_id, RunBuffer())
 
     def end(self, run_id: str) -> None:
-        if tape := self._live.pop(run_id, None):
-            self._ended[run_id] = tape
+        if buffer := self._live.pop(run_id, None):
+            self._ended[run_id] = buffer
         if len(self._ended) > MAX_ENDED:
             del self._ended[next(iter(self._ended))]
 

@@ -1,21 +1,19 @@
-"""One node's connection, and the requests that wait on it."""
+"""One connected node, and the requests that wait for its answers."""
 
 from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 from pydantic_core import from_json, to_json
 
 from openclaw import Caller, RoutingCandidate, RpcError
 from openclaw_commons.text import abridge
+from openclaw_gateway.api import NodeConnection
 from openclaw_nodes.wire import InvokeResult, NodeError, NodeInfo, RunNews, link_lost
-
-if TYPE_CHECKING:
-    from openclaw_gateway.api import NodeConnection
 
 MAX_OPEN_PER_ACCOUNT = 512
 
@@ -24,10 +22,12 @@ MAX_OPEN_PER_ACCOUNT = 512
 class _Request:
     caller: Caller
     answer: asyncio.Future[Any]
-    hear: Callable[[RunNews], None] | None
+    on_update: Callable[[RunNews], None] | None
 
 
-class Line:
+class ConnectedNode:
+    """Sends requests over a node's connection, and matches its updates and results to them."""
+
     def __init__(self, connection: NodeConnection) -> None:
         client, account = connection.client, connection.caller
         self.connection = connection
@@ -48,7 +48,7 @@ class Line:
         )
         self.candidate = RoutingCandidate(**vars(self.node))
         self._open: dict[str, _Request] = {}
-        self._is_cut = False
+        self._is_closed = False
 
     async def request(
         self,
@@ -57,18 +57,18 @@ class Line:
         params: Any,
         *,
         seconds: float | None = None,
-        hear: Callable[[RunNews], None] | None = None,
+        on_update: Callable[[RunNews], None] | None = None,
         is_approved: bool = False,
     ) -> Any:
-        if self._is_cut:
+        if self._is_closed:
             raise self._lost()
-        theirs = sum(each.caller.account == caller.account for each in self._open.values())
-        if theirs >= MAX_OPEN_PER_ACCOUNT:
-            message = f"{theirs} of your requests are already open on {self.node.name}"
+        count = sum(each.caller.account == caller.account for each in self._open.values())
+        if count >= MAX_OPEN_PER_ACCOUNT:
+            message = f"{count} of your requests are already open on {self.node.name}"
             raise RpcError(message, code="UNAVAILABLE", retry_after_ms=5000)
         id = uuid4().hex
         answer: asyncio.Future[Any] = asyncio.get_running_loop().create_future()
-        self._open[id] = _Request(caller, answer, hear)
+        self._open[id] = _Request(caller, answer, on_update)
         payload = {
             "id": id,
             "nodeId": self.node.node_id,
@@ -84,15 +84,15 @@ class Line:
         finally:
             del self._open[id]
 
-    def hear(self, news: RunNews) -> bool:
+    def deliver_update(self, update: RunNews) -> bool:
         """Return whether anybody was waiting for it."""
-        request = self._open.get(news.id)
-        if request is None or request.hear is None or request.answer.done():
+        request = self._open.get(update.id)
+        if request is None or request.on_update is None or request.answer.done():
             return False
-        request.hear(news)
+        request.on_update(update)
         return True
 
-    def settle(self, result: InvokeResult) -> bool:
+    def deliver_result(self, result: InvokeResult) -> bool:
         """Return whether anybody was waiting for it."""
         if (request := self._open.get(result.id)) is None or request.answer.done():
             return False
@@ -107,8 +107,8 @@ class Line:
             request.answer.set_exception(node_error(unreadable))
         return True
 
-    def cut(self) -> None:
-        self._is_cut = True
+    def close(self) -> None:
+        self._is_closed = True
         for request in self._open.values():
             if not request.answer.done():
                 request.answer.set_exception(self._lost())

@@ -1,4 +1,4 @@
-"""Seeing one run on a node through to its end, over as many links as that takes."""
+"""Follows one run on a node to its end, across lost connections."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ from openclaw import (
     ThinkingDelta,
 )
 from openclaw_approvals.api import Decision
-from openclaw_nodes.reach import Nodes
-from openclaw_nodes.remote.questions import Questions
+from openclaw_nodes.approvals import ForwardedApprovals
+from openclaw_nodes.interface import NODES, Nodes
 from openclaw_nodes.wire import (
     SILENCE_SECONDS,
     Cursor,
@@ -31,7 +31,7 @@ from openclaw_nodes.wire import (
     NodeInfo,
     RunNews,
     RunResult,
-    is_link_trouble,
+    is_connection_error,
 )
 
 log = logging.getLogger(__name__)
@@ -40,41 +40,42 @@ RETRY_SECONDS = 1
 MAX_STREAMED_CHARS = 1_000_000
 """Whoever shows a run holds all of its text. Past this, the rest comes with the outcome."""
 
-_GATEWAYS_STREAMS = ("lifecycle", "assistant", "thinking", "tool")
+_RESERVED_STREAMS = ("lifecycle", "assistant", "thinking", "tool")
 
 
-class Following:
-    """To ask again is safe, since a node runs an id only once. No other node is ever asked.
+class RunFollower:
+    """Sends a run's request until it is answered, and passes its steps to `on_step`.
 
-    `run` is the run here that the node's work belongs to, and under which its approvals show.
+    Resending is safe, since a node runs an id only once. No other node is ever asked. `run` is
+    the run on this host that the work belongs to, and under which its approvals show.
     """
 
     def __init__(
         self,
         host: Host,
-        nodes: Nodes,
         run: Run,
         node: NodeInfo,
         errand: Errand,
         on_step: Callable[[RunStep], None],
     ) -> None:
-        self.taken = asyncio.Event()
+        self.delivered = asyncio.Event()
         """Set once the node has the message, or never will."""
-        self._host, self._nodes, self._caller, self._node = host, nodes, run.caller, node
+        self._nodes = host.services[NODES]
+        self._host, self._caller, self._node = host, run.caller, node
         self._errand, self._on_step = errand, on_step
-        self._questions = Questions(host, run.caller, node, self._approve, run)
+        self._approvals = ForwardedApprovals(host, run.caller, node, self._approve, run)
         self._cursor = Cursor()
         self._streamed = 0
-        self._heard_at = host.clock.monotonic()
-        self._has_heard = False
-        """On this link."""
+        self._updated_at = host.clock.monotonic()
+        self._has_update = False
+        """Since the request was last sent."""
         self._cancel_watch: Callable[[], None] = lambda: None
 
     async def result(self, after: Iterable[asyncio.Event] = ()) -> RunResult:
-        """`after` is the `taken` of each message before it, which it must not overtake."""
+        """Return the run's result. `after` holds `delivered` of each earlier message, for order."""
         try:
             async with asyncio.timeout(None) as deadline:
-                self._watch(deadline)
+                self._watch_silence(deadline)
                 for earlier in after:
                     await earlier.wait()
                 return RunResult.model_validate(await self._ask_until_answered())
@@ -85,10 +86,10 @@ class Following:
             ) from None
         finally:
             self._cancel_watch()
-            self.taken.set()
-            self._questions.withdraw_all()
+            self.delivered.set()
+            self._approvals.withdraw_all()
 
-    def call_off(self) -> None:
+    def abort_later(self) -> None:
         """Have the node stop the run, now or if it comes back in time."""
         run_id = self._errand.run_id or ""
         abort = self._errand.about("abort", run_id=run_id, in_transit=(run_id,))
@@ -96,39 +97,39 @@ class Following:
 
     async def _ask_until_answered(self) -> Any:
         while True:
-            errand, self._has_heard = self._errand.replace(after=self._cursor), False
-            if self.taken.is_set():
+            errand, self._has_update = self._errand.replace(after=self._cursor), False
+            if self.delivered.is_set():
                 errand = errand.replace(message=None)
             try:
                 return await self._nodes.ask(
-                    self._caller, self._node.node_id, errand, hear=self._hear, is_patient=True
+                    self._caller, self._node.node_id, errand, hear=self._on_update, is_patient=True
                 )
             except RpcError as error:
-                if not is_link_trouble(error):
+                if not is_connection_error(error):
                     raise
-            if not self._has_heard:
+            if not self._has_update:
                 await self._host.clock.sleep(RETRY_SECONDS)
 
-    def _hear(self, news: RunNews) -> None:
-        self._heard_at, self._has_heard = self._host.clock.monotonic(), True
-        self.taken.set()
-        if self._cursor.tape and news.cursor.tape != self._cursor.tape:
+    def _on_update(self, update: RunNews) -> None:
+        self._updated_at, self._has_update = self._host.clock.monotonic(), True
+        self.delivered.set()
+        if self._cursor.tape and update.cursor.tape != self._cursor.tape:
             self._on_step(DraftDropped())
-        self._cursor = news.cursor
-        for step in news.steps:
+        self._cursor = update.cursor
+        for step in update.steps:
             if isinstance(step, TextDelta | ThinkingDelta):
                 self._streamed += len(step.text)
                 if self._streamed > MAX_STREAMED_CHARS:
                     continue
-            is_forged = isinstance(step, Progress) and step.stream in _GATEWAYS_STREAMS
+            is_forged = isinstance(step, Progress) and step.stream in _RESERVED_STREAMS
             if not (is_forged or isinstance(step, RunEnded)):
                 self._on_step(step)
-        self._questions.hear(news)
+        self._approvals.sync(update)
 
-    def _watch(self, deadline: asyncio.Timeout) -> None:
+    def _watch_silence(self, deadline: asyncio.Timeout) -> None:
         clock = self._host.clock
-        if (left := self._heard_at + SILENCE_SECONDS - clock.monotonic()) > 0:
-            self._cancel_watch = clock.call_later(left, lambda: self._watch(deadline))
+        if (left := self._updated_at + SILENCE_SECONDS - clock.monotonic()) > 0:
+            self._cancel_watch = clock.call_later(left, lambda: self._watch_silence(deadline))
         else:
             deadline.reschedule(0)
 
@@ -140,7 +141,7 @@ class Following:
 
 
 def deliver_later(host: Host, nodes: Nodes, caller: Caller, node_id: str, errand: Errand) -> None:
-    """For an errand that is harmless to repeat, and that nobody waits for."""
+    """Send a request in the background, with retries. It must be harmless to repeat."""
 
     async def work() -> None:
         with suppress(TimeoutError):
@@ -159,6 +160,6 @@ async def _deliver(host: Host, nodes: Nodes, caller: Caller, node_id: str, erran
             await nodes.ask(caller, node_id, errand, is_patient=True)
             return
         except RpcError as error:
-            if not is_link_trouble(error):
+            if not is_connection_error(error):
                 raise
         await host.clock.sleep(RETRY_SECONDS)

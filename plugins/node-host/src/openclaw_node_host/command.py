@@ -1,16 +1,30 @@
-"""Commands whose params are checked before they run."""
+"""Defines a device command, and checks its params."""
 
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from openclaw import Host, RpcError, Value, explain_invalid
-from openclaw_node_host.api import NodeCommand
+from openclaw import Extension, Host, RpcError, Value, explain_invalid
 
 P = TypeVar("P", bound=Value)
+
+
+@dataclass(frozen=True)
+class NodeCommand(Extension):
+    """A device command that this machine runs for `node.invoke`. Give it to `register_extensions`.
+
+    `run` is given the params and returns JSON data or a `Value`. To fail it raises `ClawError`,
+    or `RpcError` with a code. It is cancelled when its time is up or the link is lost.
+    """
+
+    name: str
+    run: Callable[[Host, dict[str, Any]], Awaitable[Any]]
+    is_available: Callable[[Host], Awaitable[bool]] | None = None
+    """Asked as the node starts. A command that would not work is not declared."""
 
 
 def command(

@@ -1,4 +1,4 @@
-"""Puts nodes' replies before this host's `message_sending` guards.
+"""Applies this host's `message_sending` guards to the replies of nodes.
 
 The transcript is on the node and keeps the original words, so the guards' verdicts are stored here
 and applied to each history that is read.
@@ -19,12 +19,13 @@ from openclaw import (
     Outbound,
     Run,
     RunStep,
+    ServiceKey,
     Text,
     TextDelta,
     ThinkingDelta,
 )
 from openclaw_commons.database import StorageError
-from openclaw_nodes.records import Records
+from openclaw_nodes.store import STORE
 from openclaw_nodes.wire import Errand, NodeInfo, RunResult
 from openclaw_router.api import GuardedReply, guard_reply_until_final, has_reply_guards
 
@@ -39,12 +40,11 @@ def conversation_key(caller: Caller, node: NodeInfo, errand: Errand) -> str:
     return f"{caller.account}:{node.node_id}:{errand.conversation}"
 
 
-class ReplyGuard:
-    """A verdict is on a whole run or on one text: what to show instead, or None for a pass."""
+class RemoteReplyGuard:
+    """Judges replies and histories. A verdict, on a run or a text, is its replacement or None."""
 
-    def __init__(self, host: Host, records: Records) -> None:
-        self._host, self._records = host, records
-        records.sweeps.append(self._sweep)
+    def __init__(self, host: Host) -> None:
+        self._host, self._store = host, host.services[STORE]
 
     @property
     def is_on(self) -> bool:
@@ -73,35 +73,32 @@ class ReplyGuard:
         else:
             verdicts = {f"run:{run_id}": passed.text}
             outcome = outcome.replace(texts=(passed.text,) if passed.text else ())
-        await self._store(conversation, verdicts)
+        await self._save(conversation, verdicts)
         files = tuple(each for each in result.files if each.name in passed.files)
         return result.replace(outcome=outcome, files=files)
 
     async def history(
         self, conversation: str, items: Sequence[HistoryItem], unfinished: Container[str] = ()
     ) -> list[HistoryItem]:
-        """Words that no guard has seen, as from before it was installed, are judged now."""
-        find = "SELECT subject, instead FROM verdicts WHERE conversation = ?"
-        known: dict[str, str | None] = dict(
-            map(tuple, await self._records.query(find, conversation))
-        )
-        last_words = {
+        """Apply the stored verdicts, and judge texts that no guard has seen yet."""
+        known = await self._store.verdicts(conversation)
+        final_replies = {
             each.run_id: each
             for each in items
             if isinstance(each.message, AssistantMessage) and not each.message.tool_calls
         }
         new: dict[str, str | None] = {}
-        room = asyncio.Semaphore(MAX_JUDGED_AT_ONCE)
+        slots = asyncio.Semaphore(MAX_JUDGED_AT_ONCE)
 
-        async def words_for(item: HistoryItem) -> str | None:
+        async def replacement_for(item: HistoryItem) -> str | None:
             text = item.message.text
             if (instead := known.get(f"run:{item.run_id}")) is not None:
-                return instead if last_words.get(item.run_id) is item else ""
+                return instead if final_replies.get(item.run_id) is item else ""
             if self.is_on and (not text or item.run_id in unfinished):
                 return ""
             if (digest := _digest(text)) in known or not self.is_on:
                 return known.get(digest)
-            async with room:
+            async with slots:
                 passed = await self._judge(Outbound(text=text), None)
             if passed.refusal is not None:  # Not stored: the guard may only have failed.
                 return ""
@@ -111,7 +108,7 @@ class ReplyGuard:
         async def shown(item: HistoryItem) -> HistoryItem | None:
             if not isinstance(message := item.message, AssistantMessage):
                 return item
-            if (text := await words_for(item)) is None:
+            if (text := await replacement_for(item)) is None:
                 if not self.is_on:
                     return item
                 text = message.text  # Without its reasoning, which no guard has seen.
@@ -122,30 +119,24 @@ class ReplyGuard:
         if not (known or self.is_on):
             return list(items)
         judged = await asyncio.gather(*map(shown, items))
-        await self._store(conversation, new)
+        await self._save(conversation, new)
         return [each for each in judged if each]
-
-    async def forget(self, conversation: str) -> None:
-        if self._records.exist:
-            await self._records.execute("DELETE FROM verdicts WHERE conversation = ?", conversation)
 
     async def _judge(self, message: Outbound, run: Run | None) -> GuardedReply:
         await self._host.ready.wait()  # A recovered run may end before the guards' services start.
         return await guard_reply_until_final(self._host, message, run)
 
-    async def _store(self, conversation: str, verdicts: Mapping[str, str | None]) -> None:
-        now = self._host.clock.now_ms()
-        if not (rows := [(conversation, *verdict, now) for verdict in verdicts.items()]):
-            return
-        insert = "INSERT OR REPLACE INTO verdicts VALUES (?,?,?,?)"
+    async def _save(self, conversation: str, verdicts: Mapping[str, str | None]) -> None:
         try:
-            await (await self._records.database()).write(lambda db: db.executemany(insert, rows))
+            await self._store.save_verdicts(conversation, verdicts, self._host.clock.now_ms())
         except StorageError as error:
             log.error("a guard's verdict is not stored, so it will be asked again: %s", error)
 
-    async def _sweep(self) -> None:
-        old = self._host.clock.now_ms() - KEEP_PASSES_MS
-        await self._records.execute("DELETE FROM verdicts WHERE instead IS NULL AND at < ?", old)
+    async def sweep(self) -> None:
+        await self._store.delete_passes(before=self._host.clock.now_ms() - KEEP_PASSES_MS)
+
+
+REPLY_GUARD = ServiceKey[RemoteReplyGuard]("node-reply-guard")
 
 
 def _digest(text: str) -> str:

@@ -4,34 +4,42 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from io import BytesIO
 from typing import Any
+from urllib.parse import urljoin
 from uuid import uuid4
+
+import aiohttp
+from yarl import URL
 
 from openclaw import Caller, ClawError, Clock
 from openclaw_gateway.api import Disconnected, EventFrame, GatewayClient
-from openclaw_node_host import transfer
-from openclaw_nodes.api import (
-    Errand,
-    NodeInfo,
-    Parcel,
-    RunNews,
-    link_lost,
-    not_connected,
-)
+from openclaw_nodes.api import Errand, NodeInfo, Parcel, RunNews, link_lost, not_connected
+
+RETRY_SECONDS = (1, 4, 15)
+
+_TIMEOUT = aiohttp.ClientTimeout(total=540, sock_connect=20, sock_read=120)
 
 
-class Uplink:
+class _TransientError(ClawError):
+    """A transfer may work if it is tried again."""
+
+
+class NodesViaGateway:
+    """Relays each call to the gateway, which checks it and passes it to the other node."""
+
     def __init__(self, client: GatewayClient, clock: Clock) -> None:
         self.online = asyncio.Event()
         self._client, self._clock = client, clock
         self._listeners: dict[str, Callable[[RunNews], None]] = {}
-        client.subscribe(self._hear)
+        client.subscribe(self._on_event)
 
     async def visible(self, caller: Caller) -> list[NodeInfo]:
-        return list(map(NodeInfo.model_validate, await self._for(caller, "node.peer.list")))
+        return list(map(NodeInfo.model_validate, await self._call_as(caller, "node.peer.list")))
 
     async def find(self, caller: Caller, node: str) -> NodeInfo:
-        [found] = await self._for(caller, "node.peer.list", node=node)
+        [found] = await self._call_as(caller, "node.peer.list", node=node)
         return NodeInfo.model_validate(found)
 
     def is_own(self, caller: Caller, node: NodeInfo) -> bool:
@@ -68,25 +76,53 @@ class Uplink:
 
     async def hoist(self, caller: Caller, name: str, mime_type: str, data: bytes) -> Parcel:
         upload = await self._call("node.upload", fileName=name, mimeType=mime_type, size=len(data))
-        return await transfer.upload(self._client.options, upload["url"], name, data)
+        target = Parcel(blob_id=upload["blobId"], name=name, url=upload["url"])
+        return Parcel.model_validate_json(await self._transfer("PUT", target, BytesIO(data)))
 
     async def fetch(self, parcel: Parcel) -> bytes:
-        return await transfer.download(self._client.options, parcel, self._clock)
+        for seconds in RETRY_SECONDS:
+            with suppress(_TransientError):
+                return await self._transfer("GET", parcel)
+            await self._clock.sleep(seconds)
+        return await self._transfer("GET", parcel)
 
     def address(self, parcel: Parcel) -> str:
-        return transfer.address(self._client.options, parcel.url)
+        gateway = "http" + self._client.options.url.removeprefix("ws")
+        return urljoin(gateway, parcel.url) if parcel.url.startswith("/") else parcel.url
+
+    async def _transfer(self, verb: str, parcel: Parcel, body: BytesIO | None = None) -> bytes:
+        """Upload or download a file. Its URL is a permission, so no error quotes it."""
+        pin = self._client.options.pin if parcel.url.startswith("/") else None
+        url, failed = (
+            URL(self.address(parcel), encoded=True),
+            f"{parcel.name} could not be transferred",
+        )
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False) as http,
+                http.request(verb, url, data=body, ssl=pin or True) as response,
+            ):
+                if response.status != 200:
+                    kind = _TransientError if response.status >= 500 else ClawError
+                    raise kind(f"{failed}: the store answered HTTP {response.status}")
+                if verb == "GET" and response.content_length != parcel.size:
+                    raise ClawError(f"{parcel.name} is not of the size that was announced")
+                return await response.read()
+        except (aiohttp.ClientError, TimeoutError) as error:
+            why = f"the store cannot be reached ({type(error).__name__})"
+            raise _TransientError(f"{failed}: {why}") from None
 
     async def _relay(
         self, caller: Caller, method: str, hear: Callable[[RunNews], None] | None, **params: Any
     ) -> Any:
-        """Have the gateway put a request to another node, and hear that node's news meanwhile."""
-        self._listeners[id := uuid4().hex] = hear or (lambda news: None)
+        """Have the gateway send a request to another node, whose updates go to `hear`."""
+        self._listeners[id := uuid4().hex] = hear or (lambda update: None)
         try:
-            return (await self._for(caller, method, id=id, **params)).get("payload")
+            return (await self._call_as(caller, method, id=id, **params)).get("payload")
         finally:
             del self._listeners[id]
 
-    async def _for(self, caller: Caller, method: str, **params: Any) -> Any:
+    async def _call_as(self, caller: Caller, method: str, **params: Any) -> Any:
         if caller.is_guest and not caller.is_remote_session:
             raise ClawError("a guest from a channel cannot reach other machines")
         return await self._call(method, caller=caller.to_json(), **params)
@@ -99,6 +135,6 @@ class Uplink:
         except Disconnected:
             raise link_lost("the link to the gateway was lost, so the outcome is unknown") from None
 
-    def _hear(self, frame: EventFrame) -> None:
+    def _on_event(self, frame: EventFrame) -> None:
         if frame.event == "node.peer.event" and (hear := self._listeners.get(frame.payload["id"])):
             hear(RunNews.model_validate(frame.payload))
