@@ -143,7 +143,9 @@ async def test_the_gateways_owner_is_no_owner_of_an_accounts_node(
     (office.claw.workspace / "USER.md").write_text(CANARY)
     await fleet.join("private", brain("private"), jwt=tokens["ann"], description="gpu")
     owner = await claw.connect()
-    assert (await send(owner, "gpu", "first"))["routing"]["tier"] == "gateway"
+    first = await send(owner, "gpu", "first")
+    assert first["routing"]["tier"] == "gateway"
+    await owner.final(first["runId"])
     await owner.ask("hi", targetNodeId="office")
     assert model.requests[-1].model == "office" and CANARY not in model.requests[-1].system
     with pytest.raises(RpcError, match="for the account ann alone"):

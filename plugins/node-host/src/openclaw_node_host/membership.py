@@ -178,10 +178,8 @@ class Membership:
             status = f"Reconnecting, since {frame.payload['reason']}."
         elif frame.event == RETRYING:
             status = f"Still trying: {frame.payload['reason']}"
-            if request := (frame.payload.get("details") or {}).get("requestId"):
-                status = (
-                    f"Waiting for approval. On the gateway, run: claw devices approve {request}"
-                )
+            if id := (frame.payload.get("details") or {}).get("requestId"):
+                status = f"Waiting for approval. On the gateway, run: claw devices approve {id}"
         elif frame.event == REFRESHED and frame.payload["reason"] == "reconnected":
             self._peers.online.set()
             self._host.tasks.spawn("keep node token", self._keep_token())

@@ -93,10 +93,8 @@ class NodesViaGateway:
     async def _transfer(self, verb: str, parcel: Parcel, body: BytesIO | None = None) -> bytes:
         """Upload or download a file. Its URL is a permission, so no error quotes it."""
         pin = self._client.options.pin if parcel.url.startswith("/") else None
-        url, failed = (
-            URL(self.address(parcel), encoded=True),
-            f"{parcel.name} could not be transferred",
-        )
+        url = URL(self.address(parcel), encoded=True)
+        failed = f"{parcel.name} could not be transferred"
         try:
             async with (
                 aiohttp.ClientSession(timeout=_TIMEOUT, auto_decompress=False) as http,

@@ -144,10 +144,8 @@ async def route(call: MethodCall, params: NodeRouteParams) -> NodeRouted:
 
 
 async def consent_list(call: MethodCall, params: NoParams) -> ConsentOverview:
-    consents, query = (
-        await call.host.services[STORE].consents(call.caller.account),
-        _query(call, ""),
-    )
+    consents = await call.host.services[STORE].consents(call.caller.account)
+    query = _query(call, "")
     is_asked = query.may_use_gateway or query.has_own_node
     return ConsentOverview(consents=tuple(consents), unasked=() if is_asked else query.candidates)
 

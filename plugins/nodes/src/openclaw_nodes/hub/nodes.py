@@ -64,10 +64,8 @@ class HubNodes:
                     is_approved=is_approved,
                 )
         except TimeoutError:
-            message = (
-                f"{target.node.name} did not answer in {seconds:g} s, so the outcome is unknown"
-            )
-            raise node_error(NodeError(code="TIMEOUT", message=message)) from None
+            why = f"{target.node.name} did not answer in {seconds:g} s, so the outcome is unknown"
+            raise node_error(NodeError(code="TIMEOUT", message=why)) from None
 
     async def ask(
         self,

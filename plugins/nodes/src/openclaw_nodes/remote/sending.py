@@ -48,11 +48,8 @@ class RemoteSender:
     def __init__(self, host: Host) -> None:
         services = host.services
         self._host, self._nodes, self._store = host, services[NODES], services[STORE]
-        self._runs, self._chooser, self._files = (
-            services[RUNS],
-            services[CHOOSER],
-            services[STORED_FILES],
-        )
+        self._runs, self._files = services[RUNS], services[STORED_FILES]
+        self._chooser, self._directory = services[CHOOSER], services[DIRECTORY]
 
     async def new_placement(self, caller: Caller, key: str) -> Placement:
         """Return the record of a new conversation, which is not stored yet."""
@@ -62,7 +59,7 @@ class RemoteSender:
         ):
             raise ClawError(f"an account keeps {MAX_PER_ACCOUNT:,} conversations; delete some")
         if caller.account == rights.OWNER:
-            self._host.services[DIRECTORY].index.session_keys.add(key)
+            self._directory.index.session_keys.add(key)
         return Placement.new(caller, key, self._host.clock.now_ms())
 
     async def send(self, incoming: ClientMessage) -> Receipt | KeptHere:
@@ -80,7 +77,7 @@ class RemoteSender:
             raise
         if placement and placement.node and not message.reply_to:
             await self._store.save_placement(placement.moved_to(None))
-        if placement or message.target_node_id or self._host.services[DIRECTORY].candidates(caller):
+        if placement or message.target_node_id or self._directory.candidates(caller):
             self._trace(message, f"Kept on the gateway ({routing.tier}): {routing.reason}", routing)
         uploads = (each.blob_id for each in message.attachments if each.blob_id)
         await self._store.add_blob_uses(key, caller.account, uploads)
