@@ -104,5 +104,9 @@ def serve(kind, port):
     uvicorn.Server(uvicorn.Config(app, log_level="critical")).run([listener])
 
 
+def main(*arguments):
+    serve(*arguments) if arguments else server.run()
+
+
 if __name__ == "__main__":
-    serve(*sys.argv[1:]) if sys.argv[1:] else server.run()
+    main(*sys.argv[1:])

@@ -11,7 +11,7 @@ from openclaw_testkit import eventually
 
 
 def program(source):
-    return {"command": sys.executable, "args": ["-c", source]}
+    return {"command": sys.executable, "args": ["-Sc", source]}
 
 
 MUTE = program("import sys; sys.stdin.read()")
@@ -113,7 +113,7 @@ async def test_the_program_is_restarted_follows_the_config_and_ends_with_us(
     async def pid():
         return json.loads(await agent.call("s__about"))["pid"]
 
-    await agent.start(s=sample.stdio)
+    await agent.start(s=sample.unforked)
     os.kill(first := await pid(), signal.SIGKILL)
     await clock.expire(1)
     second = await pid()

@@ -118,7 +118,7 @@ async def test_the_child_gets_only_what_its_settings_name(agent, sample, claw, m
     monkeypatch.setenv("OUTER", "outer-value")
     claw.env |= {"INNER": "inner-value", "MINE": "a-named-secret"}
     env = {"API_KEY": "${MINE}", "ROOT": "/a/plain/folder", "LEVEL": 1, "FAST": True}
-    await agent.start(s=sample.stdio | {"env": env})
+    await agent.start(s=sample.unforked | {"env": env})
 
     about = json.loads(await agent.call("s__about"))
 
