@@ -3,11 +3,25 @@
 import asyncio
 import os
 import sys
+from unittest.mock import patch
 
 import pyte
 import pytest
 
 PATIENCE_SECONDS = 20
+# `claw.spawn` gives a command pipes. This plugin swaps them for the terminal.
+ATTACH = """
+import os, sys
+
+if name := os.environ.pop("TEST_TERMINAL", None):
+    os.setsid()
+    terminal = os.open(name, os.O_RDWR | os.O_NOCTTY)
+    for number, stream in enumerate(("stdin", "stdout", "stderr")):
+        os.dup2(terminal, number)
+        mode = "w" if number else "r"
+        setattr(sys, stream, open(number, mode, buffering=1, encoding="utf-8", closefd=False))
+    os.close(terminal)
+"""
 
 
 class Terminal:
@@ -61,16 +75,13 @@ class Terminal:
 
 
 @pytest.fixture
-async def chat(claw):
+async def chat(claw, request):
     """`terminal = await chat("--session", "notes")` returns once the prompt is there."""
     termios = pytest.importorskip("termios", reason="there are no pseudo-terminals here")
     terminals = []
 
-    async def open_chat(*arguments, typed_ahead=""):
-        master, slave = os.openpty()
-        termios.tcsetwinsize(slave, (24, 80))
-        os.write(master, typed_ahead.encode())
-        process = await asyncio.create_subprocess_exec(
+    async def start_interpreter(slave, arguments):
+        return await asyncio.create_subprocess_exec(
             *(sys.executable, "-m", "openclaw", "chat", *arguments),
             stdin=slave,
             stdout=slave,
@@ -78,10 +89,25 @@ async def chat(claw):
             env=claw.env | {"TERM": "xterm-256color", "PYTHONUTF8": "1"},
             start_new_session=True,
         )
-        os.close(slave)
+
+    async def spawn(slave, arguments):
+        claw.add_plugin("attach", ATTACH)
+        with patch.dict(claw.env, TERM="xterm-256color", TEST_TERMINAL=os.ttyname(slave)):
+            return await claw.spawn("chat", *arguments)
+
+    start = start_interpreter if request.node.get_closest_marker("no_fork") else spawn
+
+    async def open_chat(*arguments, typed_ahead=""):
+        master, slave = os.openpty()
+        termios.tcsetwinsize(slave, (24, 80))
+        os.write(master, typed_ahead.encode())
+        process = await start(slave, arguments)
         terminal = Terminal(process, master, pyte.HistoryScreen(80, 24, history=10_000))
         terminals.append(terminal)
-        await terminal.shows("Ctrl-D")
+        try:
+            await terminal.shows("Ctrl-D")
+        finally:
+            os.close(slave)  # Not before the command has it open, or the terminal would hang up.
         return terminal
 
     yield open_chat

@@ -14,6 +14,7 @@ async def host(claw, model):
     return await claw.start(model.config)
 
 
+@pytest.mark.no_fork
 async def test_a_reply_streams_as_markdown(host, chat, model):
     hold = asyncio.Event()
     model.add(Answer("# Tea\n\nUse **hot** water.\n\n- boil\n- pour", hold=hold))
