@@ -9,6 +9,7 @@ import pytest
 
 
 @pytest.mark.skipif(not shutil.which("ps"), reason="the benchmark reads memory from ps")
+@pytest.mark.heavy("benchmark")
 def test_every_figure_is_measured(tmp_path):
     command = [sys.executable, Path(__file__).with_name("run.py"), "--smoke", "--folder", tmp_path]
 
@@ -23,6 +24,7 @@ def test_every_figure_is_measured(tmp_path):
 
 
 @pytest.mark.skipif(not shutil.which("ps"), reason="the benchmark reads memory from ps")
+@pytest.mark.heavy("benchmark")
 def test_a_few_nodes_are_measured():
     command = [sys.executable, Path(__file__).with_name("nodes.py"), "5"]
 
@@ -33,6 +35,7 @@ def test_a_few_nodes_are_measured():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads processor time as Linux gives it")
+@pytest.mark.heavy("benchmark")
 def test_every_kind_of_growth_is_measured(tmp_path):
     script = Path(__file__).with_name("growth.py")
 

@@ -12,6 +12,7 @@ UNSHARE = ["unshare", "--map-root-user", "--mount"]
 
 
 @pytest.mark.timeout(400)
+@pytest.mark.heavy("kill")
 def test_a_really_full_disk(tmp_path):
     is_possible = shutil.which("unshare") and not subprocess.run([*UNSHARE, "true"]).returncode
     if not is_possible and not os.environ.get("CI"):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-KINDS = ["hook", "tool", "channel", "provider", "memory", "routing"]
+CHANNEL = pytest.param("channel", marks=pytest.mark.heavy("kill"))  # Its contract kills a gateway.
+KINDS = ["hook", "tool", CHANNEL, "provider", "memory", "routing"]
 
 
 @pytest.mark.timeout(600)
