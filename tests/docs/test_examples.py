@@ -65,44 +65,66 @@ def test_a_config_example_is_valid(claw, code, page):
     assert not (host.config.error or host.config.warnings or host.plugins.failures)
 
 
-@pytest.mark.parametrize(("code", "page"), blocks("python", skip=GUIDES))
-async def test_a_python_example_runs(claw, model, code, page, tmp_path):
-    if "@hookimpl" in code:
-        claw.add_plugin("example", code)
-        host = await claw.start(model.config)
-        assert [each.state for each in host.plugins if each.id == "example"] == ["enabled"]
-        return
-    (file := tmp_path / "test_example.py").write_text(code, encoding="utf-8")
+def is_a_test(code):
     names = [getattr(node, "name", "") for node in ast.parse(code).body]
-    # A test finds the plugin and the scripts that its page has shown.
-    files = dict(re.findall(r"(?ms)^```js\n// (\S+)\n(.*?)^```", page))
-    for number, other in enumerate(re.findall(r"(?ms)^```python\n(.*?)^```", page)):
-        files |= {f"example{number}.py": other} if "@hookimpl" in other else {}
-    (tmp_path / "conftest.py").write_text(INSTALL.format(files), encoding="utf-8")
-    if any(name.lower().startswith("test") for name in names):
-        command = [
-            "-m",
-            "pytest",
-            "-q",
-            "--asyncio-mode=auto",
-            f"--basetemp={tmp_path / 'scratch'}",
-            file,
-        ]
-    else:
-        assert "main" in names, "an example is a plugin, a test, or a program with a main()"
-        claw.configure(model.config)
-        await claw.up()
-        command = ["-c", "import asyncio, test_example; asyncio.run(test_example.main())"]
+    return "@hookimpl" not in code and any(name.lower().startswith("test") for name in names)
+
+
+PYTHON = blocks("python", skip=GUIDES)
+
+
+async def run_python(claw, folder, *arguments):
     process = await asyncio.create_subprocess_exec(
         sys.executable,
-        *command,
-        cwd=tmp_path,
+        *arguments,
+        cwd=folder,
         env=os.environ | claw.env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
     output, _ = await process.communicate()
     assert process.returncode == 0, output.decode()
+    return output.decode()
+
+
+@pytest.mark.parametrize(
+    ("code", "page"), [each for each in PYTHON if not is_a_test(each.values[0])]
+)
+async def test_a_python_example_runs(claw, model, code, page, tmp_path):
+    if "@hookimpl" in code:
+        claw.add_plugin("example", code)
+        host = await claw.start(model.config)
+        assert [each.state for each in host.plugins if each.id == "example"] == ["enabled"]
+        return
+    assert "def main(" in code, "an example is a plugin, a test, or a program with a main()"
+    (tmp_path / "example.py").write_text(code, encoding="utf-8")
+    claw.configure(model.config)
+    await claw.up()
+    await run_python(claw, tmp_path, "-c", "import asyncio, example; asyncio.run(example.main())")
+
+
+@pytest.mark.parametrize(
+    "in_browser", [False, pytest.param(True, marks=pytest.mark.heavy("browser"))]
+)
+async def test_the_examples_that_are_tests_pass(claw, tmp_path, in_browser):
+    folders = []
+    for example in PYTHON:
+        code, page = example.values
+        if not is_a_test(code) or in_browser != bool(re.search(r"def test.*\bweb\b", code)):
+            continue
+        folders.append(folder := re.sub(r"\W", "_", example.id))
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "test_example.py").write_text(code, encoding="utf-8")
+        # A test finds the plugin and the scripts that its page has shown.
+        files = dict(re.findall(r"(?ms)^```js\n// (\S+)\n(.*?)^```", page))
+        for number, other in enumerate(re.findall(r"(?ms)^```python\n(.*?)^```", page)):
+            files |= {f"example{number}.py": other} if "@hookimpl" in other else {}
+        (tmp_path / folder / "conftest.py").write_text(INSTALL.format(files), encoding="utf-8")
+    options = ["-v", "--asyncio-mode=auto", "--import-mode=importlib", "--basetemp=scratch"]
+
+    output = await run_python(claw, tmp_path, "-m", "pytest", *options, *folders)
+
+    assert folders and all(f"{folder}/test_example.py::" in output for folder in folders)
 
 
 def commands_in(text):
