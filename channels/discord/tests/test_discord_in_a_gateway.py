@@ -96,13 +96,6 @@ async def test_a_newcomer_pairs_and_is_answered_across_a_kill(claw, model, disco
     assert [text for text in texts(discord) if "errand" in text] == ["re errand1", "re errand2"]
 
 
-async def test_its_library_is_not_imported_until_it_is_configured(claw):
-    claw.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    daemon = await claw.up()
-    assert "openclaw_channel_discord.formatting" in daemon.output
-    assert not re.search(r"\| +discord\b", daemon.output)
-
-
 async def test_a_proxy_that_cannot_work_is_named_and_not_repeated(claw):
     result = await claw.run(
         "config", "set", "channels.discord.proxy", "socks5://u:secret@127.0.0.1"

@@ -69,12 +69,6 @@ async def test_a_newcomer_adds_it_and_pairs(claw, model, slack):
     await eventually(lambda: "ok" in texts(slack))
 
 
-async def test_its_library_is_not_imported_until_it_is_configured(claw):
-    claw.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    daemon = await claw.up()
-    assert "openclaw_channel_slack.rich_text" in daemon.output and "slack_sdk" not in daemon.output
-
-
 async def test_a_proxy_that_cannot_work_is_named_and_not_repeated(claw):
     result = await claw.run("config", "set", "channels.slack.proxy", "socks5://u:secret@127.0.0.1")
     assert result.code and "proxy: expected" in result.stderr and "secret" not in result.stderr

@@ -1,8 +1,16 @@
+import os
+
 import pytest
 
 from openclaw import MESSAGING
 from openclaw_testkit import eventually
 from openclaw_testkit.telegram import FakeTelegram
+
+
+@pytest.fixture(autouse=True)
+def no_trusted_certificates(monkeypatch):
+    """Each client would spend 60 ms on loading them, and the fake speaks plain HTTP."""
+    monkeypatch.setenv("SSL_CERT_FILE", os.devnull)
 
 
 @pytest.fixture

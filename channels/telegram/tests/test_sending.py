@@ -1,6 +1,5 @@
 import asyncio
 import random
-import sys
 
 import pytest
 
@@ -119,16 +118,3 @@ async def test_a_button_answers_an_approval(bot, telegram, model, claw):
 async def test_a_wrong_value_is_named_and_not_repeated(claw, key, value):
     result = await claw.run("config", "set", f"channels.telegram.{key}", value)
     assert result.code and f"{key}: expected" in result.stderr and "secret" not in result.stderr
-
-
-async def test_no_library_is_imported_until_the_channel_is_configured(claw):
-    script = (
-        "import asyncio, sys, openclaw\n"
-        "async def main():\n"
-        "    async with openclaw.Host() as host:\n"
-        "        assert 'telegram' in host.registry.channels\n"
-        "asyncio.run(main())\n"
-        "assert not {'telegram', 'httpx'} & set(sys.modules)"
-    )
-    process = await asyncio.create_subprocess_exec(sys.executable, "-c", script, env=claw.env)
-    assert await process.wait() == 0

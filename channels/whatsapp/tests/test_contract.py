@@ -65,5 +65,7 @@ class WhatsAppDriver(Driver):
 
 class TestWhatsApp(ChannelContract):
     @pytest.fixture
-    def driver(self, whatsapp, account):
+    def driver(self, whatsapp, account, monkeypatch):
+        # The contract runs on the real clock.
+        monkeypatch.setattr("openclaw_channel_whatsapp.connection.REDIAL_SECONDS", 0.1)
         return WhatsAppDriver(whatsapp)

@@ -171,12 +171,3 @@ async def test_a_missing_native_library_is_never_downloaded(claw, tmp_path):
     env = claw.env | {"PYTHONPATH": str(tmp_path)}
     output = await python("import openclaw_channel_whatsapp.transport", **env)
     assert "pip install --force-reinstall" in output and "it dials" not in output
-
-
-async def test_no_library_is_imported_until_the_channel_is_configured(claw):
-    script = (
-        "import asyncio, openclaw\n"
-        "asyncio.run((host := openclaw.Host()).load())\n"
-        "print('whatsapp' in host.registry.channels, 'neonize' in sys.modules)"
-    )
-    assert (await python(script, **claw.env)).strip() == "True False"

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from uuid import uuid4
 
+import certifi
 import pytest
 from aiohttp import web
 
@@ -14,6 +15,14 @@ from openclaw_testkit.memory import MemoryBench
 KEY = "hch-private-test-key"
 WHEN = "2026-01-01T00:00:00Z"
 W = "/v3/workspaces/{w}"
+
+
+@pytest.fixture(autouse=True)
+def one_trusted_certificate(monkeypatch, tmp_path):
+    """Each client would spend 60 ms on loading them all, and the fake speaks plain HTTP."""
+    first = re.search(r"(?s)-----BEGIN.*?END CERTIFICATE-----", certifi.contents())[0]
+    (file := tmp_path / "trusted.pem").write_text(first)  # httpx refuses an empty file.
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
 
 
 class FakeHoncho:

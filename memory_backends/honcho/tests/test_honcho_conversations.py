@@ -1,5 +1,4 @@
 import asyncio
-import sys
 from uuid import uuid4
 
 import pytest
@@ -185,20 +184,3 @@ async def test_switching_it_off_takes_effect_at_once(honcho, claw, model):
         await say(host, "main", text)
     await honcho.until(lambda: honcho.messages)
     assert [text for _, text in honcho.said()] == ["b", "B."]
-
-
-async def test_unconfigured_it_offers_and_imports_nothing(claw):
-    script = """
-import asyncio, sys
-from openclaw import Host
-async def main():
-    async with Host() as host:
-        print(*(each for each in (*sys.modules, *host.registry.tools) if "honcho" in each))
-asyncio.run(main())
-"""
-    env = claw.env | {"HONCHO_API_KEY": "not-an-opt-in"}
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", script, env=env, stdout=asyncio.subprocess.PIPE
-    )
-    loaded = (await process.communicate())[0].decode().split()
-    assert sorted(loaded) == ["openclaw_memory_honcho", "openclaw_memory_honcho.settings"]

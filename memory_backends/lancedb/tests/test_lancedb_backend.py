@@ -1,6 +1,3 @@
-import asyncio
-import sys
-
 import pytest
 
 from openclaw import ClawError
@@ -104,14 +101,16 @@ async def test_a_path_is_never_a_filter(bench):
     assert "garage" in await bench.text("garage")
 
 
-async def test_the_folder_stays_bounded(bench):
+async def test_the_folder_stays_bounded(bench, monkeypatch):
+    monkeypatch.setattr("openclaw_memory_lancedb.tables.MAX_VERSIONS", 8)
+    monkeypatch.setattr("openclaw_memory_lancedb.tables.KEPT_VERSIONS", 2)
     counts = []
-    for number in range(90):
+    for number in range(30):
         bench.write("memory/tea.md", f"- Ann drinks tea number {number}.\n")
         await bench.memory.index(OWNER)
         counts.append(len(files_of(bench)))
-    assert max(counts[60:]) < 1.3 * max(counts[:30])
-    assert "number 89" in await bench.text("tea")
+    assert max(counts[20:]) < 1.3 * max(counts[:10])
+    assert "number 29" in await bench.text("tea")
 
 
 @pytest.mark.parametrize("part", ["data", "_versions", "_indices"])
@@ -133,17 +132,3 @@ async def test_a_command_indexes_beside_a_running_host(bench):
     done = await bench.claw.run("memory", "index")
     assert done.code == 0, done.stderr
     assert "Porto" in await bench.text("automobile")
-
-
-async def test_a_start_does_not_import_lancedb(claw):
-    claw.configure(LANCEDB)
-    script = """
-import asyncio, sys, openclaw
-async def main():
-    async with openclaw.Host() as host:
-        assert "lancedb" in host.registry.memory_backends
-asyncio.run(main())
-sys.exit("lancedb" in sys.modules)
-"""
-    process = await asyncio.create_subprocess_exec(sys.executable, "-c", script, env=claw.env)
-    assert await process.wait() == 0

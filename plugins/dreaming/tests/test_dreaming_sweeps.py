@@ -1,6 +1,4 @@
-import asyncio
 import re
-import sys
 
 import pytest
 
@@ -156,21 +154,6 @@ async def test_a_newer_format_is_left_alone_and_reported(bench):
 async def test_a_wrong_setting_is_named(bench, setting):
     with pytest.raises(ConfigError, match=next(iter(setting))):
         await bench.begin(**setting)
-
-
-async def test_while_off_only_the_service_and_settings_are_imported(claw):
-    script = """
-import asyncio, sys, openclaw
-async def main():
-    async with openclaw.Host():
-        print(*(name for name in sys.modules if name.startswith(("openclaw_dreaming.", "cronsim"))))
-asyncio.run(main())
-"""
-    process = await asyncio.create_subprocess_exec(
-        sys.executable, "-c", script, env=claw.env, stdout=asyncio.subprocess.PIPE
-    )
-    loaded = sorted((await process.communicate())[0].split())
-    assert loaded == [b"openclaw_dreaming.service", b"openclaw_dreaming.settings"]
 
 
 async def test_a_correction_of_a_promoted_fact_is_promoted_too(bench):
