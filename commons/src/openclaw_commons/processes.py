@@ -205,7 +205,7 @@ else:
 def limit_own_memory(size: int) -> None:
     """Have allocations beyond so many bytes fail. Only Linux enforces such a limit."""
     if sys.platform == "linux":
-        import resource
+        import resource  # noqa: PLC0415
 
         with suppress(ValueError):  # It is held to less already.
             resource.setrlimit(resource.RLIMIT_DATA, (size, size))

@@ -25,7 +25,7 @@ def _import_neonize() -> None:
     package = sys.modules["neonize"] = util.module_from_spec(spec)
     try:
         # Before the package's own code runs, since that fetches a native library that it lacks.
-        import neonize.download
+        import neonize.download  # noqa: PLC0415
 
         neonize.download.download = _refuse_download
         spec.loader.exec_module(package)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import logging
 
 from openclaw import Command, hookimpl, lazy_imports
-from openclaw_migrate.file_names import JOURNAL, UPSTREAM_CONFIG
 
 with lazy_imports():
     from openclaw import Host
+    from openclaw_migrate import file_names
     from openclaw_migrate.cli import import_command
 
 
@@ -19,7 +19,8 @@ def register_commands() -> list[Command]:
 
 @hookimpl
 def gateway_start(host: Host) -> None:
-    if (host.paths.state / UPSTREAM_CONFIG).exists() and not (host.paths.data / JOURNAL).exists():
+    has_upstream = (host.paths.state / file_names.UPSTREAM_CONFIG).exists()
+    if has_upstream and not (host.paths.data / file_names.JOURNAL).exists():
         logging.getLogger(__name__).warning(
             "%s holds the TypeScript OpenClaw's settings and conversations, which are not in use. "
             "To move in, stop this gateway and run `claw import`",

@@ -83,7 +83,7 @@ async def register_events() -> list[Topic[Any]]:
 @hookimpl
 async def register_extensions() -> list[Extension]:
     try:
-        from openclaw_webchat.api import Panel
+        from openclaw_webchat.api import Panel  # noqa: PLC0415
     except ModuleNotFoundError:  # The web page is an extra.
         return []
     folder = Path(__file__).parent / "panel"

@@ -78,7 +78,7 @@ def _open(data: bytes) -> Image.Image:
         raise UnusablePicture("it is not a PNG, JPEG, GIF, WebP, AVIF, HEIC, BMP or TIFF picture")
     if kind == "image/heic":
         try:
-            from pillow_heif import register_heif_opener
+            from pillow_heif import register_heif_opener  # noqa: PLC0415
         except ImportError:
             raise UnusablePicture(
                 "HEIC needs the extra `heic`, which `claw plugins install heic` adds"

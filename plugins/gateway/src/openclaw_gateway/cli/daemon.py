@@ -109,7 +109,7 @@ async def _await_work(host: Host, work: _Work | None) -> None:
 def _allow_many_sockets() -> None:
     """The usual limit of open files, 256 or 1,024, is less than a hub's nodes need."""
     if sys.platform != "win32":
-        import resource
+        import resource  # noqa: PLC0415
 
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = MANY_FILES if hard == resource.RLIM_INFINITY else min(hard, MANY_FILES)

@@ -131,7 +131,7 @@ class RemoteRuns:
         self._add_to_index(run)
         self._active.setdefault(run.caller.account, {})[run.id] = active
         # Not `host.tasks`, which would log its errors twice: `_finish` awaits and cancels it.
-        active.work = asyncio.create_task(active.follower.result(before))
+        active.work = asyncio.create_task(active.follower.result(before))  # noqa: TID251
         task = self._host.tasks.spawn("remote run", self._finish(active))
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)

@@ -198,7 +198,7 @@ class InteractiveChat:
             except ClawError as error:
                 self._screen.note(f"Error: {error}", "red")
 
-        task = asyncio.create_task(reporting())
+        task = asyncio.create_task(reporting())  # noqa: TID251
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
