@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 
 from openclaw import ClawError, Paths, tool
-from openclaw_agent.api import transcript_sizes
 from openclaw_backup.creating import create
 from openclaw_backup.restoring import restore
 from openclaw_backup.snapshot_store import take_snapshot
+from openclaw_commons.agent_files import transcript_sizes
 from openclaw_commons.roster import Roster
 from openclaw_testkit import Answer, Scratch, plugin
 from openclaw_testkit.telegram import FakeTelegram
@@ -169,17 +169,16 @@ async def test_only_our_files_are_copied_from_a_directory_shared_with_upstream(c
     assert files_in(file) & {*theirs, "workspace/SOUL.md"} == {".env", "skills/a/SKILL.md"}
 
 
-async def test_without_the_agent_the_rest_is_copied_and_conversations_are_named(
-    claw, file, monkeypatch
-):
+async def test_without_the_agent_transcripts_and_guests_files_are_copied(claw, file, monkeypatch):
     for name in ("openclaw_agent", "openclaw_agent.api"):
         monkeypatch.setitem(sys.modules, name, None)
-    put(claw.paths.data / "notes")
-    transcript = put(claw.paths.state / "agents/main/sessions/a.jsonl")
+    names = {"claw/notes", "agents/main/sessions/a.jsonl", "agents/old/guests/1/a"}
+    for name in names:
+        put(claw.paths.state / name)
 
     left_out = create(claw.paths, Roster(), file, with_workspaces=True)
 
-    assert files_in(file) == {"claw/notes"} and list(left_out) == [transcript.parent]
+    assert files_in(file) == names and not left_out
 
 
 async def test_folders_named_by_their_old_place_move_with_the_copy(claw, elsewhere, file):

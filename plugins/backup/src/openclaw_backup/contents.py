@@ -1,20 +1,15 @@
 """Picks the files to back up, by name, since the state directory may also be upstream's."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
 
-from openclaw import Paths, lazy_imports
+from openclaw import Paths
+from openclaw_commons.agent_files import guest_folders
 from openclaw_commons.roster import Roster
 from openclaw_commons.text import well_formed
-
-with lazy_imports():  # The agent need not be installed.
-    from openclaw_agent.api import guest_folders, is_transcript, transcript_sizes
 
 UPSTREAM_CONFIG = "openclaw.json"
 DATABASES = (".sqlite", ".db")
@@ -28,28 +23,19 @@ _RUNNING_GATEWAY = "gateway.json"
 
 
 class BackupContents:
-    """The files, folders and databases to copy, by their names in the backup."""
+    """The files, folders and databases to copy, by their names in the backup. No transcripts."""
 
     def __init__(self, paths: Paths, roster: Roster, *, with_workspaces: bool) -> None:
         self.files: dict[str, Path] = {}
         self.databases: dict[str, Path] = {}
         self.moved: dict[str, str] = {}
         self.left_out: dict[Path, str] = {}
-        self._paths, self._has_agent = paths, bool(find_spec("openclaw_agent"))
+        self._paths = paths
         # A workspace may hold any of these, as a home folder would.
         self._avoid = {each.resolve() for each in (paths.state, paths.cache)}
         self._add_own_stores()
         self._add_user_files()
         self._add_agents(roster, with_workspaces)
-
-    def measure_transcripts(self) -> dict[Path, int]:
-        """Return how long each is at this moment. It is quick, since writers wait for it."""
-        return transcript_sizes(self._paths) if self._has_agent else {}
-
-    def transcripts(self, sizes: dict[Path, int]) -> Iterator[tuple[str, Path, int]]:
-        """Yield the name, path and size of each measured file that is ours."""
-        for path in filter(is_transcript, sizes):
-            yield _name(path, self._paths.state), path, sizes[path]
 
     def _add_own_stores(self) -> None:
         state, data = self._paths.state, self._paths.data
@@ -60,7 +46,7 @@ class BackupContents:
                 (self.databases if is_database else self.files)[_name(path, state)] = path
         for path in state.glob(f"agents/*/agent/{IN_AGENT_DIR}"):
             self.files[_name(path, state)] = path
-        for folder in guest_folders(self._paths) if self._has_agent else ():
+        for folder in guest_folders(self._paths):
             self._add_folder(folder, _name(folder, state))
 
     def _add_user_files(self) -> None:
@@ -81,8 +67,6 @@ class BackupContents:
         names: dict[Path, str] = {}
         for index, home in enumerate(roster.homes(self._paths).values()):
             entry, key = roster.list[index] if roster.list else None, f"agents.list[{index}]"
-            if not self._has_agent and home.sessions_dir.exists():
-                self.left_out[home.sessions_dir] = "openclaw-agent is needed to copy conversations"
             if entry and entry.agent_dir:
                 usual = f"agents/{home.id}/agent"
                 name = self._relocate(f"{key}.agentDir", entry.agent_dir, usual)

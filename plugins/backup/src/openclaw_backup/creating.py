@@ -14,6 +14,7 @@ from openclaw import ClawError, Paths
 from openclaw_backup import manifest
 from openclaw_backup.contents import SCRATCH_PREFIX, BackupContents, is_scratch
 from openclaw_backup.snapshot_store import take_snapshot
+from openclaw_commons.agent_files import is_transcript, transcript_sizes
 from openclaw_commons.private import make_folder
 from openclaw_commons.roster import Roster
 
@@ -38,7 +39,7 @@ def create(paths: Paths, roster: Roster, target: Path, *, with_workspaces: bool)
             draft.touch(mode=0o600)
             with draft.open("wb") as file:
                 with ZipFile(file, "w") as archive:
-                    _fill(archive, contents, scratch)
+                    _fill(archive, paths, contents, scratch)
                 file.flush()
                 os.fsync(file.fileno())
             _refuse_to_replace(target)
@@ -63,15 +64,15 @@ def _refuse_to_replace(target: Path) -> None:
         raise ClawError(f"{target} is already there. Choose another name")
 
 
-def _fill(archive: ZipFile, contents: BackupContents, scratch: Path) -> None:
+def _fill(archive: ZipFile, paths: Paths, contents: BackupContents, scratch: Path) -> None:
     now = datetime.now(UTC).replace(microsecond=0)
     copies = {path: scratch / str(n) for n, path in enumerate(contents.databases.values())}
-    sizes = take_snapshot(copies, contents.measure_transcripts)
+    sizes = take_snapshot(copies, lambda: transcript_sizes(paths))
     for name, path in contents.databases.items():
         _add(archive, name, copies[path])
         copies[path].unlink()
-    for name, path, size in contents.transcripts(sizes):
-        _add(archive, name, path, size)
+    for path in filter(is_transcript, sizes):
+        _add(archive, path.relative_to(paths.state).as_posix(), path, sizes[path])
     for name, path in contents.files.items():
         _add(archive, name, path)
     about = manifest.Manifest(

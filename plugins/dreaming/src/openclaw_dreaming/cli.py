@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import click
 
@@ -15,8 +15,6 @@ from openclaw_dreaming.consolidator import Consolidator
 from openclaw_dreaming.facts import is_source
 from openclaw_dreaming.settings import DreamingSettings
 from openclaw_memory_core.api import Memory, open_memory
-
-T = TypeVar("T")
 
 
 class _Context(NamedTuple):
@@ -100,15 +98,15 @@ def _notes_under(path: Path, workspace: Path, notes: Sequence[str]) -> list[str]
     raise ClawError(f"{path} holds none of the notes in {workspace / 'memory'}; copy them there")
 
 
-def _run(agent: str | None, work: Callable[[_Context], Awaitable[T]]) -> T:
-    async def run() -> T:
+def _run(agent: str | None, work: Callable[[_Context], Awaitable[None]]) -> None:
+    async def run() -> None:
         host = Host()
         async with open_memory(host) as memory:
             home = host.config.get(Roster).home(host.paths, agent)
             is_on = host.config.get(DreamingSettings).enabled
-            return await work(_Context(Consolidator(host, memory, home.id), memory, home, is_on))
+            await work(_Context(Consolidator(host, memory, home.id), memory, home, is_on))
 
-    return asyncio.run(run())
+    asyncio.run(run())
 
 
 def _echo_lines(*lines: str) -> None:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 from openclaw import MethodCall
-from openclaw_commons.per_agent import user_zone
-from openclaw_ledger.days import Calendar
 from openclaw_ledger.lookup import find_recent, find_story
 from openclaw_ledger.protocol import Recent, RecentParams, Report, Story, UsageParams, WhyParams
 from openclaw_ledger.service import LEDGER
@@ -21,15 +19,9 @@ async def ledger_recent(call: MethodCall, params: RecentParams) -> Recent:
 
 
 async def ledger_usage(call: MethodCall, params: UsageParams) -> Report:
-    store, host = await _store(call), call.host
-    return await usage_report(
-        store,
-        call.caller.account,
-        params.days,
-        host.services[LEDGER].budgets,
-        Calendar(user_zone(host.config)),
-        host.clock.now(),
-    )
+    store, ledger, now = await _store(call), call.host.services[LEDGER], call.host.clock.now()
+    account = call.caller.account
+    return await usage_report(store, account, params.days, ledger.budgets, ledger.calendar, now)
 
 
 async def _store(call: MethodCall) -> LedgerStore:

@@ -10,7 +10,7 @@ from openclaw import ClawError, Paths, Value
 from openclaw_scheduler.chats import OWNER
 from openclaw_scheduler.jobs import Job, validated
 from openclaw_scheduler.schedules import Every
-from openclaw_scheduler.store import check_room, open_store, path_of
+from openclaw_scheduler.store import check_job_limit, open_store, path_of
 
 
 class Imported(Value):
@@ -43,7 +43,7 @@ async def import_jobs(
             try:
                 if id not in used_ids:
                     job = _job(id, data)
-                    check_room(job_count + len(new))
+                    check_job_limit(job_count + len(new))
                     new.append(job)
                     used_ids.add(id)
                     result = result.replace(status="added")

@@ -47,7 +47,7 @@ class JobManager:
     def agent_of(self, job: JobSpec) -> str:
         return job.agent_id or self.default_agent
 
-    def zone(self, agent_id: str | None = None) -> tzinfo:
+    def zone(self, agent_id: str | None) -> tzinfo:
         return user_zone(self.host.config, agent_id or self.default_agent) or self._machine_zone
 
     def planned(self, job: Job, after: int) -> Job:
@@ -82,7 +82,7 @@ class JobManager:
         job = self.planned(
             Job.model_validate({"id": secrets.token_hex(5), **vars(spec), **made}), now
         )
-        await self._waking(self.store.add(job))
+        await self._then_wake(self.store.add(job))
         self.publish(job, "added")
         return job
 
@@ -102,14 +102,14 @@ class JobManager:
                 job = self.planned(job, now).with_state(consecutive_errors=0, consecutive_skipped=0)
             return job
 
-        job = await self._waking(self.store.update(id, change))
+        job = await self._then_wake(self.store.update(id, change))
         self.publish(job, "updated")
         return job
 
     async def remove(self, id: str) -> None:
         """A run that is under way goes on, since it may be the one that asks."""
         job = await self.store.get(id)
-        await self._waking(self.store.remove(id))
+        await self._then_wake(self.store.remove(id))
         self.publish(job, "removed")
 
     async def run(self, id: str, *, only_if_due: bool = False) -> Job:
@@ -123,14 +123,14 @@ class JobManager:
                 raise NotStarted("not-due")
             return job.started(now)
 
-        return await self._waking(self.store.update(id, start))
+        return await self._then_wake(self.store.update(id, start))
 
     def publish(self, job: Job, action: Any, status: str | None = None) -> None:
         due = job.state.next_run_at_ms
         event = CronEvent(job_id=job.id, action=action, status=status, next_run_at_ms=due)
         self.host.events.publish(CRON_EVENTS, event)
 
-    async def _waking(self, write: Awaitable[T]) -> T:
+    async def _then_wake(self, write: Awaitable[T]) -> T:
         try:
             return await write
         finally:  # The write goes through even if its caller is cancelled.

@@ -66,7 +66,7 @@ class JobStore:
 
     async def add(self, job: Job) -> None:
         def write(connection: Connection) -> None:
-            check_room(_count(connection))
+            check_job_limit(_count(connection))
             _insert(connection, job)
 
         await self._database.write(write)
@@ -111,7 +111,7 @@ class JobStore:
         return await self._database.write(write)
 
 
-def check_room(job_count: int) -> None:
+def check_job_limit(job_count: int) -> None:
     if job_count >= MAX_JOBS:
         raise ClawError(f"there are {MAX_JOBS} jobs, which is the most; remove some first")
 

@@ -13,11 +13,11 @@ from pydantic import Field, TypeAdapter, ValidationError
 from openclaw import ClawError, Message, PromptPart, Value
 from openclaw_agent.sessions.oversized import without_middle
 from openclaw_agent.sessions.session import SessionRecord
+from openclaw_commons.agent_files import MAX_HEADER_BYTES
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
-MAX_HEADER_BYTES = 2**16
 
 
 class HeaderEntry(Value):

@@ -1,9 +1,8 @@
-"""Reads the agent's files for plugins that search or copy them.
+"""Reads the agent's transcripts for plugins that search them.
 
 Everything here blocks, changes nothing, and works whether or not the agent is running.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from openclaw import Message, Paths
-from openclaw_agent.sessions.entries import MAX_HEADER_BYTES, VERSION, MessageEntry, header_of
+from openclaw_agent.sessions.entries import VERSION, MessageEntry, header_of
 
 
 class TranscriptFile(NamedTuple):
@@ -39,33 +38,3 @@ def read_transcript(path: Path) -> Iterator[Message]:
         for line in lines:
             with suppress(ValidationError):
                 yield MessageEntry.model_validate_json(line).message
-
-
-def transcript_sizes(paths: Paths) -> dict[Path, int]:
-    """Measure every file that may be a transcript, quickly and without opening any.
-
-    Transcripts only grow, so these many bytes of each are its state at this moment. In a shared
-    state directory upstream's files are among them, which `is_transcript` tells from ours.
-    """
-    sizes = {}
-    for path in paths.state.glob("agents/*/sessions/*.jsonl"):
-        with suppress(FileNotFoundError):
-            sizes[path] = path.stat().st_size
-    return sizes
-
-
-def is_transcript(path: Path) -> bool:
-    """Whether the file is ours. One with a damaged or missing header is: the rest is still read."""
-    try:
-        with path.open("rb") as file:
-            first = json.loads(file.readline(MAX_HEADER_BYTES))
-    except FileNotFoundError:
-        return False
-    except ValueError:
-        return True
-    return not isinstance(first, dict) or first.get("format") == "claw" or "seq" in first
-
-
-def guest_folders(paths: Paths) -> list[Path]:
-    """Return the folders that hold guests' files, also of agents that have left the config."""
-    return list(paths.state.glob("agents/*/guests"))

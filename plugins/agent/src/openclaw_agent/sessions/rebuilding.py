@@ -21,6 +21,7 @@ from openclaw_agent.sessions.entries import (
 )
 from openclaw_agent.sessions.session import UNKNOWN_GUEST, SessionRecord
 from openclaw_agent.sessions.store import AgentStore
+from openclaw_commons.agent_files import TRANSCRIPTS
 from openclaw_commons.text import one_line
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,7 @@ async def rebuild_if_new(host: Host, store: AgentStore) -> int:
 
 def transcripts(state: Path) -> Iterator[tuple[Path, HeaderEntry]]:
     """Yield ours, and not those of upstream, which may share the folder. This blocks."""
-    for path in state.glob("agents/*/sessions/*.jsonl"):
+    for path in state.glob(TRANSCRIPTS):
         header = header_of(path)
         if header and header.id == path.stem and header.key.startswith(f"agent:{path.parts[-3]}:"):
             yield path, header

@@ -14,6 +14,7 @@ from openclaw_agent.sessions.rebuilding import rebuild_if_new
 from openclaw_agent.sessions.session import SessionRecord
 from openclaw_agent.sessions.store import open_store, readable_sessions
 from openclaw_agent.storage.usage import megabytes, sizes
+from openclaw_commons.agent_files import TRANSCRIPTS
 
 
 async def check_conversations(host: Host) -> list[Finding]:
@@ -47,7 +48,7 @@ def _findings(paths: Paths) -> Iterator[Finding]:
     in_use = {
         transcript_path(paths, each.key, each.session_id): each for each in readable_sessions(paths)
     }
-    for path in sorted(paths.state.glob("agents/*/sessions/*.jsonl")):
+    for path in sorted(paths.state.glob(TRANSCRIPTS)):
         try:
             path.open("rb").close()
         except FileNotFoundError:
