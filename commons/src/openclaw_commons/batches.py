@@ -49,13 +49,13 @@ class BatchThread(Generic[J]):
             if batch := [each for each in taken if each]:
                 results = self._do([job for job, _ in batch])
                 with suppress(RuntimeError):  # The loop has closed, so nobody is waiting.
-                    self._loop.call_soon_threadsafe(_settle, [f for _, f in batch], results)
+                    self._loop.call_soon_threadsafe(_resolve, [f for _, f in batch], results)
             if len(batch) < len(taken):
                 self._at_end()
                 return
 
 
-def _settle(futures: list[asyncio.Future[Any]], results: list[Any]) -> None:
+def _resolve(futures: list[asyncio.Future[Any]], results: list[Any]) -> None:
     for future, result in zip(futures, results, strict=True):
         if future.cancelled():
             continue

@@ -41,9 +41,8 @@ class AccountService:
     async def _current(self) -> TokenVerifier:
         async with self._opening:
             if not self._book or not self._verifier:
-                await asyncio.to_thread(
-                    lambda: (resolve_lazy(open_book), resolve_lazy(TokenVerifier))
-                )
+                await asyncio.to_thread(resolve_lazy, open_book)
+                await asyncio.to_thread(resolve_lazy, TokenVerifier)
                 self._book = await self._cleanups.enter_async_context(open_book(self._host.paths))
                 self._verifier = TokenVerifier(self._host, await self._book.standing())
         verifier = self._verifier

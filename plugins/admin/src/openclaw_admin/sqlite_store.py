@@ -17,10 +17,8 @@ def find_damage(path: Path, *, quick: bool) -> str | None:
     except UnicodeDecodeError:  # SQLite's message quotes the damaged schema.
         return "its schema is malformed"
     except sqlite3.DatabaseError as error:
-        is_corrupt = error.sqlite_errorcode & 0xFF in (
-            sqlite3.SQLITE_CORRUPT,
-            sqlite3.SQLITE_NOTADB,
-        )
+        code = error.sqlite_errorcode & 0xFF
+        is_corrupt = code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         if is_corrupt or "unsupported file format" in str(error):
             return str(error)
         raise ClawError(str(error)) from error

@@ -88,9 +88,8 @@ async def _health(host: Host) -> Health:
     default = next((row for row in rows if row.is_default), None)
     channels: dict[str, wire.ChannelHealth] = {}
     # Of a channel's accounts, one that is not connected speaks for it.
-    for each in sorted(
-        await channel_accounts(host), key=lambda each: each.enabled and not each.connected
-    ):
+    accounts = await channel_accounts(host)
+    for each in sorted(accounts, key=lambda each: each.enabled and not each.connected):
         if each.enabled or each.channel not in channels:
             channels[each.channel] = wire.ChannelHealth(**vars(each))
     now = host.clock.now_ms()

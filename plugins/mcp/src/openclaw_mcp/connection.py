@@ -92,18 +92,11 @@ class McpConnection:
                 f"The MCP server {self._name} went away during the call; its outcome is unknown."
             ) from None
         except MCPError as error:
-            if self._transport.rejected_calls:
+            if rejected := self._transport.rejected_calls:
                 self.end()
-            if (
-                tool,
-                arguments,
-            ) in self._transport.rejected_calls:  # Any other call may have been run.
+            if (tool, arguments) in rejected:  # Any other call may have been run.
                 return None
-            status = (
-                f" ({self._transport.error_detail})"
-                if self._settings.url and self._transport.error_detail
-                else ""
-            )
+            status = self._error_detail if self._settings.url else ""
             raise ToolError(f"The MCP server {self._name} says: {error.message}{status}") from None
         return await asyncio.to_thread(blocks_of, result)
 
@@ -145,8 +138,11 @@ class McpConnection:
         if isinstance(cause, ConnectionClosedError):
             cause = "it closed the connection"
         text = cause if isinstance(cause, str) else describe_error(cause)
-        detail = f" ({self._transport.error_detail})" if self._transport.error_detail else ""
-        return one_line(self._host.secrets.redact(text + detail), 500)
+        return one_line(self._host.secrets.redact(text + self._error_detail), 500)
+
+    @property
+    def _error_detail(self) -> str:
+        return f" ({detail})" if (detail := self._transport.error_detail) else ""
 
 
 def _entry(tool: types.Tool) -> McpToolInfo:

@@ -125,9 +125,8 @@ class McpTransport:
         if status in (400, 404) and "mcp-session-id" in request.headers:
             sent = json.loads(request.content)
             if sent.get("method") == "tools/call":
-                self.rejected_calls.append(
-                    (sent["params"]["name"], sent["params"].get("arguments"))
-                )
+                params = sent["params"]
+                self.rejected_calls.append((params["name"], params.get("arguments")))
 
 
 class _WatchedStream:

@@ -84,9 +84,7 @@ class Systemd(ServiceManager):
     def start(self) -> None:
         run_command(*_SYSTEMCTL, "daemon-reload")
         run_command(*_SYSTEMCTL, "enable", self.file.name)
-        try_command(
-            "loginctl", "--no-ask-password", "enable-linger"
-        )  # `caveat` tells of a refusal.
+        try_command("loginctl", "--no-ask-password", "enable-linger")  # `caveat` reports a refusal.
         run_command(*_SYSTEMCTL, "restart", self.file.name)
 
     def remove(self) -> None:
@@ -99,9 +97,8 @@ class Systemd(ServiceManager):
         known = self._properties()
         if pid := int(known.get("MainPID") or 0):
             return ServiceStatus("running", pid)
-        return ServiceStatus(
-            "restarting" if known.get("ActiveState") == "activating" else "stopped"
-        )
+        is_restarting = known.get("ActiveState") == "activating"
+        return ServiceStatus("restarting" if is_restarting else "stopped")
 
     def caveat(self) -> str | None:
         if self._properties().get("UnitFileState") != "enabled":

@@ -36,9 +36,8 @@ async def download(address: str, settings: FetchSettings, env: Mapping[str, str]
             max_redirects=settings.max_redirects,
             proxy_env=env if settings.use_trusted_env_proxy else {},
         ) as (url, response):
-            body, is_cut = await read_at_most(
-                response, _size_limit(response.content_type, settings)
-            )
+            limit = _size_limit(response.content_type, settings)
+            body, is_cut = await read_at_most(response, limit)
             return FetchedPage(str(url), response.headers.get("Content-Type", ""), body, is_cut)
     except DownloadError as error:
         raise ToolError(str(error)) from None

@@ -21,7 +21,8 @@ from openclaw_commons.environment import dotenv_names
 from openclaw_commons.tasks import cancel_and_wait
 from openclaw_tools.job import ExecJob, ExecPlan
 from openclaw_tools.output import SHOWN_CHARS
-from openclaw_tools.reports import JobReports
+from openclaw_tools.reports import deliver_report, save_report
+from openclaw_tools.store import JobReportStore
 
 MAX_RUNNING_IN_SESSION = 16
 MAX_RUNNING = 128
@@ -38,7 +39,7 @@ class ExecJobs:
         self.dotenv = dotenv
         """What `.env` held at the start, when the gateway's environment was taken from it."""
         self._host = host
-        self._reports = JobReports(host)
+        self._reports = JobReportStore(host.paths.data / "jobs.sqlite")
         self._jobs: dict[str, ExecJob] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._runs: dict[str, tuple[Run, asyncio.Event]] = {}
@@ -69,7 +70,7 @@ class ExecJobs:
 
     async def send_to_background(self, job: ExecJob) -> None:
         job.in_background = job.owes_report = True
-        await self._reports.save(job, f"Background {job.title} {_CUT_OFF}.")
+        await save_report(self._reports, job, f"Background {job.title} {_CUT_OFF}.")
 
     async def mark_reported(self, job: ExecJob) -> None:
         """Note that the model has seen the job's end, or no longer cares."""
@@ -84,7 +85,11 @@ class ExecJobs:
                 job.owes_report = False
 
     async def report_leftovers(self) -> None:
-        await self._reports.deliver_leftovers(self._jobs)
+        """Deliver the reports of an earlier run of the gateway."""
+        for job_id, message in (await self._reports.load()).items():
+            if job_id not in self._jobs:
+                delivery = deliver_report(self._host, self._reports, job_id, message)
+                self._host.tasks.spawn(f"report of job {job_id}", delivery)
 
     def begin_stop(self) -> None:
         """Note that the gateway is stopping: aborted runs spare their jobs, and reports wait."""
@@ -112,7 +117,7 @@ class ExecJobs:
         await cancel_and_wait(*self._tasks)
         for job in jobs:
             if job.owes_report:
-                await self._reports.save(job, _report_text(job))
+                await save_report(self._reports, job, _report_text(job))
         await self._reports.aclose()
 
     async def _run_and_report(self, job: ExecJob, timeout: float) -> None:
@@ -122,7 +127,7 @@ class ExecJobs:
         else:
             del self._jobs[job.id]
         if job.owes_report:
-            message = await self._reports.save(job, _report_text(job))
+            message = await save_report(self._reports, job, _report_text(job))
             # A run that is under way may yet poll the job, and a report would have to wait for it.
             for run, over in list(self._runs.values()):
                 if run.session_key == job.run.session_key:
@@ -130,7 +135,7 @@ class ExecJobs:
             if job.owes_report:
                 if not self._stopping:
                     job.owes_report = False
-                    await self._reports.deliver(job.id, message)
+                    await deliver_report(self._host, self._reports, job.id, message)
                 return
         if job.in_background:
             await self._reports.delete(job.id)

@@ -101,10 +101,8 @@ def _refuse_if_taken(values: dict[str, str], kind: str) -> None:
         owners = getattr(host.registry, registry).owners
         if owner := owners.get(values["function" if kind == "tool" else "id"]):
             taken.setdefault(plugin, f"a {kind} of the {owner} plugin")
-    if (
-        values["package"] in (*first_party.FOLDERS, *first_party.FOREIGN_NAMES)
-        or plugin in first_party.SHORT_NAMES
-    ):
+    packages = (*first_party.FOLDERS, *first_party.FOREIGN_NAMES)
+    if values["package"] in packages or plugin in first_party.SHORT_NAMES:
         taken.setdefault(plugin, "another package")
     if plugin in taken:
         raise ClawError(f"{plugin!r} already names {taken[plugin]}. Try my-{plugin}.")

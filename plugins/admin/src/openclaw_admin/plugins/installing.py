@@ -70,9 +70,9 @@ def uninstall(name: str) -> None:
     )
     if not is_ours_or_plugin or any(info.id == name for info in host.plugins):
         info = find_plugin(host, name)
-        if not (behind := installed.package_of(info)):
+        if not (owner := installed.package_of(info)):
             raise ClawError(f"{info.id} is a file of yours. Delete {info.source}, or disable it.")
-        package = behind
+        package = owner
     ids = plugin_ids(installed[package])
     if package == "openclaw-suite":
         raise ClawError("that is claw itself. Remove it with the tool that installed it.")

@@ -84,9 +84,8 @@ class HttpServer:
         if (now := self._host.clock.monotonic()) >= self._next_warning:
             self._next_warning = now + WARNING_SECONDS
             log.warning("turned away %s, which came without TLS. %s", request.remote, _TLS_NEEDED)
-        if (
-            request.method == "GET" and not source.is_forwarded
-        ):  # A proxy would come back as before.
+        # A proxy that is redirected would come back as before.
+        if request.method == "GET" and not source.is_forwarded:
             with suppress(ValueError):  # Its `Host` is no address.
                 there = request.url.with_scheme("https")
                 return web.HTTPTemporaryRedirect(there, text=f"{_TLS_NEEDED}\n")

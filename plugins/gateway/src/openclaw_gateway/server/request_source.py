@@ -69,14 +69,11 @@ class RequestSource:
         return str(ip_network((int(address) >> 64 << 64, 64)) if address.version == 6 else address)
 
     @property
-    def is_origin_allowed(self) -> bool:
-        if not self.origin:
-            return False
-        return self.is_own_page or self._settings.control_ui.allows_origin(self.origin)
-
-    @property
     def is_foreign_page(self) -> bool:
-        return self.origin is not None and not self.is_origin_allowed
+        """Whether it comes from a web page that is neither our own nor in `allowedOrigins`."""
+        if not self.origin:
+            return self.origin is not None
+        return not (self.is_own_page or self._settings.control_ui.allows_origin(self.origin))
 
     @property
     def is_own_page(self) -> bool:

@@ -34,11 +34,11 @@ async def accept_both(
                 log.warning("cannot accept a connection: %s", error.strerror)
                 await asyncio.sleep(1)
                 continue
-            arrivals.create_task(_hand_over(connection, protocols, context))
+            arrivals.create_task(_serve_connection(connection, protocols, context))
             await asyncio.sleep(0)  # With a queue at the port, accepting never waits.
 
 
-async def _hand_over(
+async def _serve_connection(
     connection: socket.socket, protocols: _Protocols, context: ssl.SSLContext
 ) -> None:
     try:
