@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from openclaw import CONVERSATIONS, Caller, ClawError, Inbound
+from openclaw_router.api import STICKY, LocalMessage, NodeIndex, routers_by_caller
 from openclaw_testkit import eventually
 
 ROOT = Path(__file__).parents[2]
@@ -93,3 +95,22 @@ def test_no_package_goes_round_the_router():
         "openclaw_router"
     }
     assert packages_with(r"(?<!class )\bRunEvent\(") == {"openclaw_router"}
+
+
+async def test_an_account_never_reaches_the_hosts_agent_whatever_nodes_answer(claw, brain):
+    class KeepsEverything:
+        index = NodeIndex(fallback=STICKY)
+
+        async def receipt(self, caller, run_id):
+            return None
+
+        async def submit(self, incoming):
+            return LocalMessage(incoming.message, STICKY)
+
+    host = await claw.start(brain("hub"))
+    ann = Caller(user_id="ann", has_account=True, source_channel="webchat")
+    router = routers_by_caller(host, KeepsEverything())(ann)
+
+    with pytest.raises(ClawError, match="no agent of its own that you may use"):
+        await router.submit(Inbound(id="1", caller=ann, text="hello", session_key="notes"))
+    assert await host.services[CONVERSATIONS].receipt(ann, "1") is None

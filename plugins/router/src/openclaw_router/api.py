@@ -13,7 +13,7 @@ with lazy_imports(export=True):
     from openclaw_router.nodes import GATEWAY as GATEWAY
     from openclaw_router.nodes import STICKY as STICKY
     from openclaw_router.nodes import ClientMessage as ClientMessage
-    from openclaw_router.nodes import KeptHere as KeptHere
+    from openclaw_router.nodes import LocalMessage as LocalMessage
     from openclaw_router.nodes import NodeConversations as NodeConversations
     from openclaw_router.nodes import NodeIndex as NodeIndex
     from openclaw_router.outbound import GuardedReply as GuardedReply

@@ -30,7 +30,7 @@ from openclaw_router.nodes import (
     GATEWAY,
     STICKY,
     ClientMessage,
-    KeptHere,
+    LocalMessage,
     NodeConversations,
 )
 
@@ -101,7 +101,9 @@ class Router:
             routed = await self._route(message, key)
             if isinstance(routed, Receipt):
                 return routed
-            receipt = await self._host.services[CONVERSATIONS].submit(routed.message)
+            if (agent := self._agent) is None:
+                raise ClawError("the gateway has no agent of its own that you may use")
+            receipt = await agent.submit(routed.message)
             return receipt.model_copy(update={"routing": routed.routing})
 
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None:
@@ -175,7 +177,7 @@ class Router:
             await self._nodes.delete(caller, key, transcript=transcript)
             return True
 
-    async def _route(self, message: Inbound, key: str) -> Receipt | KeptHere:
+    async def _route(self, message: Inbound, key: str) -> Receipt | LocalMessage:
         """Return a receipt if a node has taken the message, or if its id was taken before."""
         caller, target, agent = message.caller, message.target_node_id, self._agent
         if earlier := await self._node_receipt(caller, message.id):
@@ -193,7 +195,7 @@ class Router:
         if may_be_away or target or has_uploads or self._index.agent_nodes:
             incoming = ClientMessage(message, key, agent is not None, named_agent, here, stay)
             return await self._nodes.submit(incoming)
-        return KeptHere(message, CHOSEN if message.reply_to else stay or self._index.fallback)
+        return LocalMessage(message, CHOSEN if message.reply_to else stay or self._index.fallback)
 
     @property
     def _agent(self) -> Conversations | None:

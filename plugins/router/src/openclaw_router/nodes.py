@@ -54,7 +54,7 @@ class ClientMessage(NamedTuple):
     """Holds unless a target is named or the conversation is on a node."""
 
 
-class KeptHere(NamedTuple):
+class LocalMessage(NamedTuple):
     """A message that no node takes, with its uploads inlined for this host's agent."""
 
     message: Inbound
@@ -66,7 +66,7 @@ class NodeConversations(Protocol):
 
     index: NodeIndex
 
-    async def submit(self, incoming: ClientMessage) -> Receipt | KeptHere: ...
+    async def submit(self, incoming: ClientMessage) -> Receipt | LocalMessage: ...
 
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None: ...
 

@@ -31,7 +31,7 @@ from openclaw_nodes.remote.runs import RUNS
 from openclaw_nodes.remote.sending import RemoteSender
 from openclaw_nodes.store import STORE
 from openclaw_nodes.wire import Errand, NodeInfo, not_connected
-from openclaw_router.api import ClientMessage, KeptHere
+from openclaw_router.api import ClientMessage, LocalMessage
 
 ANSWER_SECONDS = 30
 
@@ -46,7 +46,7 @@ class RemoteConversations:
         self._runs, self._guard = services[RUNS], services[REPLY_GUARD]
         self._sender = RemoteSender(host)
 
-    async def submit(self, incoming: ClientMessage) -> Receipt | KeptHere:
+    async def submit(self, incoming: ClientMessage) -> Receipt | LocalMessage:
         return await self._sender.send(incoming)
 
     async def receipt(self, caller: Caller, run_id: str) -> Receipt | None:

@@ -33,7 +33,7 @@ from openclaw_nodes.settings import NodeSettings
 from openclaw_nodes.spending import SPENDING
 from openclaw_nodes.store import STORE
 from openclaw_nodes.wire import MAX_RUN_ID, NodeInfo, not_connected, to_remote_message
-from openclaw_router.api import CHOSEN, GATEWAY, STICKY, ClientMessage, KeptHere
+from openclaw_router.api import CHOSEN, GATEWAY, STICKY, ClientMessage, LocalMessage
 
 MAX_PER_ACCOUNT = 10_000
 
@@ -62,7 +62,7 @@ class RemoteSender:
             self._directory.index.session_keys.add(key)
         return Placement.new(caller, key, self._host.clock.now_ms())
 
-    async def send(self, incoming: ClientMessage) -> Receipt | KeptHere:
+    async def send(self, incoming: ClientMessage) -> Receipt | LocalMessage:
         """Nothing is awaited after acceptance, so that the receipt precedes the run's events."""
         message, key, caller = incoming.message, incoming.key, incoming.message.caller
         placement = await self._store.placement(caller.account, key)
@@ -81,7 +81,7 @@ class RemoteSender:
             self._trace(message, f"Kept on the gateway ({routing.tier}): {routing.reason}", routing)
         uploads = (each.blob_id for each in message.attachments if each.blob_id)
         await self._store.add_blob_uses(key, caller.account, uploads)
-        return KeptHere(await with_uploads_inlined(message, self._files), routing)
+        return LocalMessage(await with_uploads_inlined(message, self._files), routing)
 
     async def _choose(
         self, incoming: ClientMessage, placement: Placement | None
