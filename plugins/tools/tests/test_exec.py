@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from openclaw import CONVERSATIONS, Caller, Inbound
-from openclaw_approvals.api import Allowlist, Miss
+from openclaw_approvals.api import Allowlist, NotAllowlisted
 from openclaw_testkit import Answer
 
 RIDERS = [
@@ -99,7 +99,7 @@ def test_a_covered_line_never_runs_or_writes_anything_else(seed, tmp_path):
         line = "echo " + "".join(rng.choices(pieces, k=rng.randint(2, 9)))
         try:
             covered.append(allowlist.pin(line))
-        except Miss:
+        except NotAllowlisted:
             continue
     for line in covered:
         done = subprocess.run(["/bin/bash", "-c", line], cwd=tmp_path, capture_output=True)

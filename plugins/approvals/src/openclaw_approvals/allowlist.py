@@ -1,7 +1,7 @@
 """Check that a command line runs only allow-listed programs, and so needs no approval.
 
 This is no shell parser. It accepts a small language that means the same in every POSIX shell:
-plain or quoted words, and commands joined by `;`, `&&`, `||` or `|`. All else is a miss.
+plain or quoted words, and commands joined by `;`, `&&`, `||` or `|`. It covers nothing else.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ _COMMAND = re.compile(rf"[ \t]*+({_WORD})((?:[ \t]++{_WORD})*+)[ \t]*+(&&|\|\||[
 _GLOBS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-class Miss(Exception):
+class NotAllowlisted(Exception):
     """Says why the allow-list does not cover a command."""
 
 
@@ -34,16 +34,17 @@ class Allowlist:
     home: Path
 
     def pin(self, line: str) -> str:
-        """Return the line with each program spelt as its full path, or raise `Miss`. This blocks.
+        """Return the line with each program as its full path, or raise `NotAllowlisted`.
 
         What was judged is then what runs: no builtin, function or later file can stand in for it.
+        This blocks.
         """
         line = line.strip(" \t\n")
         pinned: list[str] = []
         position, joiner = 0, ";"
         while joiner:
             if not (command := _COMMAND.match(line, position)):
-                raise Miss("it uses shell syntax that the allow-list does not cover")
+                raise NotAllowlisted("it uses shell syntax that the allow-list does not cover")
             program, arguments, joiner = command.groups()
             pinned.append(f"{shlex.quote(str(self._find(program)))}{arguments} {joiner}")
             position = command.end()
@@ -51,7 +52,7 @@ class Allowlist:
 
     def _find(self, word: str) -> Path:
         if "=" in word:
-            raise Miss("it sets environment variables")
+            raise NotAllowlisted("it sets environment variables")
         [name] = shlex.split(word)
         if "/" in name:
             place = self.home / name[2:] if word.startswith("~/") else self.workdir / name
@@ -63,13 +64,15 @@ class Allowlist:
             program = Path(found)
             if self._by_path(program) or ("/" not in name and self._by_name(program)):
                 return program
-        raise Miss(f"{name[:80]!r} is not on the allow-list")
+        raise NotAllowlisted(f"{name[:80]!r} is not on the allow-list")
 
     def _by_name(self, program: Path) -> bool:
         if not any(_matches(each, program.name) for each in self.patterns if "/" not in each):
             return False
         if any(each.resolve().is_relative_to(self.workspace) for each in (program, program.parent)):
-            raise Miss(f"{program.name!r} is a program in the workspace, not the allow-listed one")
+            raise NotAllowlisted(
+                f"{program.name!r} is a program in the workspace, not the allow-listed one"
+            )
         return True
 
     def _by_path(self, program: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import Literal, Protocol
 
 from openclaw import Address, Caller, ServiceKey, Topic, Value
 from openclaw_approvals.allowlist import Allowlist as Allowlist
-from openclaw_approvals.allowlist import Miss as Miss
+from openclaw_approvals.allowlist import NotAllowlisted as NotAllowlisted
 
 Decision = Literal["allow-once", "allow-always", "deny"]
 

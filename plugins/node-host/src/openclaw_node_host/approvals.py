@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from openclaw import Caller, ClawError, Host
-from openclaw_approvals.api import APPROVALS, Allowlist, ApprovalRequest, Miss
+from openclaw_approvals.api import APPROVALS, Allowlist, ApprovalRequest, NotAllowlisted
 from openclaw_commons.roster import Roster
 from openclaw_node_host.command import checked
 from openclaw_node_host.commands import programs, system
@@ -44,8 +44,8 @@ async def authorize_run(
         try:
             program = await asyncio.to_thread(_allow_listed, host, params, Path(plan["cwd"]))
             return given | {"command": [program, *params.command[1:]]}
-        except Miss as miss:
-            reason = str(miss)
+        except NotAllowlisted as error:
+            reason = str(error)
         if policy.ask == "off":
             raise ClawError(f"it was not run: {reason} (see tools.exec.allowlist on the node)")
         if request.is_approved:
@@ -73,11 +73,11 @@ async def authorize_run(
 
 
 def _allow_listed(host: Host, params: system.RunParams, folder: Path) -> str:
-    """Return the program's full path, or raise `Miss`. This blocks."""
+    """Return the program's full path, or raise `NotAllowlisted`. This blocks."""
     if params.env:
-        raise Miss("it sets environment variables")
+        raise NotAllowlisted("it sets environment variables")
     if programs.SYSTEM == "win32":
-        raise Miss("the allow-list does not apply on Windows")
+        raise NotAllowlisted("the allow-list does not apply on Windows")
     patterns, search_path = host.config.get(NodeExecSettings).allowlist, host.env.get("PATH", "")
     workspace = host.config.get(Roster).home(host.paths).workspace.resolve()
     allowlist = Allowlist(patterns, search_path, folder, workspace, host.paths.home)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from openclaw import Ask, Block, ToolContext, ToolError
-from openclaw_approvals.api import Allowlist, Miss
+from openclaw_approvals.api import Allowlist, NotAllowlisted
 from openclaw_commons.confinement import locate
 from openclaw_commons.environment import without_secrets
 from openclaw_tools.api import EXEC_ENV
@@ -55,7 +55,7 @@ async def prepare(
             allowlist = Allowlist(policy.allowlist, search_path, folder, workspace, host.paths.home)
             try:
                 line = allowlist.pin(command)
-            except Miss as reason:
+            except NotAllowlisted as reason:
                 miss = str(reason)
         return ExecPlan(command, _shell_argv(line), folder, env, miss)
 
