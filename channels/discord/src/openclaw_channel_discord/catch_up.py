@@ -25,10 +25,8 @@ async def missed_messages(
 ) -> AsyncIterator[discord.Message]:
     """Yield each chat's messages, oldest first. `people` are asked even if they never wrote."""
     horizon = time_snowflake(now - MAX_AGE)
-    for chat in [
-        *await _direct_chats(client, positions, people),
-        *_active_channels(client, positions, horizon),
-    ]:
+    direct = await _direct_chats(client, positions, people)
+    for chat in [*direct, *_active_channels(client, positions, horizon)]:
         after = max(positions.last_in(chat.id), horizon)
         if chat.guild and chat.guild.me and chat.guild.me.joined_at:
             after = max(after, time_snowflake(chat.guild.me.joined_at))

@@ -79,7 +79,7 @@ class SlackEventHandler:
             self._decode(text),
             self._decode(join_lines(root_content.text, root_content.quoted, content.quoted)),
             self._origin(sender, channel),
-            self._chat_name(channel),
+            self._lookups.channel_name(channel),
         )
         age = self._link.host.clock.now() - float(event["ts"])
         message = ChannelMessage(
@@ -133,9 +133,6 @@ class SlackEventHandler:
             "sender_id": user,
             "sender_name": await self._lookups.user_name(user),
         }
-
-    async def _chat_name(self, channel: str) -> str:
-        return "" if channel.startswith("D") else await self._lookups.channel_name(channel)
 
     async def _decode(self, text: str) -> str:
         """Undo Slack's encoding of mentions, links and its three escaped characters."""

@@ -34,6 +34,8 @@ class SlackLookups:
         return self._remember("name", user, name)
 
     async def channel_name(self, channel: str) -> str:
+        if channel.startswith("D"):  # A direct chat has none.
+            return ""
         if (name := self._cache.get(("name", channel))) is not None:
             return name
         if (answer := await self._look_up("conversations.info", channel=channel)) is None:

@@ -49,10 +49,8 @@ class TelegramTransport(Transport):
         self._supergroups = SupergroupIds(link)
 
     async def listen(self) -> None:
-        host = self.link.host
-        async with await asyncio.to_thread(
-            BotApiConnection, host, self.link.settings
-        ) as connection:
+        host, settings = self.link.host, self.link.settings
+        async with await asyncio.to_thread(BotApiConnection, host, settings) as connection:
             self._bot = connection.bot
             with as_channel_errors():
                 me = await self._bot.get_me()

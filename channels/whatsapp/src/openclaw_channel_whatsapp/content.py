@@ -46,7 +46,7 @@ def is_second_copy(message: Any) -> bool:
 
 
 def text_of(message: Any) -> str:
-    return "\n".join(filter(None, (_part_text(part) for _, part in _parts(message))))
+    return _lines(*(_part_text(part) for _, part in _parts(message)))
 
 
 def unreadable_kinds(message: Any) -> list[str]:

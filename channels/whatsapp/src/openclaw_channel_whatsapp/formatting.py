@@ -18,10 +18,8 @@ def to_markup(rich: RichText) -> str:
 
 def _is_at_word_boundary(rich: RichText, span: Span) -> bool:
     """A mark next to a letter, as in most Chinese or Japanese, would be shown literally."""
-    before, after = (
-        rich.text[max(span.start - 1, 0) : span.start],
-        rich.text[span.end : span.end + 1],
-    )
+    before = rich.text[max(span.start - 1, 0) : span.start]
+    after = rich.text[span.end : span.end + 1]
     return not (before.isalnum() or after.isalnum())
 
 

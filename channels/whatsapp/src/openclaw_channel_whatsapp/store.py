@@ -72,13 +72,10 @@ class WhatsAppStore:
         while True:
             self._saved.clear()
             wait = None
-            for row in await self._database.query(
-                "SELECT * FROM arrived ORDER BY due, seq LIMIT 1"
-            ):
-                if not 0 < (wait := row["due"] - self._clock.now()) <= RESEND_SECONDS + 1:
-                    return StoredEvent(
-                        row["seq"], row["event"], bool(row["is_backlog"]), row["awaits"]
-                    )
+            query = "SELECT * FROM arrived ORDER BY due, seq LIMIT 1"
+            for seq, event, is_backlog, awaits, due in await self._database.query(query):
+                if not 0 < (wait := due - self._clock.now()) <= RESEND_SECONDS + 1:
+                    return StoredEvent(seq, event, bool(is_backlog), awaits)
             if wait is None:
                 await self._saved.wait()
             else:

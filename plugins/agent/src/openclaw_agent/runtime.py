@@ -106,9 +106,7 @@ class Runtime:
         self, caller: Caller, key: str, limit: int, before: int | None = None
     ) -> list[HistoryItem]:
         def is_wanted(stored: MessageEntry) -> bool:
-            return (before is None or stored.seq < before) and for_readers(
-                stored.message
-            ) is not None
+            return (before is None or stored.seq < before) and bool(for_readers(stored.message))
 
         async with self._open(caller, key) as queue:
             conversation = queue.conversation
@@ -260,9 +258,7 @@ class Runtime:
         await self.abort(caller, key)
         async with self._open(caller, key) as queue, queue.accept_lock:
             # A turn may be too near its end to be stopped, and is waited for all the same.
-            await self._finisher.wait_for(
-                [*queue.abort(), *([queue.turn.id] if queue.turn else ())]
-            )
+            await self._finisher.wait_for(queue.abort() + ([queue.turn.id] if queue.turn else []))
             yield queue
 
     def _info(self, session: SessionRecord) -> SessionInfo:

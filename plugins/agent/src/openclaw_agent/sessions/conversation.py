@@ -70,9 +70,8 @@ class Conversation:
 
     async def find_model(self, name: str) -> ModelInfo:
         """Return the model that a person means, or raise if the agent may not use it."""
-        return self.profile.permit(
-            await self._host.services[MODELS].find(name, self.profile.home.id)
-        )
+        model = await self._host.services[MODELS].find(name, self.profile.home.id)
+        return self.profile.permit(model)
 
     async def load(self) -> None:
         if not self._is_loaded:

@@ -13,6 +13,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from openclaw import ClawError, Message, PromptPart, Value
 from openclaw_agent.sessions.oversized import without_middle
 from openclaw_agent.sessions.session import SessionRecord
+from openclaw_agent.sessions.view import without_images
 from openclaw_commons.agent_files import MAX_HEADER_BYTES
 
 log = logging.getLogger(__name__)
@@ -55,6 +56,9 @@ class MessageEntry(Value):
 
     def with_message(self, message: Message) -> Self:
         return self.model_copy(update={"message": message})
+
+    def without_images(self) -> Self:
+        return self.with_message(without_images(self.message))
 
 
 class VerdictEntry(Value):

@@ -16,7 +16,6 @@ from openclaw_agent.sessions.entries import (
     encode_line,
     newest_first,
 )
-from openclaw_agent.sessions.view import without_images
 
 MAX_HISTORY_BYTES = 6 * 1024 * 1024
 
@@ -34,7 +33,7 @@ def read_latest(
             if not (isinstance(entry, MessageEntry) and is_wanted(entry)):
                 continue
             if size > room:
-                entry = entry.with_message(without_images(entry.message))
+                entry = entry.without_images()
                 size = len(encode_line(entry))
             if size > room and found:
                 break

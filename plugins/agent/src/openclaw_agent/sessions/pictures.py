@@ -43,9 +43,8 @@ def excess(live: Sequence[MessageEntry]) -> set[PicturePosition]:
     oldest: set[PicturePosition] = set()
     if count > MAX_PICTURES or size > MAX_BASE64:
         for position in pictures:
-            if position.seq == live[-1].seq or (
-                count <= MAX_PICTURES / 2 and size <= MAX_BASE64 / 2
-            ):
+            is_halved = count <= MAX_PICTURES / 2 and size <= MAX_BASE64 / 2
+            if is_halved or position.seq == live[-1].seq:
                 break
             oldest.add(position)
             count, size = count - 1, size - position.size
@@ -53,11 +52,7 @@ def excess(live: Sequence[MessageEntry]) -> set[PicturePosition]:
 
 
 def without(stored: MessageEntry, unwanted: Container[PicturePosition], note: str) -> MessageEntry:
-    if not (
-        indexes := [
-            position.block for position in picture_positions([stored]) if position in unwanted
-        ]
-    ):
+    if not (indexes := [each.block for each in picture_positions([stored]) if each in unwanted]):
         return stored
     blocks = enumerate(stored.message.content)
     content = tuple(Text(text=note) if index in indexes else block for index, block in blocks)

@@ -29,7 +29,7 @@ from openclaw_agent.sessions.entries import (
 )
 from openclaw_agent.sessions.oversized import abridge_if_oversized
 from openclaw_agent.sessions.refusals import without_refused
-from openclaw_agent.sessions.view import ModelView, has_images, user_message, without_images
+from openclaw_agent.sessions.view import ModelView, has_images, user_message
 from openclaw_commons.database import StorageError
 from openclaw_commons.private import make_folder
 
@@ -88,9 +88,7 @@ class Transcript:
     def add(self, entry: Entry) -> None:
         """Take effect now, and reach the disk with the next `flush`."""
         entry = entry.model_copy(update={"seq": self.next_seq})
-        self._unwritten.append(
-            encode_line(entry)
-        )  # What cannot be stored fails here, and only once.
+        self._unwritten.append(encode_line(entry))  # What cannot be stored fails here, only once.
         self._apply(entry)
 
     async def flush(self) -> None:
@@ -142,15 +140,11 @@ class Transcript:
                 kept = (stored for stored in self.live if stored.seq >= entry.first_kept)
                 self._rebuild([*entry.pinned, *kept])
             case ImagesDroppedEntry():
-                self._rebuild(
-                    [stored.with_message(without_images(stored.message)) for stored in self.live]
-                )
+                self._rebuild([stored.without_images() for stored in self.live])
 
     def _make_room(self) -> None:
         if oldest := pictures.excess([stored for stored in self.live if stored.is_fit]):
-            self._rebuild(
-                [pictures.without(stored, oldest, pictures.TOO_OLD) for stored in self.live]
-            )
+            self._rebuild([pictures.without(each, oldest, pictures.TOO_OLD) for each in self.live])
 
     def _rebuild(self, live: list[MessageEntry]) -> None:
         self.live, self.view = live, ModelView()
@@ -183,7 +177,7 @@ def strip_pictures(path: Path) -> int:
     """
 
     def stripped(stored: MessageEntry) -> MessageEntry:
-        return stored.with_message(without_images(stored.message)) if stored.is_fit else stored
+        return stored.without_images() if stored.is_fit else stored
 
     def rewritten(line: bytes) -> bytes:
         match parse_line(line, path) if b'"isFit":true' in line else None:

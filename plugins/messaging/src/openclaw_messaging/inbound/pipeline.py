@@ -135,16 +135,12 @@ class InboundPipeline:
     async def _submit(
         self, account: ChannelAccount, message: ChannelMessage, key: str, admission: Admission
     ) -> None:
-        store, chat, room = (
-            self._stores.inbound,
-            account.chat_of(message),
-            room_key(account, message),
-        )
+        store = self._stores.inbound
+        chat, room = account.chat_of(message), room_key(account, message)
         files = await fetch_files(self._host, account, message.files)
         if files.errors:
-            await self._outbox.put(
-                f"files:{key}", chat, OutboxMessage(text="\n".join(files.errors))
-            )
+            notice = OutboxMessage(text="\n".join(files.errors))
+            await self._outbox.put(f"files:{key}", chat, notice)
         is_command = self._is_command(message)
         quoted_files = () if is_command else message.quoted_files
         quoted = await fetch_files(self._host, account, quoted_files, after=files)

@@ -83,10 +83,8 @@ class ReplyDispatcher:
         if has_reply_guards(self._host):
             text = _reply_text(await self._store.state(run.id, to), run, outcome, notes)
             if text.strip() or files:
-                names, redacted = (
-                    tuple(each.name for each in files),
-                    self._host.secrets.redact(text),
-                )
+                names = tuple(each.name for each in files)
+                redacted = self._host.secrets.redact(text)
                 message = Outbound(
                     text=redacted, files=names, to=to, session_key=run.session_key, run_id=run.id
                 )
