@@ -5,12 +5,14 @@ input still goes through the product's own code, and errors are never remembered
 """
 
 import os
+import re
 import sys
 from copy import deepcopy
 from functools import cache, lru_cache
+from importlib.metadata import EntryPoint
 from weakref import WeakKeyDictionary
 
-from openclaw import Tool, discovery
+from openclaw import Tool, discovery, plugins
 from openclaw.config.document import ConfigDocument
 from openclaw_skill_loader import library
 
@@ -18,6 +20,7 @@ from openclaw_skill_loader import library
 def install():
     discovery.entry_points = _per_installed_packages(discovery.entry_points)
     discovery._name_and_version = cache(discovery._name_and_version)
+    plugins.run_blocking = _once_for_our_plugins(plugins.run_blocking)
     ConfigDocument._compose = _per_text(ConfigDocument._compose)
     library.parse = lru_cache(64)(library.parse)
     for attribute in (Tool._arguments, Tool.parameters):
@@ -34,6 +37,22 @@ def _per_installed_packages(entry_points):
         if key not in found:
             found[key] = entry_points(group=group)
         return found[key]
+
+    return cached
+
+
+def _once_for_our_plugins(run_blocking):
+    """Each import, `register_config` and `register_commands` takes a thread, for its deadline."""
+    results = {}
+
+    def cached(name, function, seconds):
+        entry = getattr(function, "__self__", None)
+        module = entry.module if isinstance(entry, EntryPoint) else function.__module__
+        if not re.match("openclaw_(?!local_|testkit)", module):
+            return run_blocking(name, function, seconds)
+        if function not in results:
+            results[function] = run_blocking(name, function, seconds)
+        return results[function]
 
     return cached
 
