@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 import pytest
 from pydantic import Field, ValidationError
 
-from openclaw import Host, Settings
+from openclaw import Config, Host, Settings
 from openclaw_commons.per_agent import PerAgent, user_zone
 
 
@@ -35,9 +35,10 @@ def test_a_list_is_replaced_and_a_section_is_merged():
     assert options_of(tags=[], retry={"times": 1}) == Options(tags=(), retry=Retry(pause=9))
 
 
-def test_null_inherits_at_the_top_and_is_a_value_within_a_section():
-    options = options_of(tags=None, retry={"pause": None})
-    assert options == Options(tags=("a",), retry=Retry(times=5, pause=None))
+def test_a_null_in_the_file_inherits(claw):
+    listed = [{"id": "work", "tags": None, "retry": {"pause": None}}]
+    claw.configure({"agents": {"defaults": DEFAULTS, "list": listed}})
+    assert Config.read(Agents, env=claw.env).get(Agents).of("work") == Options(**DEFAULTS)
 
 
 @pytest.mark.parametrize("entry", [{}, {"id": "a/b"}, {"id": "a", "tags": 1}])

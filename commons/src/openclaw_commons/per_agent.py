@@ -36,7 +36,7 @@ class PerAgent(Settings, Generic[D, E]):
     def of(self, agent_id: str | None) -> D:
         """Return the defaults, with the keys that this agent sets laid over them."""
         entry = self.entries.get(agent_id or "")
-        return overlay(self.defaults, entry, keep_if_null=True) if entry else self.defaults
+        return overlay(self.defaults, entry) if entry else self.defaults
 
 
 @cache
@@ -50,15 +50,13 @@ def _section(defaults: type[Settings], entry: type[Settings]) -> type[Settings]:
     )
 
 
-def overlay(base: D, changes: Settings, *, keep_if_null: bool = False) -> D:
+def overlay(base: D, changes: Settings) -> D:
     """Return `base` with each key that `changes` sets. Sections within are merged key by key."""
     update = {}
     for name in changes.model_fields_set & type(base).model_fields.keys():
         old, new = getattr(base, name), getattr(changes, name)
-        if isinstance(old, Settings) and isinstance(new, Settings):
-            update[name] = overlay(old, new)
-        elif new is not None or not keep_if_null:
-            update[name] = new
+        is_section = isinstance(old, Settings) and isinstance(new, Settings)
+        update[name] = overlay(old, new) if is_section else new
     return base.model_copy(update=update)
 
 

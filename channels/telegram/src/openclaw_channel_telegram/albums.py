@@ -28,7 +28,8 @@ def album_of(update: RawUpdate) -> tuple[int | None, str] | None:
 class AlbumBuffer:
     """Keeps an album's parts on disk until no more come, then delivers them together.
 
-    A webhook is sent the next part only after it has answered for this one.
+    A webhook is sent the next part only after it has answered for this one. Its other updates
+    pass straight through.
     """
 
     def __init__(self, link: ChannelLink, deliver: Deliver) -> None:

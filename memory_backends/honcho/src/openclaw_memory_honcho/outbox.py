@@ -16,7 +16,7 @@ from openclaw_memory_honcho.client import (
     HonchoRequestError,
     open_chat,
 )
-from openclaw_memory_honcho.store import HonchoStore, QueuedMessage
+from openclaw_memory_honcho.store import HonchoStore, UnsentMessage
 from openclaw_memory_honcho.upgrading import leave_shared_workspace
 
 with lazy_imports():
@@ -35,7 +35,7 @@ class HonchoOutbox:
         self._clock, self._store, self._client = clock, store, client
         self._woken = asyncio.Event()
 
-    async def add(self, key: str, turn: Sequence[QueuedMessage]) -> None:
+    async def add(self, key: str, turn: Sequence[UnsentMessage]) -> None:
         if dropped := await self._store.enqueue(key, turn, MAX_WAITING):
             log.warning("over %d messages wait for Honcho; %d old ones go", MAX_WAITING, dropped)
         self._woken.set()
@@ -81,7 +81,7 @@ class HonchoOutbox:
         await self._store.dequeue(batch)
         return True
 
-    async def _deliver(self, batch: Sequence[QueuedMessage]) -> None:
+    async def _deliver(self, batch: Sequence[UnsentMessage]) -> None:
         first = batch[0]
         peers = {each.speaker: False for each in batch} | {first.user: True}
         async with self._client.use() as sdk:

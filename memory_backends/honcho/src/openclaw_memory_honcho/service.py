@@ -23,7 +23,7 @@ from openclaw_memory_honcho.client import (
     safe_id,
 )
 from openclaw_memory_honcho.outbox import HonchoOutbox
-from openclaw_memory_honcho.store import HonchoStore, QueuedMessage, open_store
+from openclaw_memory_honcho.store import HonchoStore, UnsentMessage, open_store
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,7 @@ class HonchoService:
                 name = safe_id(f"{run.id}-{number}-{start}")
                 piece = text[start : start + MAX_MESSAGE_CHARS]
                 queued.append(
-                    QueuedMessage(name, session, user, run.agent_id, speaker, piece, moment)
+                    UnsentMessage(name, session, user, run.agent_id, speaker, piece, moment)
                 )
         if queued:
             await self.outbox.add(run.session_key, queued)

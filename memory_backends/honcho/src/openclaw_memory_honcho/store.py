@@ -46,7 +46,7 @@ MIGRATIONS = [
 _AMONG = "IN (SELECT value FROM json_each(?))"
 
 
-class QueuedMessage(NamedTuple):
+class UnsentMessage(NamedTuple):
     """A message of a conversation that is yet to be sent. Its fields are the outbox's columns."""
 
     id: str
@@ -59,7 +59,7 @@ class QueuedMessage(NamedTuple):
     was_tried: bool = False
 
 
-_COLUMNS = ", ".join(QueuedMessage._fields)
+_COLUMNS = ", ".join(UnsentMessage._fields)
 
 
 class HonchoStore:
@@ -125,7 +125,7 @@ class HonchoStore:
 
     # Conversations
 
-    async def enqueue(self, key: str, messages: Sequence[QueuedMessage], limit: int) -> int:
+    async def enqueue(self, key: str, messages: Sequence[UnsentMessage], limit: int) -> int:
         """Queue messages of one session, and return how many old ones made way for them."""
 
         def work(db: sqlite3.Connection) -> int:
@@ -140,7 +140,7 @@ class HonchoStore:
 
         return await self._database.write(work)
 
-    async def next_batch(self, limit: int) -> list[QueuedMessage]:
+    async def next_batch(self, limit: int) -> list[UnsentMessage]:
         """Return the oldest message, and the next with the same session, user and `was_tried`."""
         rows = await self._database.query(
             f"SELECT {_COLUMNS} FROM outbox WHERE (session, user, was_tried) ="
@@ -148,13 +148,13 @@ class HonchoStore:
             " ORDER BY position LIMIT ?",
             limit,
         )
-        return [QueuedMessage(*row) for row in rows]
+        return [UnsentMessage(*row) for row in rows]
 
-    async def mark_tried(self, batch: Iterable[QueuedMessage]) -> None:
+    async def mark_tried(self, batch: Iterable[UnsentMessage]) -> None:
         sql = f"UPDATE outbox SET was_tried = 1 WHERE id {_AMONG}"
         await self._database.execute(sql, json.dumps([each.id for each in batch]))
 
-    async def dequeue(self, batch: Iterable[QueuedMessage]) -> None:
+    async def dequeue(self, batch: Iterable[UnsentMessage]) -> None:
         sql = f"DELETE FROM outbox WHERE id {_AMONG}"
         await self._database.execute(sql, json.dumps([each.id for each in batch]))
 

@@ -26,7 +26,7 @@ from openclaw import (
 )
 from openclaw_agent.context import workspace
 from openclaw_agent.profiles import AgentProfiles, agent_of
-from openclaw_agent.queueing.backlog import InboxMessage
+from openclaw_agent.queueing.backlog import QueuedMessage
 from openclaw_agent.queueing.finisher import RunFinisher
 from openclaw_agent.queueing.session_queue import SessionQueue, SessionQueues
 from openclaw_agent.queueing.slots import RunSlots
@@ -48,7 +48,7 @@ REMEMBER_IDS_MS = 7 * 86_400_000
 SWEEP_SECONDS = 3600
 
 
-class Runtime:
+class AgentConversations:
     """Accepts messages into the durable inbox, and reads and changes sessions for their callers."""
 
     def __init__(
@@ -164,7 +164,7 @@ class Runtime:
             assert message.session_key
             with self.queues.hold(message.session_key) as queue:
                 await queue.conversation.load()
-                queued = InboxMessage.of(message, accepted_at, self._commands_for(message.caller))
+                queued = QueuedMessage.of(message, accepted_at, self._commands_for(message.caller))
                 queue.enqueue(queued, is_recovered=True)
 
     async def apply_config(self) -> None:
@@ -191,7 +191,7 @@ class Runtime:
 
     async def _accept(self, queue: SessionQueue, message: Inbound) -> Receipt:
         conversation, caller, now = queue.conversation, message.caller, self._host.clock.now_ms()
-        queued = InboxMessage.of(message, now, self._commands_for(caller))
+        queued = QueuedMessage.of(message, now, self._commands_for(caller))
         self._check_room(queue, queued)
         session, created = conversation.record, None
         if session is None or not session.is_claimed:
@@ -218,7 +218,7 @@ class Runtime:
         enqueue()
         return receipt
 
-    def _check_room(self, queue: SessionQueue, queued: InboxMessage) -> None:
+    def _check_room(self, queue: SessionQueue, queued: QueuedMessage) -> None:
         unfinished = self._finisher.unfinished
         is_full = len(unfinished) >= MAX_UNFINISHED
         is_full = is_full or len(queue.backlog.items) >= MAX_WAITING_IN_SESSION
@@ -268,9 +268,9 @@ class Runtime:
         return queue.conversation.record.info(queue.turn.id if queue.turn else None)
 
 
-def runtime_of(host: Host) -> Runtime:
+def runtime_of(host: Host) -> AgentConversations:
     runtime = host.services[CONVERSATIONS]
-    assert isinstance(runtime, Runtime)
+    assert isinstance(runtime, AgentConversations)
     return runtime
 
 

@@ -13,7 +13,7 @@ from openclaw_agent.queueing.finisher import RunFinisher
 from openclaw_agent.queueing.session_queue import SessionQueues
 from openclaw_agent.queueing.slots import RunSlots
 from openclaw_agent.replies.reasoning import ImplicitReasoningModels
-from openclaw_agent.runtime import Runtime
+from openclaw_agent.runtime import AgentConversations
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.rebuilding import rebuild_if_new
 from openclaw_agent.sessions.store import open_store
@@ -32,7 +32,7 @@ async def _open_agent(host: Host) -> AsyncIterator[Conversations]:
         new_conversation = partial(Conversation, host, store, writer, profiles)
         new_turn = partial(Turn, host, store, slots, PictureFitter(host), ImplicitReasoningModels())
         queues = SessionQueues(host, finisher, new_conversation, new_turn)
-        runtime = Runtime(host, store, profiles, slots, finisher, queues)
+        runtime = AgentConversations(host, store, profiles, slots, finisher, queues)
         runtime.on_outcome(partial(report_to_parent, host, queues))
         await runtime.apply_config()
         await runtime.recover()

@@ -34,7 +34,7 @@ SEND_GRACE_SECONDS = 3.0
 
 
 class AccountConnection:
-    """Runs an account's transport, and replaces one that fails. It is their `ChannelLink`."""
+    """Runs an account's transport, serves as its `ChannelLink`, and replaces it if it fails."""
 
     def __init__(
         self, host: Host, account: ChannelAccount, receive: Receiver, on_change: Callable[[], None]

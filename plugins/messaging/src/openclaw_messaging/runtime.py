@@ -19,7 +19,7 @@ SWEEP_SECONDS = 3600
 
 
 class MessagingRuntime:
-    """The running components, for the service, the gateway methods and the tool to call."""
+    """Builds, connects, starts and stops messaging's parts."""
 
     def __init__(self, host: Host) -> None:
         self._host = host

@@ -19,7 +19,7 @@ class GuardedReply(NamedTuple):
     files: tuple[str, ...] = ()
     refusal: str | None = None
     is_final: bool = True
-    """False for a block while the host starts or stops: the guard's plugin may just be down."""
+    """False if a guard refused while the host starts or stops: its plugin may just be down."""
 
 
 def has_reply_guards(host: Host) -> bool:

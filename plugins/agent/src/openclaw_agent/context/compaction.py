@@ -100,7 +100,7 @@ class Compactor:
                 timestamp=self.host.clock.now_ms(),
             )
         )
-        await self.requests.load_snapshot()
+        await self.requests.prepare_prompt_and_tools()
         await transcript.flush()
         return True
 

@@ -32,7 +32,7 @@ class RequestBuilder:
     _rewritten_system: str | None = None
     _offered: Sequence[Tool] = ()
 
-    async def load_snapshot(self) -> None:
+    async def prepare_prompt_and_tools(self) -> None:
         """Settle the system prompt and the gate's tools. A session with no snapshot gets one."""
         host, run, transcript = self.host, self.run, self.transcript
         if transcript.snapshot is None:

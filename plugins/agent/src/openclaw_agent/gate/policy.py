@@ -1,4 +1,4 @@
-"""Who may do what. The prompt, the gate and the commands all ask here."""
+"""Which tools and commands a caller may use. The gate is given its tools from here."""
 
 from __future__ import annotations
 

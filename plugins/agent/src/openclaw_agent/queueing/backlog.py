@@ -26,7 +26,7 @@ _COMMAND = re.compile(r"\s*/([a-z][\w-]*)(?:@\w+)?(?::\s*|\s+|$)", re.IGNORECASE
 
 
 @dataclass(eq=False)
-class InboxMessage:
+class QueuedMessage:
     """An accepted message that has not ended. Its `session_key` is the full one."""
 
     message: Inbound
@@ -40,7 +40,7 @@ class InboxMessage:
     @classmethod
     def of(
         cls, message: Inbound, accepted_at: int, commands: Mapping[str, SlashCommand]
-    ) -> InboxMessage:
+    ) -> QueuedMessage:
         """Look for a slash command. A slash that names none, as in a path, is ordinary text."""
         found = None if message.from_system else _COMMAND.match(message.text)
         if found and (command := commands.get(found[1].lower())):
@@ -55,7 +55,7 @@ class InboxMessage:
     def is_chat(self) -> bool:
         return self.command is None and not self.message.from_system
 
-    def may_join(self, other: InboxMessage) -> bool:
+    def may_join(self, other: QueuedMessage) -> bool:
         """One run has one set of rights, one budget, one model and one place for its reply."""
         return self.is_chat and other.is_chat and self._run_settings == other._run_settings
 
@@ -66,7 +66,7 @@ class InboxMessage:
         return *rights, message.reply_to, message.model, message.thinking
 
 
-async def run_command(host: Host, run: Run, queued: InboxMessage) -> str | Forward | ToolCall:
+async def run_command(host: Host, run: Run, queued: QueuedMessage) -> str | Forward | ToolCall:
     """Run a message's slash command, if its sender may."""
     command = queued.command
     assert command
@@ -82,12 +82,12 @@ async def run_command(host: Host, run: Run, queued: InboxMessage) -> str | Forwa
 
 
 class Backlog:
-    """One session's waiting messages. People's leave in order, so none overtakes another."""
+    """A session's waiting messages, oldest first, and which share a turn, steer or are dropped."""
 
     def __init__(self) -> None:
-        self.items: list[InboxMessage] = []
+        self.items: list[QueuedMessage] = []
 
-    def add(self, queued: InboxMessage, rules: QueueRules) -> InboxMessage | None:
+    def add(self, queued: QueuedMessage, rules: QueueRules) -> QueuedMessage | None:
         """Queue a message that found the session busy, and return any that it pushes out."""
         self.items.append(queued)
         if not queued.is_chat:
@@ -103,16 +103,16 @@ class Backlog:
         self.items.remove(dropped)
         return dropped
 
-    def next_turn(self) -> list[InboxMessage]:
+    def next_turn(self) -> list[QueuedMessage]:
         first = self.items.pop(0)
 
-        def belongs(other: InboxMessage) -> bool:
+        def belongs(other: QueuedMessage) -> bool:
             together = first.mode == other.mode == "collect"
             return (together or (first.is_abridged and other.is_abridged)) and other.may_join(first)
 
         return [first, *self.remove({each.message.id for each in takewhile(belongs, self.items)})]
 
-    def steering(self, running: InboxMessage) -> list[InboxMessage]:
+    def steering(self, running: QueuedMessage) -> list[QueuedMessage]:
         """Take the messages that join a running turn. System events wait, but block none."""
         from_people = (each for each in self.items if not each.message.from_system)
         joining = takewhile(
@@ -120,7 +120,7 @@ class Backlog:
         )
         return self.remove({each.message.id for each in joining})
 
-    def remove(self, ids: Collection[str | None]) -> list[InboxMessage]:
+    def remove(self, ids: Collection[str | None]) -> list[QueuedMessage]:
         removed = [each for each in self.items if each.message.id in ids]
         self.items = [each for each in self.items if each.message.id not in ids]
         return removed

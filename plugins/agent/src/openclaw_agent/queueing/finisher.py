@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from openclaw import RUN_EVENTS, Host, MessageEnded, Outbound, Outcome, Run, RunEnded, TextDelta
-from openclaw_agent.queueing.backlog import InboxMessage
+from openclaw_agent.queueing.backlog import QueuedMessage
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.turn.outcome import new_outcome
@@ -24,7 +24,7 @@ OutcomeHandler = Callable[[Run, Outcome], Awaitable[Outcome | None]]
 
 
 class RunFinisher:
-    """Gives each outcome to `on_outcome`, the inbox, `RUN_EVENTS` and waiters, in that order."""
+    """Ends a run: calls the `on_outcome` handlers, guards its reply, stores and announces it."""
 
     def __init__(self, host: Host, store: AgentStore) -> None:
         self.outcome_handlers: list[OutcomeHandler] = []
@@ -52,7 +52,7 @@ class RunFinisher:
                     await ending
 
     async def finish_without_turn(
-        self, conversation: Conversation, queued: InboxMessage, **fields: Any
+        self, conversation: Conversation, queued: QueuedMessage, **fields: Any
     ) -> None:
         events, now = self._publisher(conversation, queued), self._host.clock.now_ms()
         await self.finish(conversation, events, new_outcome(events.run, now, now, **fields))
@@ -62,7 +62,7 @@ class RunFinisher:
         conversation: Conversation,
         events: RunEventPublisher,
         outcome: Outcome,
-        merged: Sequence[InboxMessage] = (),
+        merged: Sequence[QueuedMessage] = (),
     ) -> None:
         run = events.run
         written, judged = outcome, None
@@ -129,7 +129,7 @@ class RunFinisher:
             return outcome.replace(texts=())
         return outcome if reply.text == outcome.text else outcome.replace(texts=(reply.text,))
 
-    def _publisher(self, conversation: Conversation, queued: InboxMessage) -> RunEventPublisher:
+    def _publisher(self, conversation: Conversation, queued: QueuedMessage) -> RunEventPublisher:
         return RunEventPublisher(self._host, RUN_EVENTS, conversation.run_for(queued.message))
 
     def _announce(self, events: RunEventPublisher, outcome: Outcome) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from openclaw import ClawError, Host, describe_error
 from openclaw_agent.gate.policy import explain_failure
-from openclaw_agent.queueing.backlog import Backlog, InboxMessage, run_command
+from openclaw_agent.queueing.backlog import Backlog, QueuedMessage, run_command
 from openclaw_agent.queueing.finisher import RunFinisher
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.settings import AgentSettings, QueueRules
@@ -54,7 +54,7 @@ class SessionQueue:
     def is_busy(self) -> bool:
         return self.turn is not None or bool(self.backlog.items)
 
-    def enqueue(self, queued: InboxMessage, *, is_recovered: bool = False) -> None:
+    def enqueue(self, queued: QueuedMessage, *, is_recovered: bool = False) -> None:
         """Take a message that is on disk. None of its run's events precede this call's return."""
         message = queued.message
         self._finisher.unfinished[message.id] = queued.size
@@ -131,7 +131,7 @@ class SessionQueue:
         quiet_ms = self._host.clock.now_ms() - last.accepted_at
         return (wanted_ms - quiet_ms) / 1000 if 0 <= quiet_ms < wanted_ms else 0
 
-    def _end_without_turn(self, queued: InboxMessage, **result: Any) -> None:
+    def _end_without_turn(self, queued: QueuedMessage, **result: Any) -> None:
         """End a message at once: with these fields of an outcome, or else by its command."""
 
         async def end() -> None:
@@ -144,7 +144,7 @@ class SessionQueue:
         self.side_tasks.add(task)
         task.add_done_callback(self.side_tasks.discard)
 
-    async def _run_immediate(self, queued: InboxMessage) -> dict[str, Any]:
+    async def _run_immediate(self, queued: QueuedMessage) -> dict[str, Any]:
         host, message = self._host, queued.message
         try:
             answer = await run_command(host, self.conversation.run_for(message), queued)

@@ -25,7 +25,10 @@ class _Pool:
 
 
 class RunSlots:
-    """Limits how many runs work at once: first come, first served, and sub-agents apart."""
+    """Limits how many runs work at once: first come, first served, and sub-agents apart.
+
+    A run gives up its slot while it waits for an approval or a slow tool.
+    """
 
     def __init__(self, host: Host) -> None:
         self._host, self._agents, self._subagents = host, _Pool(), _Pool()

@@ -25,7 +25,7 @@ from openclaw import (
 ModelStream = AsyncGenerator[TextDelta | ThinkingDelta | DraftDropped | AssistantMessage]
 
 
-class Tools(Protocol):
+class ToolRunner(Protocol):
     def is_read_only(self, call: ToolCall) -> bool: ...
 
     async def run(self, call: ToolCall) -> ToolResult:
@@ -35,7 +35,7 @@ class Tools(Protocol):
 async def run_loop(
     *,
     model: Callable[[], ModelStream],
-    tools: Tools,
+    tools: ToolRunner,
     record: Callable[[Sequence[Message]], Awaitable[None]],
     steer: Callable[[], Awaitable[None]],
     emit: Callable[[RunStep], None],
@@ -70,7 +70,7 @@ async def run_loop(
         await steer()
 
 
-def _batches(calls: Sequence[ToolCall], tools: Tools) -> Iterator[Sequence[ToolCall]]:
+def _batches(calls: Sequence[ToolCall], tools: ToolRunner) -> Iterator[Sequence[ToolCall]]:
     """Neighbouring read-only calls run side by side. Any other call runs alone, in its place."""
     for is_read_only, neighbours in groupby(calls, tools.is_read_only):
         if is_read_only:

@@ -11,7 +11,7 @@ from openclaw import AssistantMessage, ClawError, Host, Image, Message, Text, Us
 from openclaw_agent.gate.policy import explain_failure
 from openclaw_agent.pictures.fitting import PictureFitter
 from openclaw_agent.profiles import AgentProfile
-from openclaw_agent.queueing.backlog import InboxMessage
+from openclaw_agent.queueing.backlog import QueuedMessage
 from openclaw_agent.sessions.entries import MessageEntry, RefusalEntry, RevisionEntry
 from openclaw_agent.sessions.refusals import first_refused
 from openclaw_agent.sessions.transcript import Transcript
@@ -65,7 +65,7 @@ class RunRecorder:
         content, now = (Text(text=text),) if text else (), self.host.clock.now_ms()
         await self.write([AssistantMessage(content=content, timestamp=now, **fields)])
 
-    async def add_inbound(self, arrived: Sequence[InboxMessage], context: str = "") -> None:
+    async def add_inbound(self, arrived: Sequence[QueuedMessage], context: str = "") -> None:
         """Add those not yet stored. They need no sync, since the inbox still holds them."""
         for queued in arrived:
             if queued.message.id not in self.state.stored_ids:
@@ -105,7 +105,7 @@ class RunRecorder:
         await self.write_reply("", stop_reason="error", error_message=explanation)
         return await self.transcript.reload()
 
-    async def _add_user_message(self, queued: InboxMessage, context: str) -> None:
+    async def _add_user_message(self, queued: QueuedMessage, context: str) -> None:
         message, state = queued.message, self.state
         text = abridge(message.text, ABRIDGED_CHARS) if queued.is_abridged else message.text
         blocks: list[Text | Image] = [Text(text=text)] if text.strip() else []

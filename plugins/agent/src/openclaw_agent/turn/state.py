@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from openclaw import AssistantMessage, Message, Run, ToolResult, Usage
-from openclaw_agent.queueing.backlog import InboxMessage
+from openclaw_agent.queueing.backlog import QueuedMessage
 from openclaw_agent.replies.shaping import DisplayOptions
 from openclaw_router.api import RunEventPublisher
 
@@ -15,7 +15,7 @@ from openclaw_router.api import RunEventPublisher
 class RunState:
     """All that a run has gathered so far. Collaborators add to it, and it becomes an outcome."""
 
-    inbound: list[InboxMessage]
+    inbound: list[QueuedMessage]
     """The first gives the run its id. The others were collected or steered into it."""
     events: RunEventPublisher
     started_at: int

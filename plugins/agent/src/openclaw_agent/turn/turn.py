@@ -27,7 +27,7 @@ from openclaw_agent.gate.calls import new_call_id
 from openclaw_agent.gate.gate import ToolGate
 from openclaw_agent.gate.policy import answers_an_agent
 from openclaw_agent.pictures.fitting import PictureFitter
-from openclaw_agent.queueing.backlog import Backlog, InboxMessage, run_command
+from openclaw_agent.queueing.backlog import Backlog, QueuedMessage, run_command
 from openclaw_agent.queueing.slots import RunSlots
 from openclaw_agent.replies.reasoning import ImplicitReasoningModels
 from openclaw_agent.replies.shaping import DisplayOptions, StreamShaper, named_files
@@ -66,7 +66,7 @@ class Turn:
         self._host, self._store, self._slots, self._pictures = host, store, slots, pictures
         self._reasoning, self._conversation, self._backlog = reasoning, conversation, backlog
         self._recorder: RunRecorder | None = None
-        """Set once the messages are to be part of the conversation, as a command's are not."""
+        """None for a slash command that answers by itself, which stays out of the transcript."""
         self._responder: Responder | None = None
         self._task: asyncio.Task[str | None] | None = None
 
@@ -117,7 +117,7 @@ class Turn:
         shaper = StreamShaper(state.events, state.display, may_lack_opener, has_reply_guards(host))
         self._responder = Responder(state, recorder, models, gate, requests, compactor, shaper)
         state.usage = Usage()
-        await requests.load_snapshot()
+        await requests.prepare_prompt_and_tools()
         return self._responder
 
     async def _work_within_deadline(self) -> str | None:
@@ -143,7 +143,7 @@ class Turn:
                 return action
             if isinstance(action, Forward):
                 forwarded = first.message.replace(text=action.text)
-                state.inbound[0] = InboxMessage(forwarded, first.accepted_at)
+                state.inbound[0] = QueuedMessage(forwarded, first.accepted_at)
         self._recorder = recorder = await self._new_recorder()
         await self._apply_read_hooks(state.inbound)
         if not answers_an_agent(self._rebind()):
@@ -202,7 +202,7 @@ class Turn:
         await self._apply_read_hooks(arrived)
         await recorder.add_inbound(arrived)
 
-    async def _apply_read_hooks(self, arrived: list[InboxMessage]) -> None:
+    async def _apply_read_hooks(self, arrived: list[QueuedMessage]) -> None:
         for queued in (each for each in arrived if each.message.id not in self.state.stored_ids):
             read = await self._host.hooks.chain(
                 "before_message_read", Inbound, message=queued.message, run=self.state.run

@@ -11,7 +11,7 @@ from openclaw_messaging.supervisor import ConnectionSupervisor
 
 
 class SenderDirectory:
-    """Remembers admitted senders, to find owners' chats and to check a sender's rights later."""
+    """Admits senders by their stored pairing, and remembers their chats and rights."""
 
     def __init__(self, host: Host, store: SenderStore, supervisor: ConnectionSupervisor) -> None:
         self._host, self._store, self._supervisor = host, store, supervisor

@@ -20,7 +20,7 @@ STOP_GRACE_SECONDS = 3
 
 
 class ChannelOutbox:
-    """Queues messages, and runs a worker for each chat, which delivers them in order."""
+    """Delivers the waiting messages of all channels, in order, with a worker for each chat."""
 
     def __init__(self, host: Host, store: OutboxStore, supervisor: ConnectionSupervisor) -> None:
         self._host, self._store, self._supervisor = host, store, supervisor
@@ -71,7 +71,7 @@ class ChannelOutbox:
         self._store.cancel(key_prefix)
 
     def wake(self, to: Address) -> None:
-        """Have a chat's worker look again. It finds all that is queued before the next `await`."""
+        """Have a chat's worker look again. It also finds a write begun before the next `await`."""
         self._unchecked.add(chat := chat_key(to))
         if chat not in self._workers and not self._stopping.is_set():
             self._workers[chat] = self._host.tasks.spawn("outbox", self._work(chat))

@@ -14,7 +14,10 @@ MARK_SEEN = "INSERT OR IGNORE INTO seen VALUES (?,?)"
 
 
 class InboundStore(MessagingStore):
-    """The keys of handled messages, groups' recent history, and unfinished pastes."""
+    """Groups' recent history, unfinished pastes, and the keys of messages that must not repeat.
+
+    A plain text message needs no key here, since the agent's inbox refuses its repeat.
+    """
 
     async def is_seen(self, key: str) -> bool:
         return bool(await self._database.query("SELECT 1 FROM seen WHERE id = ?", key))

@@ -27,7 +27,7 @@ class ReplyState(NamedTuple):
 
 
 class ReplyStore(MessagingStore):
-    """Each unfinished run's question, preview and streamed text."""
+    """Keeps what a chat has seen of an unfinished run, and writes its reply to the outbox."""
 
     async def unfinished_runs(self) -> set[str]:
         query = "SELECT run_id FROM shown UNION SELECT run_id FROM drafts"
