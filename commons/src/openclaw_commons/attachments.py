@@ -1,7 +1,5 @@
 """Where the files that a conversation receives are kept: `attachments/` in its workspace."""
 
-from __future__ import annotations
-
 from hashlib import sha256
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Batch blocking work on one thread, since each trip to a thread costs the event loop time."""
 
-from __future__ import annotations
-
 import asyncio
 import queue
 import threading

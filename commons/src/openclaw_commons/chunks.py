@@ -1,7 +1,5 @@
 """Cutting a text into chunks that cite their lines."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from openclaw import MemoryChunk

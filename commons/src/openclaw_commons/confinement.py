@@ -1,7 +1,5 @@
 """Which paths a file tool may touch. Each is judged after every link in it is followed."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from openclaw import ToolContext, ToolError

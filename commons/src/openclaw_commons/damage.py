@@ -3,8 +3,6 @@
 The file is in use when the damage shows, so it is marked then, and deleted when next opened.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

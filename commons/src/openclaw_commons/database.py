@@ -1,7 +1,5 @@
 """SQLite off the event loop, with versioned schemas and one sync for many writers."""
 
-from __future__ import annotations
-
 import asyncio
 import shutil
 import sqlite3

@@ -1,7 +1,5 @@
 """Fetch a URL that a model or a stranger gave, through the address guard at every redirect."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 

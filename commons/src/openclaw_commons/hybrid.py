@@ -1,7 +1,5 @@
 """What memory backends that hold vectors share: embedding in the background, and ranking."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import TypeVar

@@ -1,7 +1,5 @@
 """Emphasis in Chinese, Japanese and Korean, for markdown-it-py."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from unicodedata import east_asian_width

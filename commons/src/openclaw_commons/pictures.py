@@ -1,7 +1,5 @@
 """Telling a picture from other data. The agent converts whatever `Image` a tool returns."""
 
-from __future__ import annotations
-
 import base64
 import re
 

@@ -1,7 +1,5 @@
 """Folders that only their owner can enter."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 

@@ -3,8 +3,6 @@
 `run_process` collects a program's output. `start_process`, which it is built on, streams it.
 """
 
-from __future__ import annotations
-
 import asyncio
 import os
 import signal

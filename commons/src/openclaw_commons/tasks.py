@@ -1,7 +1,5 @@
 """Tasks that end with the block that started them. Longer ones belong to `host.tasks`."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager

@@ -4,8 +4,6 @@ Index `tokens(text)` and look for `query_terms(query)`. Neither stems. A token h
 quote or ASCII punctuation, so an engine that splits at spaces keeps it whole.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Fitting text into a budget."""
 
-from __future__ import annotations
-
 from openclaw import ClawError
 
 MAX_MESSAGE_CHARS = 2_000_000

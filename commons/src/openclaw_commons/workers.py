@@ -1,7 +1,5 @@
 """Heavy work on a stranger's bytes, in a process that can be killed and gives its memory back."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Callable, Mapping

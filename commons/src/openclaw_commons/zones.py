@@ -1,7 +1,5 @@
 """Time zones, as people name them."""
 
-from __future__ import annotations
-
 from typing import Annotated
 from zoneinfo import ZoneInfo
 

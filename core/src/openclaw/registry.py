@@ -1,7 +1,5 @@
 """What plugins have handed over through the register hooks."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Iterable
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """Where a preset's server is."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit

@@ -3,8 +3,6 @@
 Only the model sees an alias. Hooks, approvals, transcripts and the tool have the real name.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from copy import copy

@@ -1,7 +1,5 @@
 """JSON to and from model servers. Half a surrogate pair is legal there, and nowhere else."""
 
-from __future__ import annotations
-
 import json
 import math
 from typing import Any

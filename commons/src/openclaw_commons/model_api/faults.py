@@ -1,7 +1,5 @@
 """Tell from a server's error what kind of failure it is, and so what may help."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Cut a stream of bytes into events, wherever the network cut it."""
 
-from __future__ import annotations
-
 from typing import Protocol
 
 from openclaw import ModelError

@@ -1,7 +1,5 @@
 """Fit a history, whoever wrote it, to one API. Nothing here looks ahead, so prefixes are stable."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections import Counter

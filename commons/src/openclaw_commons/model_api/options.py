@@ -1,7 +1,5 @@
 """The fields of a request beside its messages."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping
 from typing import Any, TypeVar
 

@@ -1,7 +1,5 @@
 """The proxy variables. aiohttp's own support reads os.environ, in a thread, for every request."""
 
-from __future__ import annotations
-
 import ipaddress
 from collections.abc import Mapping
 from urllib.parse import urlsplit

@@ -1,7 +1,5 @@
 """Gather a streamed reply into one message."""
 
-from __future__ import annotations
-
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Say what to use in place of a model that its vendor has retired."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 

@@ -3,8 +3,6 @@
 The result may allow more than the original, since the tool still checks its arguments.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress

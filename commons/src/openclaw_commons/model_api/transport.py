@@ -1,7 +1,5 @@
 """HTTP to a model server. Whatever goes wrong comes out as a `ModelError` without secrets."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress

@@ -1,7 +1,5 @@
 """What `claw doctor` says about accounts."""
 
-from __future__ import annotations
-
 from openclaw import Finding, Host
 from openclaw_accounts.settings import AccountSettings
 from openclaw_accounts.store import has_book

@@ -1,7 +1,5 @@
 """An outside issuer's public keys, fetched when needed and kept for a while."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

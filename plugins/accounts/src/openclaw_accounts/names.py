@@ -4,8 +4,6 @@ All are lower-case ASCII, so no file system takes two for one. None has a colon,
 channel's sender, and only an outside issuer's have an `@`.
 """
 
-from __future__ import annotations
-
 import hashlib
 import re
 

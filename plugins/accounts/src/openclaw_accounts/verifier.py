@@ -1,7 +1,5 @@
 """Checks whether a token is genuine, and whose it is."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import jwt

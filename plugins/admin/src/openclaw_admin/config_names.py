@@ -1,7 +1,5 @@
 """Find the config's values that should be a keyword or a known name, and are neither."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from types import UnionType
 from typing import Annotated, Any, Union, get_args, get_origin

@@ -1,7 +1,5 @@
 """The config file as `claw config get` shows it: with defaults, and without secrets."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import suppress

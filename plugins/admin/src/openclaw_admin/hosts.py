@@ -1,7 +1,5 @@
 """Hosts that the commands load to look at the install, without starting anything."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Close our own files and folders to other users. What anyone else made keeps its mode."""
 
-from __future__ import annotations
-
 import os
 import stat
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The doctor's check of every store. They are found by their names, so a plugin's count too."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from collections.abc import Iterable, Iterator

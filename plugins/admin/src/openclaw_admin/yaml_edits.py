@@ -3,8 +3,6 @@
 A round trip through the library would keep comments but reflow the rest, so we splice.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import re

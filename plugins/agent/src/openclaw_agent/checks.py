@@ -1,7 +1,5 @@
 """What `claw doctor` checks of the agents."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """`claw agents`."""
 
-from __future__ import annotations
-
 import asyncio
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Each agent's effective settings, and the session keys that belong to it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 from fnmatch import fnmatchcase

@@ -1,7 +1,5 @@
 """The `CONVERSATIONS` service: the one inbox, and the sessions behind it."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping

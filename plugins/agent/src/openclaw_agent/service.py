@@ -1,7 +1,5 @@
 """Connects the agent's parts to each other, and starts and stops them."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial

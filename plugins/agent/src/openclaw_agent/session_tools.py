@@ -1,7 +1,5 @@
 """Tools with which an agent looks into, writes to and starts other sessions."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any
 from uuid import uuid4
 

@@ -1,7 +1,5 @@
 """Sub-agents: a session of their own for one task, and a report to the chat that asked."""
 
-from __future__ import annotations
-
 from typing import Any
 from uuid import uuid4
 

@@ -4,8 +4,6 @@ This is no shell parser. It accepts a small language that means the same in ever
 plain or quoted words, and commands joined by `;`, `&&`, `||` or `|`. It covers nothing else.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shlex

@@ -1,7 +1,5 @@
 """The gateway methods `exec.approval.*`."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import Field

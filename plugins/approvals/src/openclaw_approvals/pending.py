@@ -1,7 +1,5 @@
 """The `APPROVALS` service."""
 
-from __future__ import annotations
-
 import asyncio
 import secrets
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The doctor's check, which stores a sample, fetches it by its signed URL and deletes it."""
 
-from __future__ import annotations
-
 import secrets
 
 import aiohttp

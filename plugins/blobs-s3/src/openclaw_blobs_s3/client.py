@@ -1,7 +1,5 @@
 """boto3, and what its failures mean. All of this blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

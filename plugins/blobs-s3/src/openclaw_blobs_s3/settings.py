@@ -1,7 +1,5 @@
 """`nodes.attachments.s3`."""
 
-from __future__ import annotations
-
 import re
 from typing import Self
 

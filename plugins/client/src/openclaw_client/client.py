@@ -1,7 +1,5 @@
 """Typed calls of the gateway's main methods."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 from uuid import uuid4

@@ -1,7 +1,5 @@
 """Find a state directory's running gateway by its lock and `gateway.json`. Every call blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal

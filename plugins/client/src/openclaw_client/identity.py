@@ -1,7 +1,5 @@
 """A device's Ed25519 key, and the proof of it that answers a gateway's challenge."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 from typing import Literal, Self

@@ -1,7 +1,5 @@
 """A socket that only this user can reach: a file in the state directory, or on Windows a pipe."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

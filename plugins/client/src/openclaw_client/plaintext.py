@@ -1,7 +1,5 @@
 """Which addresses a client may talk to without TLS."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit

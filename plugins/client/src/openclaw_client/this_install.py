@@ -1,7 +1,5 @@
 """How a command finds its gateway, and connects as this install's own device."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import sys

@@ -1,7 +1,5 @@
 """Import another program's paired devices, while no gateway runs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 

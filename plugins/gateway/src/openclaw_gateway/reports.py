@@ -1,7 +1,5 @@
 """What the gateway reports of its host: health, agents and plugins."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Counts the tokens and the cost of a model call."""
 
-from __future__ import annotations
-
 import json
 from math import isfinite
 

@@ -1,7 +1,5 @@
 """Compares today's spend with the budgets, and words the refusals."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """What `claw doctor` says about budgets and the ledger's store."""
 
-from __future__ import annotations
-
 from openclaw import Finding, Host, did_you_mean
 from openclaw_commons.database import StorageError
 from openclaw_commons.per_agent import user_zone

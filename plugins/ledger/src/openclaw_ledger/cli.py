@@ -1,7 +1,5 @@
 """`claw why` and `claw usage`. With no gateway to ask, they read its record themselves."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Iterable

@@ -1,7 +1,5 @@
 """The latest days' spend, in memory, so that checking a budget reads no disk."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

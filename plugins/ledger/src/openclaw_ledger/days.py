@@ -1,7 +1,5 @@
 """Days, as the user's calendar has them."""
 
-from __future__ import annotations
-
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 

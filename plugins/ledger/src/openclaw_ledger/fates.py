@@ -1,7 +1,5 @@
 """Works out a message's fate from its steps, and which step caused it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from openclaw_ledger.protocol import Fate, Step

@@ -1,7 +1,5 @@
 """Formats money, tokens and durations."""
 
-from __future__ import annotations
-
 from openclaw_ledger.records import Amount
 
 

@@ -1,7 +1,5 @@
 """Finds an account's messages, and explains what became of each."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping
 

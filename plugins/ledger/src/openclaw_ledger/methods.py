@@ -1,7 +1,5 @@
 """The gateway methods. Each reads its caller's record, and no other."""
 
-from __future__ import annotations
-
 from openclaw import MethodCall
 from openclaw_ledger.lookup import find_recent, find_story
 from openclaw_ledger.protocol import Recent, RecentParams, Report, Story, UsageParams, WhyParams

@@ -1,7 +1,5 @@
 """The params and results of the `ledger.*` methods. Their names are part of the protocol."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from pydantic import Field

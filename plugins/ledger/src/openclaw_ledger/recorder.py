@@ -1,7 +1,5 @@
 """Records the host's events as steps and spend, in line, so that no budget lags behind a call."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from openclaw import (

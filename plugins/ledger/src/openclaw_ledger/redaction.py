@@ -1,7 +1,5 @@
 """Prepares steps for the store: grouped by message, shortened, and cleared of secrets."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable

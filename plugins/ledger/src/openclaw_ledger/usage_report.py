@@ -1,7 +1,5 @@
 """Builds the report of `claw usage` from the stored spend."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

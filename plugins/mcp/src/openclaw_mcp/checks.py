@@ -1,7 +1,5 @@
 """Probe the servers for `claw doctor` and `claw mcp`, on connections of their own."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import suppress
 

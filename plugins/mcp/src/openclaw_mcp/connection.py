@@ -1,7 +1,5 @@
 """One connection to a server. The SDK's task groups must be entered and left in one task."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, nullcontext, suppress

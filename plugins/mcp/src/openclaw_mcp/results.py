@@ -1,7 +1,5 @@
 """What a server's tool returned, as a model can take it."""
 
-from __future__ import annotations
-
 import base64
 import json
 from contextlib import suppress

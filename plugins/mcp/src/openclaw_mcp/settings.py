@@ -1,7 +1,5 @@
 """`mcp.servers`."""
 
-from __future__ import annotations
-
 import re
 from fnmatch import fnmatchcase
 from typing import Literal, Self

@@ -1,7 +1,5 @@
 """The SDK's transports, opened as the config says and watched for what the SDK does not tell."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

@@ -1,7 +1,5 @@
 """The channel accounts in the config."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, cast

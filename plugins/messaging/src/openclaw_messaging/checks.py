@@ -1,7 +1,5 @@
 """What `claw doctor` checks of the channels."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from openclaw import Finding, Host, did_you_mean

@@ -1,7 +1,5 @@
 """Keeping one account connected to its platform."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable

@@ -1,7 +1,5 @@
 """Taking over approved senders and their chats from another program."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from openclaw import Caller, ChannelMessage, Host

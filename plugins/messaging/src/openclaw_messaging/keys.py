@@ -1,7 +1,5 @@
 """Session keys and message ids, made so that no two people or chats ever share one."""
 
-from __future__ import annotations
-
 from hashlib import sha256
 from urllib.parse import quote
 

@@ -1,7 +1,5 @@
 """The gateway methods, and the route for webhooks."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from typing import Any

@@ -1,7 +1,5 @@
 """The params and results of the gateway methods."""
 
-from __future__ import annotations
-
 from pydantic import Field
 
 from openclaw import ChannelStatus, Value

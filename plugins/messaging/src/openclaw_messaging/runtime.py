@@ -1,7 +1,5 @@
 """Builds, starts and stops all that runs once a channel is configured."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 

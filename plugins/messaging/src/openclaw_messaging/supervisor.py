@@ -1,7 +1,5 @@
 """Keeps the running accounts in step with the config."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from contextlib import suppress

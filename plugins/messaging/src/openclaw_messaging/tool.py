@@ -1,7 +1,5 @@
 """The `message` tool."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import Annotated, Literal
 from uuid import uuid4

@@ -1,7 +1,5 @@
 """Publishing each decision about a message on `TRACES`, for the ledger."""
 
-from __future__ import annotations
-
 from openclaw import TRACES, ChannelMessage, Host, Trace
 from openclaw_messaging.inbound.admission import Admission
 from openclaw_messaging.stores.outbox import OutboxEntry

@@ -1,7 +1,5 @@
 """The `agent.*` commands: conversations that callers elsewhere have with this host's agent."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 from typing import Any

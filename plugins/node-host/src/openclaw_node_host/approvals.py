@@ -1,7 +1,5 @@
 """Applies this machine's `tools.exec` to `system.run`, and takes callers' approval decisions."""
 
-from __future__ import annotations
-
 import asyncio
 import shlex
 from collections.abc import Awaitable, Callable

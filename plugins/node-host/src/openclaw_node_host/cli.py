@@ -1,7 +1,5 @@
 """`claw node`."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 
 import click

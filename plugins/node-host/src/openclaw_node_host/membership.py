@@ -1,7 +1,5 @@
 """Being a node: joining a gateway, and staying joined."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator, Iterable
 from contextlib import ExitStack, asynccontextmanager

@@ -1,7 +1,5 @@
 """Where a node connects, and with which key and credentials."""
 
-from __future__ import annotations
-
 import secrets
 import socket
 import sys

@@ -1,7 +1,5 @@
 """`Nodes` as a node has them: by asking its gateway."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Reports the progress and files of callers' runs to the gateway."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from contextlib import ExitStack, suppress

@@ -1,7 +1,5 @@
 """Answers each `node.invoke.request`."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

@@ -1,7 +1,5 @@
 """Buffers the steps of callers' runs, so that none is lost while the gateway is away."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from collections.abc import Iterator

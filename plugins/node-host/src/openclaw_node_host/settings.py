@@ -1,7 +1,5 @@
 """`nodeHost` in the config."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from pydantic import Field

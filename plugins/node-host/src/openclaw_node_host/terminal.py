@@ -1,7 +1,5 @@
 """The node's status lines and terminal: what runs here, and the approvals that it needs."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import math

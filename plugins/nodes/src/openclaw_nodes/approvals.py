@@ -1,7 +1,5 @@
 """Asks the caller on this host to approve what a node is about to do."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

@@ -1,7 +1,5 @@
 """The `NODES` service. A gateway has the nodes on its port; a node asks its gateway."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 

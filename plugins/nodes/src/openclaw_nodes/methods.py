@@ -1,7 +1,5 @@
 """`node.*`, as operators call it."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from pydantic import Field

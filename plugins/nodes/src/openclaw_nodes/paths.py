@@ -1,7 +1,5 @@
 """Converts paths and file names for another operating system."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

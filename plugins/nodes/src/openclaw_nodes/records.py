@@ -1,7 +1,5 @@
 """The values that the store keeps. Their field names are a stored format."""
 
-from __future__ import annotations
-
 import secrets
 from hashlib import sha256
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Chooses a new conversation's node by the tiers, with consent if it is another account's."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, nullcontext

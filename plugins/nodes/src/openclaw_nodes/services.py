@@ -1,7 +1,5 @@
 """Starts and stops the plugin's services. Each one looks up only those that it uses."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, nullcontext
 from typing import Any, TypeVar

@@ -3,8 +3,6 @@
 A node pays with its own keys and reports its own figures, so its spending is its owner's.
 """
 
-from __future__ import annotations
-
 from openclaw import (
     NODE_SPEND,
     Caller,

@@ -1,7 +1,5 @@
 """What an agent can do with other machines. It acts as its run's caller, and sees what they may."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import json

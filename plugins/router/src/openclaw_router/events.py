@@ -1,7 +1,5 @@
 """Publishing a run's steps, whether it runs on this host or on a node."""
 
-from __future__ import annotations
-
 from openclaw import Host, Run, RunEvent, RunStarted, RunStep, TextDelta, Topic
 
 

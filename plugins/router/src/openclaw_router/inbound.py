@@ -1,7 +1,5 @@
 """The one way in: every message is submitted here, and goes to this host's agent or to a node."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from weakref import WeakValueDictionary

@@ -1,7 +1,5 @@
 """What the router needs of the nodes plugin."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol

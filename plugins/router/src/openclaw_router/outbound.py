@@ -1,7 +1,5 @@
 """The one way out: every outgoing message passes the `message_sending` guards here."""
 
-from __future__ import annotations
-
 import logging
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """`nodes.routing`."""
 
-from __future__ import annotations
-
 from pydantic import Field, PositiveInt
 
 from openclaw import Settings

@@ -1,7 +1,5 @@
 """Finds the owner's chat, which gets the results of unattended work."""
 
-from __future__ import annotations
-
 from openclaw import CONVERSATIONS, MESSAGING, Address, Caller, Host, SessionInfo, SessionQuery
 
 # Not validated, which would build its schema at start-up.

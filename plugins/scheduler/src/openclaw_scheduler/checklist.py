@@ -1,7 +1,5 @@
 """Reads HEARTBEAT.md, and decides whether it has any task."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Parses and formats lengths of time, such as `1h30m`."""
 
-from __future__ import annotations
-
 import re
 
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000

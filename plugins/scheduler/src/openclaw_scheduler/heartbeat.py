@@ -3,8 +3,6 @@
 It keeps no state of its own: the heartbeat's session says when the last one began.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re

@@ -1,7 +1,5 @@
 """Turns the options of `claw cron` and of the `cron` tool into the fields of a `JobSpec`."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any

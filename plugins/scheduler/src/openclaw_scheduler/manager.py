@@ -1,7 +1,5 @@
 """Adds, changes and removes jobs, for the `cron` tool and the gateway's methods."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Awaitable, Iterable, Mapping
 from datetime import datetime, tzinfo

@@ -1,7 +1,5 @@
 """Upstream's `cron.*` methods."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from typing import Any, Literal, TypeVar

@@ -4,8 +4,6 @@ A run is marked in the job before it is submitted, and the mark is cleared in th
 records it. So whatever a crash leaves marked is taken up again, under the same id.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import AsyncIterator

@@ -1,7 +1,5 @@
 """When a job is due. Moments are milliseconds since the epoch."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo

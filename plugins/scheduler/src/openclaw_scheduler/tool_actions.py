@@ -1,7 +1,5 @@
 """What the `cron` tool does. No job gets rights or an audience that the asking run lacks."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterable, Mapping
 from typing import Any

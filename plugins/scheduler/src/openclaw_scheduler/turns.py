@@ -1,7 +1,5 @@
 """One run of a job, as a turn of its agent. Every step may be repeated after a crash."""
 
-from __future__ import annotations
-
 import logging
 
 from openclaw import CONVERSATIONS, MESSAGING, ClawError, Inbound, Outcome

@@ -1,7 +1,5 @@
 """What the service takes over from the shell that installs it, and what it must do without."""
 
-from __future__ import annotations
-
 import os
 from fnmatch import fnmatchcase
 

@@ -1,7 +1,5 @@
 """`claw logs`."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """What systemd and launchd have in common."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 from abc import ABC, abstractmethod

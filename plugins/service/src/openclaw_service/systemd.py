@@ -1,7 +1,5 @@
 """A systemd user unit."""
 
-from __future__ import annotations
-
 import getpass
 import os
 import re

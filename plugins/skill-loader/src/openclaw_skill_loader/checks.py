@@ -1,7 +1,5 @@
 """What `claw doctor` and `claw skills check` have to say about skills."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """`claw skills`. It reads the disk and the config, and starts nothing."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Why a skill is off for an agent, and what would turn it on. This blocks."""
 
-from __future__ import annotations
-
 import shutil
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The skills of an agent: every copy found, which one won, and whether it is on."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import stat

@@ -1,7 +1,5 @@
 """Where skills are looked for, and which folders there may count as one. All of this blocks."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A SKILL.md as data. Its text is a stranger's, so reading it is bounded and runs nothing."""
 
-from __future__ import annotations
-
 import json
 import re
 from typing import Annotated, Any, Literal

@@ -1,7 +1,5 @@
 """The list of skills in the system prompt, and the `/skill` command."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from pathlib import Path

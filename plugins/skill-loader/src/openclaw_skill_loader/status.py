@@ -1,7 +1,5 @@
 """The state of an agent's skills as data, for `skills.status`, the commands and the doctor."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection, Iterator
 

@@ -1,7 +1,5 @@
 """`claw approvals`."""
 
-from __future__ import annotations
-
 import click
 
 from openclaw_commons.console import barred, json_option

@@ -1,7 +1,5 @@
 """The files of `claw agent --file`."""
 
-from __future__ import annotations
-
 import base64
 import mimetypes
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Asks for consent before a message goes to another account's node, whose owner can read it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """What the commands share: the connection to the gateway, and safe output."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime

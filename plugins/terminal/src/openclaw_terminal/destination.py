@@ -1,7 +1,5 @@
 """The `/node` command and `--node`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any

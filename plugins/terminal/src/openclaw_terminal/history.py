@@ -1,7 +1,5 @@
 """Reading the messages of `chat.history`."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any

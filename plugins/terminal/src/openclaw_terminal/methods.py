@@ -1,7 +1,5 @@
 """`commands.list`, from which a chat completes the slash commands of the gateway's plugins."""
 
-from __future__ import annotations
-
 from openclaw import MethodCall, Value
 
 

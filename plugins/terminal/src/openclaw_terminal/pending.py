@@ -1,7 +1,5 @@
 """Approvals that wait, and which of them concern a session."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

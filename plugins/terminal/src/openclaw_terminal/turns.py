@@ -1,7 +1,5 @@
 """Sends one message and waits for its reply, through any restart of the gateway."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress

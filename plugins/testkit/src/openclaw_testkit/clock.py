@@ -1,7 +1,5 @@
 """Simulated time for tests."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 import time

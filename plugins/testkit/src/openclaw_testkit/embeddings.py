@@ -6,8 +6,6 @@
 A vector counts the text's words. `synonyms` gives it the only meaning that keywords do not have.
 """
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections import deque

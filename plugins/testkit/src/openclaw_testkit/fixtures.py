@@ -1,7 +1,5 @@
 """The fixtures, which pytest loads through an entry point."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator
 from contextlib import aclosing
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A gateway client for tests, and a handle on a running `claw up`."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Notes to write and search, in a running host."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Find a free port for a program that must be given one before it starts."""
 
-from __future__ import annotations
-
 import socket
 
 

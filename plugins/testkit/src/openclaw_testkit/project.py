@@ -1,7 +1,5 @@
 """Load the plugin under test from its project folder, whether it is installed or not."""
 
-from __future__ import annotations
-
 import os
 import re
 import tomllib

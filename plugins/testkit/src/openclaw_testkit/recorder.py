@@ -1,7 +1,5 @@
 """See which hooks fired, without being a plugin that could change what happens."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Telegram's Bot API on loopback, with the limits and errors of the real one."""
 
-from __future__ import annotations
-
 import asyncio
 import html
 import itertools

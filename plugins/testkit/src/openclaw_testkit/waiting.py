@@ -1,7 +1,5 @@
 """Waiting for state that has no event."""
 
-from __future__ import annotations
-
 import asyncio
 import inspect
 from collections.abc import Callable

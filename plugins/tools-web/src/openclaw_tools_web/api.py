@@ -1,7 +1,5 @@
 """What other plugins may use of this one: adding a search engine."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal

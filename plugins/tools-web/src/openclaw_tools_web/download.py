@@ -1,7 +1,5 @@
 """Download a page or a picture for `web_fetch`, within the owner's limits."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A worker process that turns a page into Markdown."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What other plugins may use."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Exact replacements that leave the rest of a text, line endings included, as it was."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_left
 from collections.abc import Sequence

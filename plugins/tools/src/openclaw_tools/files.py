@@ -1,7 +1,5 @@
 """The `read`, `write` and `edit` tools. They block, so the core runs them in threads."""
 
-from __future__ import annotations
-
 import errno
 import os
 import stat

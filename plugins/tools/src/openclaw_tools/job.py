@@ -1,7 +1,5 @@
 """One command, from its start until nothing of its process group is left."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The commands that are running on a host, or have lately ended."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager

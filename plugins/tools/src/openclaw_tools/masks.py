@@ -1,7 +1,5 @@
 """Keeps a model from writing back the mask that it was shown in place of a secret."""
 
-from __future__ import annotations
-
 import asyncio
 from contextlib import suppress
 

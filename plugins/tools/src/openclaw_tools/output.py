@@ -1,7 +1,5 @@
 """What a command printed: its start and its latest part, in bounded memory."""
 
-from __future__ import annotations
-
 import codecs
 from collections.abc import Callable
 

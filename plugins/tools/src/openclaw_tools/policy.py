@@ -1,7 +1,5 @@
 """Work out what a command would run, and whether the owner must approve it first."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import sys

@@ -1,7 +1,5 @@
 """One bounded page of a text file or a folder, or an image."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial

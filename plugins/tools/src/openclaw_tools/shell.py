@@ -1,7 +1,5 @@
 """The `exec` and `process` tools."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import Annotated, Literal
 

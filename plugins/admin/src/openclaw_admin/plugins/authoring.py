@@ -1,7 +1,5 @@
 """`claw plugins new` and `test`."""
 
-from __future__ import annotations
-
 import builtins
 import keyword
 import re

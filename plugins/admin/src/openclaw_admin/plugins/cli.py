@@ -1,7 +1,5 @@
 """The `claw plugins` group, with its commands in the order in which `--help` lists them."""
 
-from __future__ import annotations
-
 import click
 
 from openclaw_admin.plugins import authoring, installing, showing, switching

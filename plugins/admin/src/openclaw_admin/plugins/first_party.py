@@ -3,8 +3,6 @@
 Each name is therefore pinned to an address, and pip asks no index about a name that has one.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from importlib.metadata import Distribution

@@ -1,7 +1,5 @@
 """Add one package to this install without breaking what is there."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import Distribution

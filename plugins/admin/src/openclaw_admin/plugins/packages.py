@@ -1,7 +1,5 @@
 """The Python packages of this install."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """pip, run on this install. It is a dependency, so uv's and pipx's environments have it too."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

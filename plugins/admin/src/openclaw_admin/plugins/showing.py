@@ -1,7 +1,5 @@
 """`claw plugins list`, `info` and `hooks`."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

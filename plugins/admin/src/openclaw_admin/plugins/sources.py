@@ -1,7 +1,5 @@
 """What `claw plugins install` was given. Reading it runs none of its code."""
 
-from __future__ import annotations
-
 import codecs
 import os
 import re

@@ -1,7 +1,5 @@
 """`claw plugins enable` and `disable`, which edit the config."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Replace older messages with a summary, for the model only: the file keeps them all."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace

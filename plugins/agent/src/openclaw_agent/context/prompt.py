@@ -1,7 +1,5 @@
 """The system prompt: built once from every plugin's sections, then kept for the session."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Sequence

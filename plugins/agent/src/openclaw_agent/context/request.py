@@ -1,7 +1,5 @@
 """Builds what a run sends to its model."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass

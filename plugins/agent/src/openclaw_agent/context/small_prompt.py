@@ -1,7 +1,5 @@
 """What a small model gets of a session's prompt and tools."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 from openclaw import PromptPart, Run, Tool

@@ -1,7 +1,5 @@
 """Have a model summarise a conversation of any length."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from openclaw import AssistantMessage, ClawError, Message, ModelError, ModelRequest, ToolResult

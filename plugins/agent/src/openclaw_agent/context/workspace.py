@@ -1,7 +1,5 @@
 """The files that tell an agent who it is. Everything here blocks."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache

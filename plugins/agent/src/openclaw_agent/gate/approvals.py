@@ -1,7 +1,5 @@
 """Asks the owner before a tool call, unless an "allow always" covers it."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from hashlib import sha256

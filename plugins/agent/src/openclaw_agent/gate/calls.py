@@ -1,7 +1,5 @@
 """Tool calls' ids, their descriptions, and which tool a misspelt name means."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """Policy, validation, guards and approval, in that order, and only then the tool."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os

@@ -1,7 +1,5 @@
 """The gateway methods that list and revoke "allow always" answers."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from openclaw import ClawError, MethodCall, NoParams, Value

@@ -1,7 +1,5 @@
 """Which tools and commands a caller may use. The gate is given its tools from here."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from functools import lru_cache

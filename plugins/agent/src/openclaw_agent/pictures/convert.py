@@ -1,7 +1,5 @@
 """The worker process that turns pictures into upright PNGs or JPEGs which every model takes."""
 
-from __future__ import annotations
-
 import base64
 from io import BytesIO
 from typing import Any

@@ -1,7 +1,5 @@
 """The one way out of the inbox: store a message's outcome, then announce it."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterator, Sequence

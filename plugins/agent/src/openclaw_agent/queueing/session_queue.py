@@ -1,7 +1,5 @@
 """Runs each session's messages one after another."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Callable, Iterator

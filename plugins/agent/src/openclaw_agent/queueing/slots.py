@@ -1,7 +1,5 @@
 """The `maxConcurrent` limits on runs at work across sessions."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from dataclasses import dataclass, field

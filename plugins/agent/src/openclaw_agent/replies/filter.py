@@ -1,7 +1,5 @@
 """Separates a reply's visible text from its markup, however it is cut into chunks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Generator
 from dataclasses import dataclass, field

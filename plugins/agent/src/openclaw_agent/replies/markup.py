@@ -1,7 +1,5 @@
 """The markup that models write around an answer, and that servers let through."""
 
-from __future__ import annotations
-
 import re
 
 _THINK = r"(?:\w{1,12}:)?(?:think|thinking|thought|reasoning|antthinking|internal)"

@@ -1,7 +1,5 @@
 """Models whose replies begin inside reasoning, since their template holds the opening tag."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Repairs tool calls that a model wrote as text or misnamed, before anything judges them."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any

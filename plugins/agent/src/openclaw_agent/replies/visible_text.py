@@ -1,7 +1,5 @@
 """Collects a reply's visible text, without the lines that are meant for the gateway."""
 
-from __future__ import annotations
-
 import re
 
 SILENCE = ("NO_REPLY", "no_reply", "HEARTBEAT_OK")

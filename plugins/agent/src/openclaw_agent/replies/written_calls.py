@@ -1,7 +1,5 @@
 """Reads the tool calls that a model wrote as text, in each family's own format."""
 
-from __future__ import annotations
-
 import ast
 import json
 import re

@@ -1,7 +1,5 @@
 """One session in memory: its record and, once needed, its transcript."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import shutil

@@ -1,7 +1,5 @@
 """Reads a transcript for people, with only the reply text that `message_sending` let out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from pathlib import Path

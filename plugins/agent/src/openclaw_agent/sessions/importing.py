@@ -1,7 +1,5 @@
 """Taking over a conversation that began in another program."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field

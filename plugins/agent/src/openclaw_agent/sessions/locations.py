@@ -1,7 +1,5 @@
 """Where a session's files are, also after its agent has left the config."""
 
-from __future__ import annotations
-
 from hashlib import sha256
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Shortens replies that ran on without end, when they are read. The file keeps them whole."""
 
-from __future__ import annotations
-
 import mmap
 import re
 

@@ -1,7 +1,5 @@
 """Which of a conversation's pictures a model is still sent."""
 
-from __future__ import annotations
-
 from collections.abc import Container, Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Filling a new session index from the transcripts, after the old one was lost."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """A session's record: who may use it, and when it expires."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, Self

@@ -1,7 +1,5 @@
 """An append-only JSONL file, with its live end kept in memory."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import threading

@@ -1,7 +1,5 @@
 """A conversation as a model may be sent it, whatever crashes and failures left behind."""
 
-from __future__ import annotations
-
 import json
 
 from openclaw import (

@@ -1,7 +1,5 @@
 """The thread that writes transcripts."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable
 
 from openclaw_commons.batches import BatchThread

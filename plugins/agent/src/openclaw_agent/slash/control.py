@@ -1,7 +1,5 @@
 """Commands that act on the conversation."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 
 from openclaw import Forward, Host, Run

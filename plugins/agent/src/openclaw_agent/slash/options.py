@@ -1,7 +1,5 @@
 """Commands that show or change a session's options. `default` gives one back to the config."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, get_args

@@ -1,7 +1,5 @@
 """Commands that report on the session, and change nothing."""
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 

@@ -1,7 +1,5 @@
 """What `claw doctor` checks of stored conversations."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator
 from functools import partial

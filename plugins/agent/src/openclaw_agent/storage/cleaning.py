@@ -1,7 +1,5 @@
 """Deleting a conversation's attachments, and holding all conversations to `session.storage`."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re

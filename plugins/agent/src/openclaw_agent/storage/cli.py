@@ -1,7 +1,5 @@
 """`claw storage`."""
 
-from __future__ import annotations
-
 import asyncio
 
 import click

@@ -1,7 +1,5 @@
 """A run's files: those that come with its messages, and those that its reply names."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import re

@@ -1,7 +1,5 @@
 """Stopping a model that is getting nowhere."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from openclaw import AssistantMessage, ClawError, Message, ToolResult

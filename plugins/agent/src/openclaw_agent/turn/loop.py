@@ -1,7 +1,5 @@
 """The agent loop. It knows nothing of gateways, channels, hooks or disks."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator, Sequence
 from contextlib import aclosing

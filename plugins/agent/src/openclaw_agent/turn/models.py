@@ -1,7 +1,5 @@
 """Chooses a run's models, and calls them."""
 
-from __future__ import annotations
-
 import logging
 from contextlib import aclosing
 from functools import partial

@@ -1,7 +1,5 @@
 """Turns a run's final state into the outcome that its sender gets."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from openclaw import AssistantMessage, Host, ModelError, ModelRefused, Outcome, Run, Usage

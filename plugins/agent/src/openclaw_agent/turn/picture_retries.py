@@ -1,7 +1,5 @@
 """Getting an answer from a server that rejects a request for its pictures."""
 
-from __future__ import annotations
-
 import logging
 import re
 from collections.abc import Awaitable, Callable, Iterator

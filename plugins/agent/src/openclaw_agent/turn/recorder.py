@@ -1,7 +1,5 @@
 """Writes one run's messages to the transcript."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Gets a reply out of the model: the loop, with the retries and compaction around each call."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing

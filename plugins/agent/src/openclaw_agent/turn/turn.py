@@ -1,7 +1,5 @@
 """Takes the next messages of a session to their outcome, whatever happens on the way."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from functools import partial

@@ -1,7 +1,5 @@
 """Params, results and events of the `agent` and `chat.*` methods."""
 
-from __future__ import annotations
-
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_serializer, model_validator

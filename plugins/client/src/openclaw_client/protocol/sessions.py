@@ -1,7 +1,5 @@
 """Params, results and events of the `sessions.*` methods."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from pydantic import Field

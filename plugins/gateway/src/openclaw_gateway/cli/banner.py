@@ -1,7 +1,5 @@
 """What the daemon prints in its terminal: the banner, and progress of long work."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import platform

@@ -1,7 +1,5 @@
 """The daemon's log: briefly on stderr, and in full in a file of bounded size."""
 
-from __future__ import annotations
-
 import logging
 import queue
 import sys

@@ -1,7 +1,5 @@
 """`claw protocol`."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 from typing import Any

@@ -1,7 +1,5 @@
 """Swift `Codable` types, generated from the JSON Schema."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from textwrap import indent

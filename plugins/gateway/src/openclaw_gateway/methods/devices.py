@@ -1,7 +1,5 @@
 """The `device.*` methods: pairing, tokens and sign-in codes."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Iterable
 from typing import Literal

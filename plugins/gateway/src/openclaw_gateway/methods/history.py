@@ -1,7 +1,5 @@
 """Methods that read transcripts."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The `sessions.*` methods that list and manage conversations."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal
 from uuid import uuid4

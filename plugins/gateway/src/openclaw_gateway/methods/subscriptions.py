@@ -1,7 +1,5 @@
 """Events about sessions, for the connections that ask for them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from openclaw import Caller, ClawError, Host, MethodCall, NoParams, Run, RunEnded, RunEvent

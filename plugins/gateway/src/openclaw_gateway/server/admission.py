@@ -1,7 +1,5 @@
 """Decide on a `connect` request: protocol, origin, device, credential, then pairing."""
 
-from __future__ import annotations
-
 import logging
 from typing import NamedTuple
 

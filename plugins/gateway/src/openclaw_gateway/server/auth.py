@@ -1,7 +1,5 @@
 """Check the owner's credentials: the shared secret, a device token, a proxy or Tailscale."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

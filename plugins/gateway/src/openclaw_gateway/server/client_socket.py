@@ -1,7 +1,5 @@
 """The server's end of one WebSocket: ordered writes, byte counts and closing."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 import struct

@@ -1,7 +1,5 @@
 """The admitted connections, and what is broadcast to them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any

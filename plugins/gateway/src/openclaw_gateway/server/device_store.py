@@ -1,7 +1,5 @@
 """What is stored of paired devices, and the SQLite store that holds it."""
 
-from __future__ import annotations
-
 import asyncio
 import secrets
 from collections.abc import AsyncIterator

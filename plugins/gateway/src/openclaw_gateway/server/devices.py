@@ -4,8 +4,6 @@ Each change takes effect in memory at once, so no handshake can slip in between 
 its effect. It returns the write to the store, which must be the next thing awaited.
 """
 
-from __future__ import annotations
-
 import asyncio
 import hashlib
 import hmac

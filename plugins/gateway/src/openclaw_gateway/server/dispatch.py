@@ -1,7 +1,5 @@
 """Check an admitted socket's requests, and run each in a task of its own."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import logging

@@ -1,7 +1,5 @@
 """The gateway service: its parts, its start and its stop."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import os

@@ -1,7 +1,5 @@
 """A socket's first frames, from the challenge to `hello-ok` or a refusal."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Awaitable, Callable
 from uuid import uuid4

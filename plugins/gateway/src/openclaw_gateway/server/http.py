@@ -1,7 +1,5 @@
 """What answers on the port: the WebSocket, the probes, and the routes of plugins."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """Limits on what clients can make the gateway hold: handshakes, buffers and running requests."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections import Counter

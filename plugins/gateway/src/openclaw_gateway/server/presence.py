@@ -1,7 +1,5 @@
 """Who is connected, or lately was, as each account may see it."""
 
-from __future__ import annotations
-
 import socket
 import sys
 from collections import defaultdict

@@ -1,7 +1,5 @@
 """Where a request comes from, and whether its Host and Origin may be believed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network

@@ -3,8 +3,6 @@
 `http.py` decides who may go on without TLS, since it can tell the others why not.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import socket

@@ -1,7 +1,5 @@
 """The life of each WebSocket: handshake, hello, requests, ticks and goodbye."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 import logging

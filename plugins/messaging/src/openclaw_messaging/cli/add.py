@@ -1,7 +1,5 @@
 """`claw channels add`."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import sys

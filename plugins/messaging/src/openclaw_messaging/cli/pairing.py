@@ -1,7 +1,5 @@
 """`claw pairing`."""
 
-from __future__ import annotations
-
 import sys
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`claw route`."""
 
-from __future__ import annotations
-
 import asyncio
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Who may speak, with what rights, and in which conversation. Nothing here has side effects."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Which agent a message is for."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from openclaw import ChannelMessage, Host

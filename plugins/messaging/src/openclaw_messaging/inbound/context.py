@@ -1,7 +1,5 @@
 """What the model is told about a message, beside its text."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any

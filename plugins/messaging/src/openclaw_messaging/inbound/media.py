@@ -1,7 +1,5 @@
 """Fetching the files of a message that has been admitted."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import logging

@@ -1,7 +1,5 @@
 """Long texts that an app sends as several messages, kept on disk until they are whole."""
 
-from __future__ import annotations
-
 import asyncio
 from dataclasses import replace
 from typing import NamedTuple

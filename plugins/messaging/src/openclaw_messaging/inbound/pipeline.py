@@ -1,7 +1,5 @@
 """An incoming message's way from a transport to the agent's inbox."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re

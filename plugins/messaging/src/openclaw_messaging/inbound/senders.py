@@ -1,7 +1,5 @@
 """Who a sender is now. Rights are worked out at each use, since the config and pairings change."""
 
-from __future__ import annotations
-
 from openclaw import Address, Caller, ChannelMessage, Host
 from openclaw_messaging.accounts import ChannelAccount
 from openclaw_messaging.inbound.admission import Admission, admit, configured_owners, is_owner

@@ -1,7 +1,5 @@
 """Checking the chat and the files that a client or a model names."""
 
-from __future__ import annotations
-
 import mimetypes
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Asking owners for approvals in their chats."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 

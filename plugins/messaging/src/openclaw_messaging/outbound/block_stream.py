@@ -1,7 +1,5 @@
 """A reply sent in blocks as it is written."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from openclaw import Host

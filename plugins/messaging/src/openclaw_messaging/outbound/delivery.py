@@ -1,7 +1,5 @@
 """Sending one outbox message: guards, rendering, then each post until it arrives."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """The durable outbox: a message is synced to disk first, and then sent until it arrives."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress

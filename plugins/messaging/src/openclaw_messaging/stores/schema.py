@@ -1,7 +1,5 @@
 """The tables of `messaging.sqlite`, and the base of the stores that share them."""
 
-from __future__ import annotations
-
 from openclaw import Clock
 from openclaw_commons.database import Database
 

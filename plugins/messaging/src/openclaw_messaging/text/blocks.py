@@ -1,7 +1,5 @@
 """Block streaming: cutting Markdown as it is written, and finding what is left of it at the end."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Markdown to `RichText`, as chats want it: what is not clearly markup stays as it was written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from functools import cache

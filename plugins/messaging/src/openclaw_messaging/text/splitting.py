@@ -1,7 +1,5 @@
 """Where a text is best cut, and cutting `RichText` to a platform's limit."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from bisect import bisect_right

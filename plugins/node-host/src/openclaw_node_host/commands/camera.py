@@ -1,7 +1,5 @@
 """`camera.list`, `camera.snap` and `camera.clip`."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from typing import Any, Literal

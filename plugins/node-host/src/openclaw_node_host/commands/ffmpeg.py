@@ -1,7 +1,5 @@
 """Capture pictures and videos with ffmpeg, small enough to send."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import re

@@ -1,7 +1,5 @@
 """`location.get`: where the config says that this machine stands."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 from typing import Any
 

@@ -1,7 +1,5 @@
 """`system.notify`. The text is handed over as arguments or variables, never inside a script."""
 
-from __future__ import annotations
-
 from html import escape
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """Run a program for a device command, with no secret in its environment or its output."""
 
-from __future__ import annotations
-
 import asyncio
 import shutil
 import sys

@@ -1,7 +1,5 @@
 """`screen.record`."""
 
-from __future__ import annotations
-
 from typing import Any, Literal
 
 from pydantic import Field

@@ -1,7 +1,5 @@
 """`system.run`, `system.run.prepare` and `system.which`."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 import shlex

@@ -1,7 +1,5 @@
 """The default store: the gateway's own disk, served on its port by signed URLs that expire."""
 
-from __future__ import annotations
-
 import asyncio
 import hmac
 from collections.abc import Mapping

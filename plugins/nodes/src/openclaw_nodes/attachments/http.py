@@ -1,7 +1,5 @@
 """Uploads and downloads, which are too big for a frame."""
 
-from __future__ import annotations
-
 from collections import Counter
 from urllib.parse import quote
 

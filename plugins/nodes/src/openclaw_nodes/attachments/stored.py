@@ -1,7 +1,5 @@
 """Files on their way between machines: their owners, limits and expiry."""
 
-from __future__ import annotations
-
 import asyncio
 import base64
 import logging

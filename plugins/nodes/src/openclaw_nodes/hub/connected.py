@@ -1,7 +1,5 @@
 """One connected node, and the requests that wait for its answers."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass

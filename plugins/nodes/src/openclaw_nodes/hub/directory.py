@@ -1,7 +1,5 @@
 """Which nodes are online."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 

@@ -1,7 +1,5 @@
 """Keeps a repeated `node.invoke` from running its command twice."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """The methods that nodes call."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any, Literal
 

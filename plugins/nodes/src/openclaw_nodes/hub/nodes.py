@@ -1,7 +1,5 @@
 """`Nodes`, for the nodes on this gateway's port."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Limits on what a node reports of a run. It may be another account's, and send anything."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The router's view of the conversations that run on nodes."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress

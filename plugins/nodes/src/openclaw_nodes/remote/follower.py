@@ -1,7 +1,5 @@
 """Follows one run on a node to its end, across lost connections."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from collections.abc import Callable, Iterable

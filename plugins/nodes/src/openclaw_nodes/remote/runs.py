@@ -1,7 +1,5 @@
 """The runs that are in progress on nodes for this host's clients."""
 
-from __future__ import annotations
-
 import asyncio
 import logging
 import re

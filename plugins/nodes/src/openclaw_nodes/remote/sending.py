@@ -1,7 +1,5 @@
 """Deciding where a client's message runs, and accepting it for that place."""
 
-from __future__ import annotations
-
 import re
 
 from openclaw import (

@@ -1,7 +1,5 @@
 """The approval prompt. It asks one question at a time."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Sequence

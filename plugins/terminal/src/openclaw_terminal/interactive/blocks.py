@@ -1,7 +1,5 @@
 """Cuts streamed Markdown into pieces that later text cannot change, so each is drawn once."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A session on the screen: the gateway's events come in, and typed lines go out."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Mapping
 from contextlib import suppress

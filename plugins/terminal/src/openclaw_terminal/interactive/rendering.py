@@ -1,7 +1,5 @@
 """Markdown and notes as lines for a terminal. The only escape sequences in them are ours."""
 
-from __future__ import annotations
-
 from typing import ClassVar
 
 from markdown_it import MarkdownIt

@@ -1,7 +1,5 @@
 """One run's reply on the screen."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

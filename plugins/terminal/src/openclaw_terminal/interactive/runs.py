@@ -1,7 +1,5 @@
 """Shows a session's runs, each reply once, whether it comes as events, history or a result."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import deque
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """The terminal: what is finished scrolls away, and the rest is redrawn above the prompt."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping

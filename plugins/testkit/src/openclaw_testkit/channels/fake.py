@@ -1,7 +1,5 @@
 """A chat app with no platform behind it, for plugins that act on chats."""
 
-from __future__ import annotations
-
 import asyncio
 import itertools
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The contract suite for blob stores."""
 
-from __future__ import annotations
-
 import asyncio
 import random
 from collections.abc import Mapping

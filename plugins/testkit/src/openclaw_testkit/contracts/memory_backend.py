@@ -3,8 +3,6 @@
 Every search insists that this backend answered in full, so the fallback cannot pass for it.
 """
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """The contract suite for providers."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 from collections.abc import AsyncGenerator, Awaitable, Mapping

@@ -1,7 +1,5 @@
 """The contract suite for routing tiers."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping
 from typing import Any, ClassVar

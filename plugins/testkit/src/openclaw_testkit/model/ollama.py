@@ -1,7 +1,5 @@
 """Ollama's native chat API."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """OpenAI's Chat Completions."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator

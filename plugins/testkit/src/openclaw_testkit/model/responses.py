@@ -1,7 +1,5 @@
 """OpenAI's Responses, without stored state."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

@@ -1,7 +1,5 @@
 """Refuse the tool schemas that the strictest server of a hosted API refuses."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The steps that a test scripts, and the requests that the server records."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field

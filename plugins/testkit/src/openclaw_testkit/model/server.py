@@ -1,7 +1,5 @@
 """The scripted model server, on a loopback port of its own."""
 
-from __future__ import annotations
-
 import asyncio
 import inspect
 import json

@@ -1,7 +1,5 @@
 """The interface through which the scripted server speaks one model API."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Sequence
