@@ -85,6 +85,12 @@ def pytest_configure(config):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", SHARED_MEMORY)
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers(config):
+    """Quick tests often wait for another process, so one more worker keeps the cores busy."""
+    return (os.cpu_count() or 1) + 1 if config.option.markexpr == "not heavy" else None
+
+
 def has_roomy_tmpfs():
     return (
         os.access(SHARED_MEMORY, os.W_OK)

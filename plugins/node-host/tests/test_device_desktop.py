@@ -14,7 +14,10 @@ import pytest
 from openclaw import RpcError
 from openclaw_node_host.commands import built_in, devices, programs
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it needs X11 and D-Bus")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="it needs X11 and D-Bus"),
+    pytest.mark.heavy("real server"),
+]
 
 CAMERA = {"format": "lavfi", "device": "testsrc=size=641x481"}
 MICROPHONE = {"format": "lavfi", "device": "sine"}

@@ -11,6 +11,8 @@ from openclaw_provider_local.choices import CHOICES, GB
 from openclaw_provider_local.provider import KEEP_ALIVE_SECONDS
 from openclaw_testkit import eventually
 
+pytestmark = pytest.mark.heavy("real server")
+
 
 def servers(pid=None):
     children = psutil.Process(pid).children()

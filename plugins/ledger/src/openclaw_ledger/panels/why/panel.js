@@ -1,5 +1,5 @@
 import { html, Loaded, Time, translator, useCall, useEffect, useState } from "openclaw";
-import { causeOf, dollars, summaryOf, stageOf, textOf, STRINGS } from "./strings.js";
+import { causeOf, dollars, STRINGS, stageOf, summaryOf, textOf } from "./strings.js";
 
 const TONES = {
   answered: "ok",

@@ -104,7 +104,12 @@ export const dollars = (cost) =>
 
 const ADMISSIONS = { run: "已准入", overhear: "仅旁听", pair: "已拒绝", refuse: "已拒绝" };
 const DECISIONS = { "allow-once": "已获单次批准", "allow-always": "已获永久批准", deny: "被拒绝" };
-const DELIVERY_KINDS = { reply: "回复", block: "部分回复", pairing: "配对码", approval: "审批通知" };
+const DELIVERY_KINDS = {
+  reply: "回复",
+  block: "部分回复",
+  pairing: "配对码",
+  approval: "审批通知",
+};
 const DELIVERIES = {
   sent: "已送达",
   waiting: "正等待发往",
@@ -128,7 +133,8 @@ const SENTENCES = {
       : `${DELIVERY_KINDS[kind] ?? "消息"}${DELIVERIES[state]} ${to}${reason ? `：${reason}` : "。"}`,
   accepted: () => "已接收，并存入收件箱。",
   started: ({ waitMs }) => (waitMs == null ? "已开始。" : `等待 ${formatDuration(waitMs)}后开始。`),
-  tool: ({ name, failed, ms }) => `${name} ${failed ? "出错" : "完成"}，用时 ${formatDuration(ms)}。`,
+  tool: ({ name, failed, ms }) =>
+    `${name} ${failed ? "出错" : "完成"}，用时 ${formatDuration(ms)}。`,
   model: (call) =>
     call.input != null &&
     `${call.model}${call.node ? "（在节点上）" : ""}：${call.estimated ? "估计" : ""}` +
