@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import json
 import sys
+from contextlib import suppress
 
 import click
 from ruamel.yaml import YAML
@@ -13,8 +14,8 @@ from openclaw import ClawError, Config, ConfigError, Host, Paths
 from openclaw_admin import gateway
 from openclaw_admin.config_names import unknown_names, used_names
 from openclaw_admin.config_values import look_up, with_secrets_kept
-from openclaw_admin.hosts import configured_host, quiet_host, warn
-from openclaw_commons.console import echo_json, json_option
+from openclaw_admin.hosts import configured_host, warn
+from openclaw_commons.console import echo_json, json_option, loaded_host
 
 
 @click.group("config")
@@ -126,13 +127,9 @@ def _name_warnings(host: Host) -> list[str]:
     """Loading all that the plugins offer takes a while, so only a config with names pays for it."""
 
     async def look() -> list[str]:
-        loaded = quiet_host()
-        try:
-            await loaded.load()
-            return unknown_names(loaded)
-        except ConfigError:
-            return []
-        finally:
-            await loaded.stop()
+        with suppress(ConfigError):
+            async with loaded_host() as loaded:
+                return unknown_names(loaded)
+        return []
 
     return asyncio.run(look()) if used_names(host) else []

@@ -114,9 +114,7 @@ class BackupContents:
                         self.left_out[path] = "an earlier backup"
                     elif path.is_file():
                         yield path
-                    elif (
-                        path.is_dir() and path.resolve() not in self._avoid and not is_scratch(path)
-                    ):
+                    elif path.is_dir() and not (path.resolve() in self._avoid or is_scratch(path)):
                         folders.append(path)
                         yield path
 

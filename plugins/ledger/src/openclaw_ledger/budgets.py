@@ -44,32 +44,28 @@ class Standing(Value):
         return text
 
 
-def _budget_of(budgets: Budgets, scope: BudgetScope) -> tuple[str, Budget] | None:
-    """Return the scope's budget and its key, if it has a limit."""
+def _budget_of(budgets: Budgets, scope: BudgetScope) -> tuple[str, Budget | None]:
+    """Return the key of the scope's budget, and that budget if there is one."""
     if scope.kind in ("unattended", "gateway"):
-        key, budget = str(scope.kind), getattr(budgets, scope.kind)
-    else:
-        table, name = getattr(budgets, scope.kind), scope.name
-        if name not in table and (scope.kind == "agents" or name != OWNER):
-            name = "*"
-        key, budget = f"{scope.kind}.{name}", table.get(name)
-    has_limit = budget and (budget.tokens is not None or budget.usd is not None)
-    return (f"budgets.{key}", budget) if has_limit else None
+        return scope.kind, getattr(budgets, scope.kind)
+    table, name = getattr(budgets, scope.kind), scope.name
+    if name not in table and (scope.kind == "agents" or name != OWNER):
+        name = "*"
+    return f"{scope.kind}.{name}", table.get(name)
 
 
 def budget_standings(
     budgets: Budgets, scopes: Iterable[BudgetScope], today: Mapping[BudgetScope, Amount]
 ) -> Iterator[Standing]:
     for scope in scopes:
-        if not (found := _budget_of(budgets, scope)):
-            continue
-        (key, budget), amount = found, today.get(scope) or Amount()
+        key, budget = _budget_of(budgets, scope)
+        amount = today.get(scope) or Amount()
         money = amount.cost + amount.unpriced / budgets.unpriced_tokens_per_usd
         units: tuple[Literal["tokens", "usd"], ...] = ("tokens", "usd")
         for unit, used in zip(units, (amount.tokens, money), strict=True):
-            if (limit := getattr(budget, unit)) is not None:
+            if budget and (limit := getattr(budget, unit)) is not None:
                 yield Standing(
-                    setting=f"{key}.{unit}",
+                    setting=f"budgets.{key}.{unit}",
                     scope=scope.kind,
                     name=scope.name,
                     unit=unit,

@@ -49,17 +49,13 @@ def _unended(steps: Sequence[Step]) -> tuple[Fate, str]:
 
 
 def _unanswered(steps: Sequence[Step], ended: Step) -> tuple[Fate, str]:
-    if (guard := last_step(steps, "hook", hook="message_sending")) and not last_step(
-        steps, "silence"
-    ):
+    silence = last_step(steps, "silence")
+    if not silence and (guard := last_step(steps, "hook", hook="message_sending")):
         return "blocked", guard.text
     sent = last_step(steps, "delivery", kind="tool")
     if sent and sent.data.get("state") == "sent":
         return "answered", f"The agent wrote with its message tool. {sent.text}"
-    cause = (
-        last_step(steps, "silence") or last_step(steps, "hook", hook="before_agent_reply") or ended
-    )
-    return "silent", cause.text
+    return "silent", (silence or last_step(steps, "hook", hook="before_agent_reply") or ended).text
 
 
 def _delivered(steps: Sequence[Step], ended: Step) -> tuple[Fate, str]:

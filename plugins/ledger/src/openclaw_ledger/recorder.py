@@ -107,12 +107,8 @@ class EventRecorder:
             self._step(*key, "tool", f"{data['name']} {verb} {format_duration(ms)}.", data)
         elif isinstance(step, Progress):
             if text := _describe_progress(step):
-                self._step(
-                    *key,
-                    step.stream,
-                    text,
-                    {name: _text(step.data.get(name)) for name in ("phase", "name", "decision")},
-                )
+                data = {name: _text(step.data.get(name)) for name in ("phase", "name", "decision")}
+                self._step(*key, step.stream, text, data)
         else:
             self._on_run_ended(run, step.outcome)
 
@@ -131,9 +127,8 @@ class EventRecorder:
             detail = f"{detail} {call.error}"
         data = {"model": model, "purpose": call.purpose, "ms": ms, "failed": not call.reply}
         data["estimated"] = is_estimate
-        self._step(
-            *key, "model", f"{who} {verb} {format_duration(ms)}: {detail}", data, None, amount
-        )
+        text = f"{who} {verb} {format_duration(ms)}: {detail}"
+        self._step(*key, "model", text, data, None, amount)
 
     def _on_run_ended(self, run: Run, outcome: Outcome) -> None:
         data = {
@@ -143,9 +138,8 @@ class EventRecorder:
             "toChat": run.reply_to is not None,
             "mergedInto": outcome.merged_into,
         }
-        self._step(
-            reader_of(run.caller), run.id, "ended", _describe_outcome(outcome), data, _info(run)
-        )
+        text = _describe_outcome(outcome)
+        self._step(reader_of(run.caller), run.id, "ended", text, data, _info(run))
 
     def _spend(
         self, caller: Caller | None, run: Run | None, model: str, node: str, amount: Amount

@@ -46,10 +46,8 @@ def redacted_messages(
 
 
 def _first_known(infos: Iterable[MessageInfo]) -> list[Any]:
-    known: list[Any] = list(MessageInfo())
-    for info in infos:
-        known = [new if old is None else old for old, new in zip(known, info, strict=True)]
-    return known
+    columns = zip(MessageInfo(), *infos, strict=True)
+    return [next((each for each in column if each is not None), None) for column in columns]
 
 
 def _step(number: int, step: RawStep, clean: Callable[..., str]) -> StoredStep:

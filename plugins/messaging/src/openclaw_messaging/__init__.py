@@ -92,9 +92,8 @@ async def config_changed(host: Host) -> None:
         if host.services.get(openclaw.CONVERSATIONS) and messaging.is_needed:
             await (await messaging.open()).supervisor.apply_config()
             if tool.message.name not in registry.tools:
-                registry.tools.add(
-                    registry.services.owners[openclaw.MESSAGING.name], [tool.message]
-                )
+                owner = registry.services.owners[openclaw.MESSAGING.name]
+                registry.tools.add(owner, [tool.message])
 
     # A transport may take longer to end than a hook is given.
     await asyncio.shield(host.tasks.spawn("channels", apply()))

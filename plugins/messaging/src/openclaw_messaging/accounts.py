@@ -74,9 +74,19 @@ class ChannelAccount:
 
 
 def configured_accounts(host: Host) -> list[ChannelAccount]:
-    return [
-        each for channel in host.registry.channels.values() for each in _accounts_of(host, channel)
-    ]
+    accounts = []
+    for channel in host.registry.channels.values():
+        if (section := section_of(host, channel)) is None:
+            continue
+        secret = tuple(_credential_fields(channel).values())
+        ids = list(section.accounts)
+        has_own_credential = any(_revealed(getattr(section, field)) for field in secret)
+        if DEFAULT_ACCOUNT not in ids and (not ids or has_own_credential):
+            ids.insert(0, DEFAULT_ACCOUNT)
+        for id in ids:
+            own = section.for_account(id, not_inherited=() if id == DEFAULT_ACCOUNT else secret)
+            accounts.append(ChannelAccount(channel, id, own))
+    return accounts
 
 
 def find_channel(host: Host, name: str) -> Channel:
@@ -111,25 +121,8 @@ def pick_account(
 
 def section_of(host: Host, channel: Channel) -> ChannelSettings | None:
     model = cast("type[ChannelSettings]", channel.settings)
-    return cast(
-        "ChannelSettings | None", vars(host.config.get(model.section(channel.name)))["value"]
-    )
-
-
-def _accounts_of(host: Host, channel: Channel) -> list[ChannelAccount]:
-    if (section := section_of(host, channel)) is None:
-        return []
-    secret = tuple(_credential_fields(channel).values())
-    ids = list(section.accounts)
-    has_own_credential = any(_revealed(getattr(section, field)) for field in secret)
-    if DEFAULT_ACCOUNT not in ids and (not ids or has_own_credential):
-        ids.insert(0, DEFAULT_ACCOUNT)
-    return [
-        ChannelAccount(
-            channel, id, section.for_account(id, not_inherited=secret * (id != DEFAULT_ACCOUNT))
-        )
-        for id in ids
-    ]
+    section = host.config.get(model.section(channel.name))
+    return cast("ChannelSettings | None", vars(section)["value"])
 
 
 def _credential_fields(channel: Channel) -> dict[str, str]:

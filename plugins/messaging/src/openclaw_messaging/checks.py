@@ -21,9 +21,8 @@ async def check_channels(host: Host) -> list[Finding]:
         has_owner = account.key in paired_owners or any(
             configured_owners(settings, account, agent) for agent in agents
         )
-        findings += list(_account(account, has_owner)) or [
-            Finding("ok", f"{account.name} is set up")
-        ]
+        faults = list(_account(account, has_owner))
+        findings += faults or [Finding("ok", f"{account.name} is set up")]
     return findings
 
 
@@ -41,9 +40,8 @@ def _bindings(
     for index, binding in enumerate(settings.bindings):
         name, match = f"bindings[{index}]", binding.match
         if binding.agent_id not in agents:
-            fix = (
-                f"Run `claw agents add {binding.agent_id}`.{did_you_mean(binding.agent_id, agents)}"
-            )
+            hint = did_you_mean(binding.agent_id, agents)
+            fix = f"Run `claw agents add {binding.agent_id}`.{hint}"
             message = f"{name} names the unknown agent {binding.agent_id!r}, so its messages fail"
             yield Finding("error", message, fix)
         ids = [each.id for each in accounts if each.channel.name == match.channel.lower()]

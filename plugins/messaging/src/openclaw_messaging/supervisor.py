@@ -58,11 +58,10 @@ class ConnectionSupervisor:
             ending = []
             for key, connection in self.connections.items():
                 account = wanted.get(key)
-                is_due = (
-                    key == restart or key in obstacles or connection.state in ("failed", "disabled")
-                )
+                is_idle = connection.state in ("failed", "disabled")
                 old = connection.account.transport_settings
-                if account is None or is_due or account.transport_settings != old:
+                is_changed = account is None or account.transport_settings != old
+                if is_changed or is_idle or key == restart or key in obstacles:
                     ending.append(key)
                 if account:
                     connection.account, connection.settings = account, account.settings

@@ -23,17 +23,9 @@ _STATES = {
 
 def admission(host: Host, id: str, message: ChannelMessage, decision: Admission) -> None:
     caller = decision.caller
-    _publish(
-        host,
-        id,
-        "admission",
-        f"{_ACTIONS[decision.action]}: {decision.rule}.",
-        action=decision.action,
-        rule=decision.rule,
-        channel=caller.source_channel,
-        sender=caller.user_id,
-        text=message.text,
-    )
+    facts = {"action": decision.action, "rule": decision.rule}
+    facts |= {"channel": caller.source_channel, "sender": caller.user_id, "text": message.text}
+    _publish(host, id, "admission", f"{_ACTIONS[decision.action]}: {decision.rule}.", **facts)
     if decision.action == "run":
         agent_id, winner = decision.agent.agent_id, decision.agent.winner
         entry = f"bindings[{winner.index}]" if winner else ""

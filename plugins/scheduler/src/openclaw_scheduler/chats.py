@@ -17,9 +17,8 @@ async def owner_chat(
         if channel in (None, each.channel) and account_id in (None, each.account_id)
     ]
     if len(chats) > 1:
-        sessions, _ = await host.services[CONVERSATIONS].sessions(
-            OWNER, SessionQuery(agent_id=agent_id)
-        )
+        query = SessionQuery(agent_id=agent_id)
+        sessions, _ = await host.services[CONVERSATIONS].sessions(OWNER, query)
         for session in filter(_is_owner_direct_session, sessions):
             there = [each for each in chats if each.channel == session.source_channel]
             theirs = [each for each in there if session.user_id == f"{each.channel}:{each.to}"]
@@ -31,6 +30,5 @@ async def owner_chat(
 def _is_owner_direct_session(session: SessionInfo) -> bool:
     """Leave out the sessions of jobs and sub-agents, which carry their creator's name too."""
     is_job_session = session.key.startswith(f"agent:{session.agent_id}:cron:")
-    return session.kind == "direct" and not (
-        session.is_guest or is_job_session or session.spawned_by
-    )
+    is_left_out = session.is_guest or is_job_session or session.spawned_by
+    return session.kind == "direct" and not is_left_out

@@ -26,7 +26,7 @@ from openclaw import (
 )
 from openclaw_commons.cron import WallClockTimer
 from openclaw_commons.per_agent import user_zone
-from openclaw_commons.roster import AgentHome, Roster, pick
+from openclaw_commons.roster import AgentHome, Roster
 from openclaw_router.api import submit
 from openclaw_scheduler.chats import OWNER, owner_chat
 from openclaw_scheduler.checklist import NAME, read_tasks
@@ -56,12 +56,14 @@ class HeartbeatLoop:
         await self._host.ready.wait()
         enabled = _enabled_heartbeats(self._host)
         # Wait first, so as not to slow the start, and so that channels can connect.
-        first = min([MINUTE, *(parse_duration(options.every) for _, options in enabled)])
+        first = min([MINUTE, *(parse_duration(options.every) for options in enabled.values())])
         await self.timer.sleep_until(self._host.clock.now_ms() + first)
         await self.timer.run(self._beat_all_due)
 
     async def _beat_all_due(self) -> float:
-        dues = [await self._beat_if_due(*each) for each in _enabled_heartbeats(self._host)]
+        homes = self._host.config.get(Roster).homes(self._host.paths)
+        enabled = _enabled_heartbeats(self._host).items()
+        dues = [await self._beat_if_due(homes[id], options) for id, options in enabled]
         return min(dues, default=inf)
 
     async def _beat_if_due(self, home: AgentHome, options: HeartbeatOptions) -> int:
@@ -104,9 +106,7 @@ class HeartbeatLoop:
 
 def report_heartbeat(host: Host, run: Run, outcome: Outcome, messages: Sequence[Message]) -> None:
     """Send a heartbeat's alert, if any. Only the raw messages still show an acknowledgement."""
-    options = next(
-        (each for home, each in _enabled_heartbeats(host) if home.id == run.agent_id), None
-    )
+    options = _enabled_heartbeats(host).get(run.agent_id)
     if run.session_key != _session_key(run.agent_id) or options is None or outcome.is_refused:
         return
     text = f"The heartbeat failed: {outcome.error}" if outcome.error else ""
@@ -120,7 +120,7 @@ def report_heartbeat(host: Host, run: Run, outcome: Outcome, messages: Sequence[
 
 
 async def check_heartbeats(host: Host) -> Sequence[Finding]:
-    enabled = {home.id: options for home, options in _enabled_heartbeats(host)}
+    enabled = _enabled_heartbeats(host)
     findings = []
     for home in host.config.get(Roster).homes(host.paths).values():
         try:
@@ -137,10 +137,8 @@ async def check_heartbeats(host: Host) -> Sequence[Finding]:
 
 
 def heartbeat_intervals(host: Host) -> dict[str, tuple[str, int]]:
-    return {
-        home.id: (each.every, parse_duration(each.every))
-        for home, each in _enabled_heartbeats(host)
-    }
+    enabled = _enabled_heartbeats(host).items()
+    return {id: (options.every, parse_duration(options.every)) for id, options in enabled}
 
 
 def _alert_text(raw: str, shown: str, ack_max_chars: int) -> str:
@@ -150,16 +148,14 @@ def _alert_text(raw: str, shown: str, ack_max_chars: int) -> str:
 
 
 async def _send_alert(host: Host, run: Run, options: HeartbeatOptions, text: str, key: str) -> None:
-    agent_id = run.agent_id
+    agent_id, account_id = run.agent_id, options.account_id
     channel = None if options.target in ("last", "owner") else options.target
     try:
         to: Address | None
         if options.to:
-            to = await host.services[MESSAGING].address(
-                options.to, channel, options.account_id, None
-            )
+            to = await host.services[MESSAGING].address(options.to, channel, account_id, None)
         else:
-            to = await owner_chat(host, agent_id, channel, options.account_id)
+            to = await owner_chat(host, agent_id, channel, account_id)
         if to is None:
             raise ClawError(f"no owner has a chat; it is in the session {_session_key(agent_id)}")
         await host.services[MESSAGING].send(to, text, key=key, run_id=run.id)
@@ -167,10 +163,10 @@ async def _send_alert(host: Host, run: Run, options: HeartbeatOptions, text: str
         log.warning("what the heartbeat found was not sent: %s", error)
 
 
-def _enabled_heartbeats(host: Host) -> list[tuple[AgentHome, HeartbeatOptions]]:
-    homes = host.config.get(Roster).homes(host.paths)
-    chosen = host.config.get(SchedulerSettings).heartbeats(pick(homes, None).id)
-    return [(homes[id], options) for id, options in chosen.items() if parse_duration(options.every)]
+def _enabled_heartbeats(host: Host) -> dict[str, HeartbeatOptions]:
+    default_agent = host.config.get(Roster).home(host.paths).id
+    chosen = host.config.get(SchedulerSettings).heartbeats(default_agent)
+    return {id: options for id, options in chosen.items() if parse_duration(options.every)}
 
 
 def _is_active(host: Host, agent_id: str, options: HeartbeatOptions) -> bool:

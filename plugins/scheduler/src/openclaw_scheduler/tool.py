@@ -8,11 +8,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from openclaw import Tool, ToolContext, lazy_imports, resolve_lazy
+from openclaw import ClawError, Tool, ToolContext, ToolError, lazy_imports, resolve_lazy
+from openclaw_scheduler.service import SCHEDULER
 
 with lazy_imports():
     from openclaw_scheduler.job_input import JobInput
-    from openclaw_scheduler.tool_actions import run_action
+    from openclaw_scheduler.tool_actions import CronActions
 
 _HIDDEN_ARGUMENTS = ("job", "patch")
 
@@ -36,10 +37,14 @@ async def cron(
 ) -> str:
     """Schedule reminders and recurring jobs. To add one, give message and one of at, every, cron.
     Your reply when it is due goes to this chat."""
-    await asyncio.to_thread(resolve_lazy, run_action)
+    await asyncio.to_thread(resolve_lazy, CronActions)
     job_input = JobInput(message=message, at=at, every=every, cron=cron, tz=tz, name=name)
     job_input = job_input.replace(tools=tools or None, enabled=enabled)
-    return await run_action(context, action, jobId, job_input, job or patch or {})
+    try:
+        actions = CronActions(await context.host.services[SCHEDULER].manager(), context.run)
+        return await actions.handle(action, jobId, job_input, job or patch or {})
+    except ClawError as error:
+        raise ToolError(str(error)) from None
 
 
 class _CronTool(Tool):

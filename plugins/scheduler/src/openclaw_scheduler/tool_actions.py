@@ -4,14 +4,13 @@ import asyncio
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from openclaw import ClawError, Run, ToolContext, ToolError
+from openclaw import ClawError, Run
 from openclaw_commons.text import one_line
 from openclaw_scheduler.durations import MINUTE
 from openclaw_scheduler.job_input import JobInput
 from openclaw_scheduler.jobs import Job, JobSpec, patched, validated
 from openclaw_scheduler.manager import JobManager, NotStarted
 from openclaw_scheduler.schedules import next_due, show_moment
-from openclaw_scheduler.service import SCHEDULER
 
 MAX_JOBS_PER_GUEST = 20
 MIN_GUEST_INTERVAL = 5 * MINUTE
@@ -21,21 +20,9 @@ _ALLOWED_FIELDS = ("name", "description", "enabled", "deleteAfterRun", "schedule
 _ALLOWED_PAYLOAD = ("kind", "message", "text", "toolsAllow")
 
 
-async def run_action(
-    context: ToolContext,
-    action: str,
-    id: str | None,
-    job_input: JobInput,
-    nested: Mapping[str, Any],
-) -> str:
-    try:
-        handler = _ActionHandler(await context.host.services[SCHEDULER].manager(), context.run)
-        return await handler.handle(action, id, job_input, nested)
-    except ClawError as error:
-        raise ToolError(str(error)) from None
+class CronActions:
+    """Carries out one call of the tool, within the rights of the run that makes it."""
 
-
-class _ActionHandler:
     def __init__(self, manager: JobManager, run: Run) -> None:
         self._manager, self._run = manager, run
         self._zone = manager.zone(run.agent_id)

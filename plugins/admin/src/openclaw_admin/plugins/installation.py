@@ -41,9 +41,8 @@ class Installation:
         if source.needs_building:
             consent(f"{source.shown} has to be built, which runs its code.", source.files())
         echo(f"{'Building' if source.needs_building else 'Fetching'} {source.name or source.shown}")
-        wheel, package = pip.fetch(
-            target, build=not source.is_name or source.name in first_party.FOLDERS
-        )
+        may_build = not source.is_name or source.name in first_party.FOLDERS
+        wheel, package = pip.fetch(target, build=may_build)
         name = canonicalize_name(package.name)
         self._check(name, package)
         if not source.needs_building:

@@ -65,9 +65,8 @@ def uninstall(name: str) -> None:
     host, installed = configured_host(), InstalledPackages()
     package: str = canonicalize_name(name)
     package = first_party.SHORT_NAMES.get(package, package)
-    is_ours_or_plugin = package in installed and (
-        package in first_party.FOLDERS or plugin_ids(installed[package])
-    )
+    found = installed.get(package)
+    is_ours_or_plugin = found and (package in first_party.FOLDERS or plugin_ids(found))
     if not is_ours_or_plugin or any(info.id == name for info in host.plugins):
         info = find_plugin(host, name)
         if not (owner := installed.package_of(info)):
@@ -106,12 +105,10 @@ def _ask(what: str, files: Iterable[str]) -> None:
 def _report(ids: Sequence[str]) -> None:
     """Load each plugin in a new process, since this one knows the packages as they were."""
     needs_restart = False
+    env = os.environ | {"PYTHONIOENCODING": "utf-8"}
     for plugin in ids:
-        command = [sys.executable, "-P", "-m", "openclaw", "plugins", "info", "--json"]
-        env = os.environ | {"PYTHONIOENCODING": "utf-8"}
-        done = subprocess.run(
-            [*command, "--", plugin], env=env, capture_output=True, encoding="utf-8"
-        )
+        info = [sys.executable, "-P", "-m", "openclaw", "plugins", "info", "--json", "--", plugin]
+        done = subprocess.run(info, env=env, capture_output=True, encoding="utf-8")
         if done.returncode:
             raise ClawError(f"{plugin} is installed, but cannot be checked:\n{done.stderr.strip()}")
         facts = json.loads(done.stdout[done.stdout.rfind('{\n  "id"') :])  # A plugin may print.

@@ -17,8 +17,8 @@ class InstalledPackages(dict[str, Distribution]):
 
     def __init__(self) -> None:
         for package in distributions():
-            if name := package.metadata.json.get("name"):  # A failed install may leave none.
-                self.setdefault(canonicalize_name(str(name)), package)
+            if names := package.metadata.get_all("Name"):  # A failed install may leave none.
+                self.setdefault(canonicalize_name(names[0]), package)
 
     def package_of(self, plugin: PluginInfo) -> str | None:
         """Return the name of a plugin's package. A single file has none."""

@@ -101,13 +101,11 @@ class Pip:
 
 
 def _planned(item: Mapping[str, Any]) -> PlannedPackage:
-    record, address = item["download_info"], None
+    metadata, record, address = item["metadata"], item["download_info"], None
     if item["is_direct"]:
         address = record["url"]
         if vcs := record.get("vcs_info"):
             address = f"{vcs['vcs']}+{address}@{vcs['commit_id']}"
         if "subdirectory" in record:
             address += f"#subdirectory={record['subdirectory']}"
-    return PlannedPackage(
-        canonicalize_name(item["metadata"]["name"]), item["metadata"]["version"], address
-    )
+    return PlannedPackage(canonicalize_name(metadata["name"]), metadata["version"], address)

@@ -46,9 +46,8 @@ def disable(name: str) -> None:
     echo(f"Disabled {info.id}.")
     installed = InstalledPackages()
     if package := installed.package_of(info):
-        others = (
-            each for name in installed.dependents(package) for each in plugin_ids(installed[name])
-        )
+        dependents = (installed[name] for name in installed.dependents(package))
+        others = (each for dependent in dependents for each in plugin_ids(dependent))
         if users := [each for each in others if each not in host.plugins.switched_off]:
             warn(f"these depend on it, and may stop working: {', '.join(users)}")
     if (live := gateway.live_plugins()) and gateway.runs_in(live, info.id):

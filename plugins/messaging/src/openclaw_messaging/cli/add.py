@@ -78,9 +78,8 @@ def _ask(words: str) -> str:
 
 def _trial_account(host: Host, channel: Channel, id: str, typed: dict[str, str]) -> ChannelAccount:
     def resolved(value: str) -> str:
-        if (found := re.fullmatch(r"\$\{(\w+)\}", value)) and not (
-            value := host.env.get(found[1], "")
-        ):
+        found = re.fullmatch(r"\$\{(\w+)\}", value)
+        if found and not (value := host.env.get(found[1], "")):
             raise ClawError(f"{found[1]} is not set here; set it, or use --no-check")
         host.secrets.add(value)
         return value

@@ -13,12 +13,7 @@ from openclaw import ClawError, lazy_imports
 from openclaw_commons.console import echo_json, json_option
 from openclaw_commons.text import one_line
 from openclaw_messaging.cli.add import add
-from openclaw_messaging.cli.common import (
-    account_name,
-    account_option,
-    call,
-    echo_line,
-)
+from openclaw_messaging.cli.common import account_name, account_option, call, echo_line
 
 with lazy_imports():
     import segno

@@ -7,12 +7,7 @@ import click
 
 from openclaw import ClawError
 from openclaw_commons.console import echo_json, json_option
-from openclaw_messaging.cli.common import (
-    account_name,
-    account_option,
-    call,
-    echo_line,
-)
+from openclaw_messaging.cli.common import account_name, account_option, call, echo_line
 
 
 @click.group()

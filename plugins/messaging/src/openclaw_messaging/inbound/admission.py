@@ -57,9 +57,7 @@ class _Rooms:
         return next((value for value in values if value is not None), None)
 
     def _enter(self, table: Mapping[str, Room], *ids: str) -> Room | None:
-        named = (
-            key for key in table if key != "*" and {key, self._account.normalise(key)} & {*ids}
-        )
+        named = (k for k in table if k != "*" and {k, self._account.normalise(k)} & {*ids})
         key = next(named, None)
         self.is_named = self.is_named or key is not None
         found = [table[each] for each in (key, "*") if each is not None and each in table]

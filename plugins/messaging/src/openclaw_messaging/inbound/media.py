@@ -43,7 +43,8 @@ async def fetch_files(
     for file in files:
         name = plain_name(file.name)
         limit = min(MAX_TOTAL_BYTES - fetched.size, int(account.settings.media_max_mb * 2**20))
-        too_big = f"`{name}` is too big: at most {limit / 2**20:.3g} MB can be taken."
+        megabytes = f"{limit / 2**20:.3g} MB"
+        too_big = f"`{name}` is too big: at most {megabytes} can be taken."
         if fetched.count == MAX_FILES:
             fetched.errors.append(f"Only the first {MAX_FILES} files were taken.")
             break
@@ -57,9 +58,7 @@ async def fetch_files(
         except Exception as error:
             cause = safe_error(host, error)
             log.warning("%s: the file %r could not be fetched: %s", account.name, name, cause)
-            fetched.errors.append(
-                f"`{name}` could not be fetched, or is over {limit / 2**20:.3g} MB."
-            )
+            fetched.errors.append(f"`{name}` could not be fetched, or is over {megabytes}.")
             continue
         if len(data) > limit:
             fetched.errors.append(too_big)

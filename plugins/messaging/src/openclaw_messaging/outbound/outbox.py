@@ -89,11 +89,10 @@ class ChannelOutbox:
             self._unchecked.add(chat)
         if entry is None:
             return
-        self._deliveries[chat] = OutboxDelivery(
-            self._host, self._store, self._supervisor, self._stopping, entry
-        )
+        delivery = OutboxDelivery(self._host, self._store, self._supervisor, self._stopping, entry)
+        self._deliveries[chat] = delivery
         try:
-            await self._deliveries[chat].run()
+            await delivery.run()
         finally:
             del self._deliveries[chat]
         if ended := self._ended.pop(entry.key, None):

@@ -9,12 +9,7 @@ from openclaw_migrate.config.section import ConfigSection
 from openclaw_migrate.upstream.directory import UpstreamDirectory
 from openclaw_migrate.upstream.files import as_dict
 
-_QUEUE_MODES = {
-    "queue": "steer",
-    "steer-backlog": "steer",
-    "steer+backlog": "steer",
-    "interrupt": "steer",
-}
+_MODES_LIKE_STEER = ("queue", "steer-backlog", "steer+backlog", "interrupt")
 _UPSTREAMS_DEFAULT = "as upstream has it by default"
 
 
@@ -64,11 +59,8 @@ def relocate_folders(
     if shared:
         usual = place(defaults, "workspace", shared)
     elif not defaults.get("workspace") and not usual.exists() and at_home.is_dir():
-        usual = (
-            at_home
-            if at_home == paths.state / "workspace"
-            else place(defaults, "workspace", at_home)
-        )
+        is_ours = at_home == paths.state / "workspace"
+        usual = at_home if is_ours else place(defaults, "workspace", at_home)
     default = next((each for each in agents if each.get("default")), agents[0] if agents else None)
     workspaces = [usual]
     for agent in agents:
@@ -106,8 +98,8 @@ def map_queue_modes(config: ConfigSection) -> None:
     queue = config / "messages.queue"
     by_channel = queue / "byChannel"
     for section, name in ((queue, "mode"), *((by_channel, each) for each in by_channel.data)):
-        if ours := _QUEUE_MODES.get(theirs := str(section.get(name))):
-            section.put(name, ours, f"{theirs} becomes {ours}, the nearest mode")
+        if (mode := section.get(name)) in _MODES_LIKE_STEER:
+            section.put(name, "steer", f"{mode} becomes steer, the nearest mode")
 
 
 def translate_heartbeats(config: ConfigSection, *, is_sqlite: bool) -> None:

@@ -75,10 +75,8 @@ def _why_off(config: ConfigSection, name: str) -> str | None:
     if name == "whatsapp" and config.get("web.enabled") is False:
         return "web.enabled was false"
     policy = config / "session.sendPolicy"
-    denials = [rule for rule in policy.each("rules") if rule.get("action") == "deny"]
-    if policy.get("default") == "deny" or any(
-        r.get("match.channel") in (name, None) for r in denials
-    ):
+    denied = [r.get("match.channel") for r in policy.each("rules") if r.get("action") == "deny"]
+    if policy.get("default") == "deny" or name in denied or None in denied:
         return "session.sendPolicy kept replies from some of its chats, which cannot be done here"
     return None
 
@@ -195,9 +193,8 @@ def _translate_owners(config: ConfigSection) -> None:
     elif commanders := as_dict(config.get("commands.allowFrom")):
         # Otherwise everyone in allowFrom would be an owner, and so free to give commands.
         for name in channels:
-            allowed = {
-                str(e).split(":")[-1] for e in as_list(commanders.get(name, commanders.get("*")))
-            }
+            entries = as_list(commanders.get(name, commanders.get("*")))
+            allowed = {str(each).split(":")[-1] for each in entries}
             listed = map(str, as_list(value_at(config.root, "channels", name, "allowFrom")))
             owners += (
                 f"{name}:{each}"

@@ -11,9 +11,7 @@ from openclaw_migrate.upstream.files import Json
 
 _AUTH = ("gateway", "auth")
 _ROSTER = ("agents", "list")
-_KEPT: dict[Key, str] = {
-    _AUTH: "paired devices connect as before; clients that send upstream's secret need yours"
-}
+_AUTH_KEPT = "paired devices connect as before; clients that send upstream's secret need yours"
 
 
 class ConfigMerge:
@@ -47,9 +45,8 @@ class ConfigMerge:
                 self.done.add(named)
                 self._report.note("present", "config", format_key(here))
             else:
-                self._report.note(
-                    "keep", "config", format_key(here), _KEPT.get(here, "upstream's differs")
-                )
+                why = _AUTH_KEPT if here == _AUTH else "upstream's differs"
+                self._report.note("keep", "config", format_key(here), why)
 
     def _extend(self, ours: list[Any], theirs: list[Any], key: Key, label: str) -> None:
         for item in theirs:

@@ -188,6 +188,5 @@ def _is_private(url: str) -> bool:
         name = urlsplit(url).hostname or ""
         return not ip_address(name).is_global
     except ValueError:
-        return (
-            bool(name) and "${" not in name and ("." not in name or name.endswith(_PRIVATE_ENDINGS))
-        )
+        is_local = "." not in name or name.endswith(_PRIVATE_ENDINGS)
+        return bool(name) and "${" not in name and is_local

@@ -7,6 +7,7 @@ from openclaw_migrate.upstream.files import as_dict
 
 SEARCH_ENGINES = ("brave", "searxng")
 _SHARED_IDS = ("memory-core", "canvas")
+_SWITCHES = {"gateway.controlUi.enabled": "webchat", "canvasHost.enabled": "canvas"}
 
 
 def translate(config: ConfigSection, ours: Collection[str]) -> None:
@@ -31,10 +32,7 @@ def translate(config: ConfigSection, ours: Collection[str]) -> None:
             del entries[name]
         elif name not in ours:
             (plugins / "entries").discard(name, "no plugin of this name is installed here")
-    for switch, name in (
-        ("gateway.controlUi.enabled", "webchat"),
-        ("canvasHost.enabled", "canvas"),
-    ):
+    for switch, name in _SWITCHES.items():
         if config.pop(switch) is False:
             plugins.put(f"entries.{name}.enabled", False, f"switched off, as {switch} was")
     config.move("gateway.nodes.commands.allow", "gateway.nodes.allowCommands")

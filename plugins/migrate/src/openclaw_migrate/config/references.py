@@ -112,9 +112,8 @@ def _memory(config: ConfigSection, host: Host) -> None:
     for agent in with_defaults(config):
         search = agent / "memorySearch"
         if (name := search.get("provider")) not in (None, "auto", "none", *host.registry.embedders):
-            search.put(
-                "provider", "none", f"keywords alone, since there is no embedder {name} here"
-            )
+            why = f"keywords alone, since there is no embedder {name} here"
+            search.put("provider", "none", why)
             for key in ("model", "remote"):
                 search.pop(key)
 
@@ -144,14 +143,9 @@ def _tools(config: ConfigSection, host: Host) -> None:
 
 
 def _skills(config: ConfigSection, folders: list[Path]) -> None:
-    files = (
-        file
-        for folder in folders
-        for depth in ("", "*/", "*/*/")
-        for file in folder.glob(f"{depth}SKILL.md")
-    )
+    patterns = ("SKILL.md", "*/SKILL.md", "*/*/SKILL.md")
     names: set[str] = set()
-    for file in files:
+    for file in (file for folder in folders for each in patterns for file in folder.glob(each)):
         text = file.read_text("utf-8", errors="replace") if file.is_file() else ""
         names |= {file.parent.name, *re.findall(r"""(?:^name|skillKey)\W+([\w.-]+)""", text, re.M)}
     off = {each.key[-1] for each in config.each("skills.entries") if each.get("enabled") is False}

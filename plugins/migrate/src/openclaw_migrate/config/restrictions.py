@@ -42,9 +42,8 @@ def _in_place_of(section: ConfigSection, key: str) -> str:
 
 def _require_proxy(config: ConfigSection, host: Host, channels: list[ConfigSection]) -> None:
     """Stop if upstream has a proxy that is not in the environment, which model calls follow."""
-    is_general = config.get("proxy.enabled") is not False and (
-        config.get("proxy.enabled") or config.get("proxy.proxyUrl")
-    )
+    is_on = config.get("proxy.enabled")
+    is_general = is_on is not False and (is_on or config.get("proxy.proxyUrl"))
     keys = [(config / "proxy").key] if is_general else []
     keys += [
         (each / "request.proxy").key
@@ -107,9 +106,8 @@ def _silence_heartbeats(agents: Iterable[ConfigSection], why: str) -> None:
 
 def _limit_message_tool(tools: ConfigSection) -> None:
     actions = tools.items("message.actions.allow")
-    is_confined = tools.get("message.allowCrossContextSend") is False or any(
-        tools.get(f"message.{key}") is False for key in _CROSSING
-    )
+    switches = ("allowCrossContextSend", *_CROSSING)
+    is_confined = any(tools.get(f"message.{key}") is False for key in switches)
     if is_confined or (actions and "send" not in actions):
         deny(tools, ["message"], f"denies `message`, {_in_place_of(tools, 'message')}")
 

@@ -47,17 +47,14 @@ def translate(config: ConfigSection, approvals: Json) -> None:
     by_agent = as_dict(approvals.get("agents"))
     for agent in agents or [config]:
         name = agent.get("id") or "main"
-        rules = [
-            as_dict(e) for e in (approvals.get("defaults"), by_agent.get("*"), by_agent.get(name))
-        ]
-        _apply_approvals(agent / "tools", general, rules)
+        rules = (approvals.get("defaults"), by_agent.get("*"), by_agent.get(name))
+        _apply_approvals(agent / "tools", general, [*map(as_dict, rules)])
         sandbox = as_dict(config.get("agents.defaults.sandbox")) | as_dict(agent.get("sandbox"))
         _replace_sandbox(agent / "tools", general, sandbox)
     for tools in (general, *(agent / "tools" for agent in agents)):
-        implied = (_DENIED_WITH.get(str(each).lower(), []) for each in tools.items("deny"))
-        deny(
-            tools, [name for each in implied for name in each], "adds our names for the same tools"
-        )
+        denied = [str(each).lower() for each in tools.items("deny")]
+        implied = [ours for each in denied for ours in _DENIED_WITH.get(each, [])]
+        deny(tools, implied, "adds our names for the same tools")
     if general.get("sessions.visibility") in ("self", "tree"):
         deny(general, SESSION_TOOLS, "denies the session tools, in place of sessions.visibility")
 

@@ -54,11 +54,10 @@ def _skill_folders(
 
 
 def _report_unused_variables(config: ConfigSection, resolver: SecretResolver) -> None:
+    env = config / "env"
     for name in sorted(resolver.upstream_only.keys() - resolver.used):
-        config.child("env").note_skip(
-            name, "no setting names it; if something needs it, put it in .env"
-        )
-    config.pop("env.vars")
-    for name, value in list(as_dict(config.get("env")).items()):
+        env.note_skip(name, "no setting names it; if something needs it, put it in .env")
+    env.pop("vars")
+    for name, value in list(env.data.items()):
         if isinstance(value, str):
-            config.child("env").pop(name)
+            env.pop(name)

@@ -18,7 +18,7 @@ async def run(context: ImportContext) -> None:
         for job in context.directory.jobs():
             if "model" in (payload := as_dict(job.get("payload"))):
                 payload["model"] = our_ref(payload["model"], context.config)
-            if why := _why_unusable(job) or _missing_dependency(context, job):
+            if why := _why_unusable(context, job):
                 context.report.skip(KIND, str(job.get("name") or job.get("id")), why)
             else:
                 wanted.append(job)
@@ -28,18 +28,7 @@ async def run(context: ImportContext) -> None:
                 context.report.note(_FATES[each.status], KIND, name, each.reason)
 
 
-def _missing_dependency(context: ImportContext, job: Json) -> str | None:
-    payload, delivery = as_dict(job.get("payload")), as_dict(job.get("delivery"))
-    channel = delivery.get("channel") or payload.get("channel") or "last"
-    is_delivered = delivery.get("mode") != "none" and channel not in ("last", "webchat")
-    if is_delivered and not has_channel(context.host, channel):
-        return f"it reports to {channel}, and there is no such channel here; ask for it again"
-    if lacks_provider(context, payload.get("model")):
-        return f"its model {payload['model']} has no provider here; declare that, and import again"
-    return None
-
-
-def _why_unusable(job: Json) -> str | None:
+def _why_unusable(context: ImportContext, job: Json) -> str | None:
     if job.get("declarationKey") or "[managed-by=" in str(job.get("description")):
         return "upstream made it for itself; heartbeats and dreaming are set in the config"
     if job.get("trigger"):
@@ -47,4 +36,11 @@ def _why_unusable(job: Json) -> str | None:
     policy = job.get("scheduledToolPolicy")
     if isinstance(policy, dict) and policy.get("mode") != "trusted":
         return "it ran with a sender's rights, and here it would have yours; ask for it again"
+    payload, delivery = as_dict(job.get("payload")), as_dict(job.get("delivery"))
+    channel = delivery.get("channel") or payload.get("channel") or "last"
+    is_delivered = delivery.get("mode") != "none" and channel not in ("last", "webchat")
+    if is_delivered and not has_channel(context.host, channel):
+        return f"it reports to {channel}, and there is no such channel here; ask for it again"
+    if lacks_provider(context, payload.get("model")):
+        return f"its model {payload['model']} has no provider here; declare that, and import again"
     return None

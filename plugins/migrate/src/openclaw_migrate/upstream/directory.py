@@ -28,7 +28,8 @@ class UpstreamDirectory(ExitStack):
         self._home = Paths(env).home
         self._opened: dict[Path, UpstreamStore] = {}
         file = config_file or root / UPSTREAM_CONFIG
-        if not (config_file or file.exists() or self.is_sqlite or self._has_session_index()):
+        indexes = root.glob("agents/*/sessions/sessions.json")
+        if not (config_file or file.exists() or self.is_sqlite or any(indexes)):
             raise ClawError(
                 f"{root} has no {UPSTREAM_CONFIG}, so it is not upstream's state directory. "
                 "Name the right one: `claw import DIRECTORY`"
@@ -58,9 +59,8 @@ class UpstreamDirectory(ExitStack):
             return written
         is_another_profile = self.root.name.startswith(".openclaw") and self.root.name != within[1]
         moved = self.root / within[2]
-        return (
-            moved if moved.exists() and not (is_another_profile and written.exists()) else written
-        )
+        has_moved = moved.exists() and not (is_another_profile and written.exists())
+        return moved if has_moved else written
 
     def shared_store(self) -> UpstreamStore | None:
         return self._open(self.root / _SHARED_DATABASE) if self.is_sqlite else None
@@ -120,9 +120,6 @@ class UpstreamDirectory(ExitStack):
         if (store := self.shared_store()) and (approvals := store.exec_approvals()) is not None:
             return approvals
         return read_if_exists(self.root / "exec-approvals.json")
-
-    def _has_session_index(self) -> bool:
-        return any(self.root.glob("agents/*/sessions/sessions.json"))
 
     def _open(self, file: Path) -> UpstreamStore:
         if file not in self._opened:

@@ -19,6 +19,7 @@ MAX_INCLUDE_DEPTH = 10
 _HINTS = dict.fromkeys("“”‘’„", '; use straight quotes ("), not curly ones') | {
     "`": "; remove the ``` lines around the text"
 }
+_JSON5_FAULT = re.compile(r"<string>:(\d+) Unexpected (.*) at column (\d+)", re.S)
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
@@ -54,9 +55,7 @@ def read(file: Path, loads: Callable[[str], Any] = json.loads) -> Any:
     except UnicodeDecodeError:
         raise ClawError(f"{file}: this is not UTF-8; save the file as UTF-8") from None
     except ValueError as error:
-        if found := re.fullmatch(
-            r"<string>:(\d+) Unexpected (.*) at column (\d+)", str(error), re.S
-        ):
+        if found := _JSON5_FAULT.fullmatch(str(error)):
             line, character, column = found.groups()
             hint = _HINTS.get(character.strip('"'), "")
             message = f"{file}:{line}: this is not valid JSON5, at column {column}{hint}"

@@ -8,7 +8,6 @@ from pathlib import Path, PureWindowsPath
 from openclaw import ClawError
 from openclaw_migrate.upstream.directory import UpstreamDirectory
 from openclaw_migrate.upstream.files import Json, as_dict, read_if_exists
-from openclaw_migrate.upstream.store import UpstreamStore
 
 
 @dataclass(frozen=True)
@@ -33,8 +32,11 @@ class UpstreamSession:
 def sessions_of(directory: UpstreamDirectory, agent_id: str) -> list[UpstreamSession]:
     """Return an agent's sessions, the most recently used first."""
     folder = directory.root / "agents" / agent_id / "sessions"
-    database = directory.agent_store(agent_id)
-    found = list(_in_store(database, folder)) if database else []
+    found = []
+    if database := directory.agent_store(agent_id):
+        for key, entry in database.sessions():
+            lines = partial(database.transcript_lines, entry["sessionId"], folder / "cold")
+            found.append(UpstreamSession(key, entry, lines))
     if not found:
         store = as_dict(directory.config.get("session")).get("store")
         index = directory.find(str(store).replace("{agentId}", agent_id)) if store else None
@@ -58,9 +60,3 @@ def _file_lines(candidates: list[Path]) -> Iterator[bytes]:
         raise ClawError("its transcript is missing")
     with file.open("rb") as lines:
         yield from lines
-
-
-def _in_store(store: UpstreamStore, folder: Path) -> Iterator[UpstreamSession]:
-    for key, entry in store.sessions():
-        lines = partial(store.transcript_lines, entry["sessionId"], folder / "cold")
-        yield UpstreamSession(key, entry, lines)

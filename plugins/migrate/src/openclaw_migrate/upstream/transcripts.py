@@ -35,12 +35,11 @@ def read_history(lines: Iterable[str | bytes]) -> TranscriptHistory:
     position: dict[str, int] = {}
     for event in _live_branch(lines, history.lost):
         position[event["id"]] = len(history.messages)
+        kept = position.get(str(event.get("firstKeptEntryId")), len(history.messages))
         if event.get("type") == "reset":
-            kept = position.get(str(event.get("firstKeptEntryId")), len(history.messages))
             history.lost["messages from before a reset"] += kept
             history.messages, history.summary, position = history.messages[kept:], None, {}
         elif event.get("type") == "compaction":
-            kept = position.get(str(event.get("firstKeptEntryId")), len(history.messages))
             history.summary = PastSummary(str(event.get("summary") or ""), replaces=kept)
         else:
             try:
