@@ -10,14 +10,17 @@ with lazy_imports():
     import openclaw
     from openclaw import Check, Host, Method, PromptSection, Service, Settings, SlashCommand, Tool
     from openclaw_agent import service, session_tools, settings, slash
-    from openclaw_agent.checks import check_tool_lists, check_workspaces
-    from openclaw_agent.cli import agents
+    from openclaw_agent.checks import (
+        check_conversations,
+        check_tool_lists,
+        check_transcripts,
+        check_workspaces,
+    )
+    from openclaw_agent.cli import agents, show_storage
     from openclaw_agent.context import prompt
     from openclaw_agent.gate.methods import list_grants, revoke_grant
     from openclaw_agent.runtime import runtime_of
     from openclaw_agent.sessions.store import MIGRATIONS
-    from openclaw_agent.storage.checks import check_conversations, check_transcripts
-    from openclaw_agent.storage.cli import show_storage
     from openclaw_approvals import api as approvals
     from openclaw_commons.versions import version_check
 

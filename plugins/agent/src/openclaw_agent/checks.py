@@ -1,14 +1,23 @@
-"""What `claw doctor` checks of the agents."""
+"""What `claw doctor` checks of the agents and their stored conversations."""
 
 import asyncio
 import os
 from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
 
-from openclaw import ClawError, Finding, Host, did_you_mean
+from openclaw import ClawError, Finding, Host, Paths, did_you_mean, write_atomically
 from openclaw_agent.context import workspace
 from openclaw_agent.gate.policy import matches
 from openclaw_agent.gate.sourced import sourced_tools
 from openclaw_agent.profiles import AgentProfile, AgentProfiles
+from openclaw_agent.sessions.entries import VERSION, HeaderEntry, encode_line, header_of
+from openclaw_agent.sessions.locations import index_path, transcript_path
+from openclaw_agent.sessions.rebuilding import rebuild_if_new
+from openclaw_agent.sessions.session import SessionRecord
+from openclaw_agent.sessions.store import open_store, readable_sessions
+from openclaw_agent.storage.usage import megabytes, sizes
+from openclaw_commons.agent_files import TRANSCRIPTS
 from openclaw_commons.names import is_near_miss
 
 
@@ -33,15 +42,12 @@ def _inspect(profile: AgentProfile) -> Iterator[Finding]:
             fix = f"Mend or remove {folder / part.name}."
             yield Finding("error", f"{agent}: {part.name} is left out: {error}", fix)
             continue
-        sizes = (
-            f"{agent}: {part.name}: {part.raw_chars:,} characters raw, {len(part.text):,} injected"
-        )
-        if part.raw_chars == len(part.text):
+        raw, injected = part.raw_chars, len(part.text)
+        sizes = f"{agent}: {part.name}: {raw:,} characters raw, {injected:,} injected"
+        fix = "Shorten it, or raise agents.defaults.bootstrapMaxChars or bootstrapTotalMaxChars."
+        if raw == injected:
             yield Finding("ok", sizes)
         else:
-            fix = (
-                "Shorten it, or raise agents.defaults.bootstrapMaxChars or bootstrapTotalMaxChars."
-            )
             yield Finding("warning", f"{sizes} (truncated)", fix)
 
 
@@ -63,3 +69,60 @@ async def check_tool_lists(host: Host) -> list[Finding]:
         for pattern in sorted(patterns)
         if not any(matches(tool, [pattern]) for tool in tools.values())
     ]
+
+
+async def check_conversations(host: Host) -> list[Finding]:
+    agents, index = await sizes(host), index_path(host.paths)
+    findings = [
+        Finding(
+            "ok",
+            f"agent {each.agent_id}: transcripts take {megabytes(each.transcripts)}, and files "
+            f"{megabytes(each.attachments + each.guest_files)}; `claw storage` has more",
+        )
+        for each in agents
+    ]
+    if any(each.conversations for each in agents) and not await asyncio.to_thread(index.exists):
+        fix = "`claw up` or `claw doctor --fix` rebuilds the session index from the transcripts."
+        findings.append(Finding("warning", f"{index} is missing", fix, partial(_rebuild, host)))
+    return findings
+
+
+async def _rebuild(host: Host) -> str:
+    async with open_store(host.paths) as store:
+        count = await rebuild_if_new(host, store)
+    return f"the session index is rebuilt from the transcripts. Conversations found: {count}"
+
+
+async def check_transcripts(host: Host) -> list[Finding]:
+    """Check that each transcript can be opened, and says whose it is."""
+    return await asyncio.to_thread(lambda: list(_transcript_findings(host.paths)))
+
+
+def _transcript_findings(paths: Paths) -> Iterator[Finding]:
+    in_use = {
+        transcript_path(paths, each.key, each.session_id): each for each in readable_sessions(paths)
+    }
+    for path in sorted(paths.state.glob(TRANSCRIPTS)):
+        try:
+            path.open("rb").close()
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            fix = "See that it is a file of yours, and that its disk works."
+            yield Finding("error", f"{path} cannot be read: {error.strerror}", fix)
+            continue
+        if header := header_of(path):
+            if header.version > VERSION:
+                yield Finding("error", f"{path} was written by a newer release", "Upgrade claw.")
+        elif session := in_use.get(path):  # Any other may be upstream's.
+            yield Finding(
+                "error",
+                f"{path} is damaged: it has lost its first line, and perhaps more",
+                "Restore a backup, or stop the gateway and run `claw doctor --fix`.",
+                partial(asyncio.to_thread, _restore_header, path, session),
+            )
+
+
+def _restore_header(path: Path, session: SessionRecord) -> str:
+    write_atomically(path, encode_line(HeaderEntry.of(session)) + path.read_bytes())
+    return f"{path} has its first line again. Lines that cannot be read are skipped"

@@ -15,7 +15,7 @@ from openclaw_agent.runtime import AgentConversations
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.rebuilding import rebuild_if_new
 from openclaw_agent.sessions.store import open_store
-from openclaw_agent.sessions.writer import TranscriptWriter
+from openclaw_agent.sessions.transcript import TranscriptWriter
 from openclaw_agent.subagents import report_to_parent
 from openclaw_agent.turn.turn import Turn
 from openclaw_approvals.api import APPROVALS

@@ -5,15 +5,7 @@ from uuid import uuid4
 
 from pydantic import Field
 
-from openclaw import (
-    AssistantMessage,
-    SessionOptions,
-    SessionQuery,
-    ToolContext,
-    ToolError,
-    ToolResult,
-    tool,
-)
+from openclaw import SessionOptions, SessionQuery, ToolContext, ToolError, tool
 from openclaw_agent import subagents
 from openclaw_agent.gate.policy import RELAY_PREFIX
 from openclaw_agent.profiles import agent_of
@@ -51,9 +43,9 @@ async def sessions_history(context: ToolContext, sessionKey: str, limit: Limit =
     items = await runtime_of(context.host).history(context.run.caller, key, limit)
     lines = []
     for message in (item.message for item in items):
-        if message.text and not isinstance(message, ToolResult):
+        if message.text and message.role != "toolResult":
             lines.append(f"[{message.role}] {abridge(message.text, 4000)}")
-        if isinstance(message, AssistantMessage):
+        if message.role == "assistant":
             lines += (f"[used {call.name}]" for call in message.tool_calls)
     return "\n".join(lines)
 
@@ -114,9 +106,8 @@ async def sessions_spawn(
 
 async def _reachable(context: ToolContext, name: str) -> str:
     run, runtime = context.run, runtime_of(context.host)
-    key = runtime.full_key(
-        name, None if name.strip().lower().startswith("agent:") else run.agent_id
-    )
+    is_full = name.strip().lower().startswith("agent:")
+    key = runtime.full_key(name, None if is_full else run.agent_id)
     if run.caller.is_guest and key != run.session_key:
         raise ToolError("A guest can reach only their own conversation.")
     subagents.check_reach(runtime.profiles.get(run.agent_id), agent_of(key))

@@ -6,13 +6,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from openclaw import MethodCall, NoParams, Value
-from openclaw_approvals.api import (
-    APPROVALS,
-    Approval,
-    ApprovalRequest,
-    Decision,
-    is_asked,
-)
+from openclaw_approvals.api import APPROVALS, Approval, ApprovalRequest, Decision, is_asked
 from openclaw_approvals.pending import not_found
 
 

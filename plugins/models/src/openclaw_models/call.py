@@ -21,7 +21,6 @@ from openclaw import (
     ModelInfo,
     ModelRequest,
     Prices,
-    Provider,
     Run,
     Text,
     TextDelta,
@@ -90,7 +89,11 @@ async def call_model(
     partial = _PartialReply(output_limit(model))
     try:
         provider = host.registry.providers[api]
-        async with aclosing(_stream(provider, endpoint, model, request)) as items:
+        if model.small and request.tools:
+            items = calling.stream(provider, endpoint, model, request)
+        else:
+            items = provider.stream(endpoint, model, request)
+        async with aclosing(items):
             while reply is None:
                 async with host.clock.timeout(stall_seconds):
                     item = await anext(items, None)
@@ -112,19 +115,10 @@ async def call_model(
     finally:
         call = replace(call, reply=reply, ended_at=host.clock.now_ms())
         if not reply:
-            call = replace(
-                call, error=error, draft=partial.written("thinking") + partial.written("text")
-            )
+            draft = partial.written("thinking") + partial.written("text")
+            call = replace(call, error=error, draft=draft)
         host.hooks.notify("model_call_ended", call=call)
     yield reply
-
-
-def _stream(
-    provider: Provider, endpoint: Endpoint, model: ModelInfo, request: ModelRequest
-) -> AsyncGenerator[TextDelta | ThinkingDelta | AssistantMessage]:
-    if not (model.small and request.tools):
-        return provider.stream(endpoint, model, request)
-    return calling.stream(provider, endpoint, model, request)
 
 
 def as_model_error(host: Host, cause: BaseException, seconds: float) -> ModelError:

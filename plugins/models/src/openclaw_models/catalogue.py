@@ -43,13 +43,10 @@ class ModelCatalogue:
         for ref, override in overrides.items():
             provider, model_id = _split(ref)
             if provider in servers and model_id:
-                self._offered[provider][model_id] = _overridden(
-                    self._model(provider, model_id), override
-                )
+                model = self._model(provider, model_id)
+                self._offered[provider][model_id] = _overridden(model, override)
         self.models = tuple(m for each in self.usable for m in self._offered[each.id].values())
-        self.default = next(
-            (model for each in preferred for model in self._offered[each.id].values()), None
-        )
+        self.default = next((m for s in preferred for m in self._offered[s.id].values()), None)
         self.resolve = lru_cache(MAX_REFERENCES)(self._resolve)
 
     def lookup(self, ref: str) -> ModelInfo | None:

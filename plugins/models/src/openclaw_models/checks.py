@@ -51,9 +51,8 @@ def _other_names(host: Host, service: ModelService) -> Iterator[Finding]:
     agents = service.agents
     auth = host.config.get(ModelSettings).auth
     providers = {name for agent in agents.homes for name in agents.servers(agent)}
-    for name in sorted(
-        {*auth.order, *auth.cooldowns.billing_backoff_hours_by_provider} - providers
-    ):
+    named = {*auth.order, *auth.cooldowns.billing_backoff_hours_by_provider}
+    for name in sorted(named - providers):
         message = f"auth names the provider {name!r}, which does not exist."
         yield Finding("warning", message + did_you_mean(name, providers), "Correct or remove it.")
     sections = ["agents.defaults", *(f"agents.list[{n}]" for n in range(len(agents.homes)))]
@@ -91,11 +90,8 @@ def _references(host: Host, service: ModelService, agent_id: str) -> Iterator[Fi
             yield Finding("warning", message, _REF_FIX)
         elif not credentials.candidates(server):
             reason, fix = credentials.why_no_candidates(server)
-            yield Finding(
-                "warning" if position else "error",
-                f"{model.ref}: {reason}",
-                fix or "Mend that file.",
-            )
+            message = f"{model.ref}: {reason}"
+            yield Finding("warning" if position else "error", message, fix or "Mend that file.")
         elif not position:
             yield Finding("ok", f"The model is {model.ref}.")
 

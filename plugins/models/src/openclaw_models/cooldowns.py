@@ -72,10 +72,8 @@ class Cooldowns:
 
     def longest(self, credential: str) -> Cooldown | None:
         now = self._host.clock.now_ms()
-        running = (
-            r for r in self._records.values() if r.credential == credential and r.is_running(now)
-        )
-        return max(running, key=lambda record: record.until, default=None)
+        own = (each for each in self._records.values() if each.credential == credential)
+        return max((r for r in own if r.is_running(now)), key=lambda r: r.until, default=None)
 
     async def failed(self, credential: str, model: ModelInfo, error: ModelError) -> None:
         if error.kind not in _CREDENTIAL_FAULTS + _MODEL_FAULTS:

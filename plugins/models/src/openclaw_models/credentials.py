@@ -38,6 +38,10 @@ class Credential:
     """Changes when the secret is replaced, so that a new key inherits no cooldown."""
     secret: str | None = field(default=None, repr=False)
 
+    @classmethod
+    def of(cls, name: str, profile: AuthProfile) -> Credential:
+        return cls(name, profile.type, f"{name}#{profile.added_at}", profile.secret)
+
     def why_unusable(self, server: ModelServer) -> UnusableReason | None:
         return why_unusable(server, self.kind, self.secret or "")
 
@@ -51,7 +55,6 @@ class AgentCredentials:
         self._host = host
         self._pins: OrderedDict[tuple[str, str], str] = OrderedDict()
         self._last_use: dict[str, int] = {}
-        self._uses = 0
         self._renewals: dict[str, asyncio.Task[AuthProfile | ModelError]] = {}
 
     def usable_for(self, server: ModelServer) -> list[Credential]:
@@ -61,7 +64,7 @@ class AgentCredentials:
     def all_for(self, server: ModelServer) -> list[Credential]:
         """Return the credentials for this server, also those that it would not accept."""
         found = [
-            credential_of(name, profile)
+            Credential.of(name, profile)
             for name, profile in self.store.profiles.items()
             if profile.provider == server.id and profile.origin == server.origin
         ]
@@ -88,10 +91,8 @@ class AgentCredentials:
         """Return why there are no candidates, and what to do about it."""
         if usable := self.usable_for(server):
             names = ", ".join(each.id for each in usable)
-            return (
-                f"auth.order.{server.id} names no credential.",
-                f"Put one of these in it: {names}.",
-            )
+            fix = f"Put one of these in it: {names}."
+            return f"auth.order.{server.id} names no credential.", fix
         if self.store.problem:
             return self.store.problem, ""
         for each in self.all_for(server):
@@ -107,8 +108,7 @@ class AgentCredentials:
         raise ModelError("auth", " ".join(self.why_no_candidates(server)).strip())
 
     def record_use(self, credential: Credential) -> None:
-        self._uses += 1
-        self._last_use[credential.id] = self._uses
+        self._last_use[credential.id] = max(self._last_use.values(), default=0) + 1
 
     def pin(self, session: str, provider: str, credential: Credential | None) -> None:
         """Keep a session on one credential, since prompt caches belong to an account."""
@@ -138,7 +138,7 @@ class AgentCredentials:
                 raise ModelError(renewed.kind, str(renewed))
         elif self._expires_within(profile, 0):
             raise ModelError(
-                "auth", f"{credential.id} has expired. {how_to_replace(credential.id, profile)}"
+                "auth", f"{credential.id} has expired. {profile.how_to_replace(credential.id)}"
             )
         return server.endpoint(profile.secret, is_token=True)
 
@@ -169,17 +169,6 @@ class AgentCredentials:
                     profile = profiles[name] = await oauth.refresh(self._host, profile)
         except ClawError as error:
             kind = error.kind if isinstance(error, ModelError) else "invalid"
-            fix = f" {how_to_replace(name, stale)}" if kind == "auth" else ""
+            fix = f" {stale.how_to_replace(name)}" if kind == "auth" else ""
             return ModelError(kind, f"{name} could not be renewed: {error}{fix}")
         return profile
-
-
-def credential_of(name: str, profile: AuthProfile) -> Credential:
-    return Credential(name, profile.type, f"{name}#{profile.added_at}", profile.secret)
-
-
-def how_to_replace(name: str, profile: AuthProfile) -> str:
-    command = {"oauth": "login", "token": "add --token", "api_key": "add"}[profile.type]
-    label = name.partition(":")[2]
-    option = "" if label == "default" else f" --name {label}"
-    return f"Run `claw auth {command} {profile.provider}{option}`."

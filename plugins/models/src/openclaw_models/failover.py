@@ -67,9 +67,8 @@ class Failover:
             label += f" with {source}"
         self._faults[option.model.ref][label] = error
         option.failures += 1
-        if error.kind in ("invalid", "refusal", "network") and (
-            secret or credential.kind == "none"
-        ):
+        was_sent = secret or credential.kind == "none"
+        if was_sent and error.kind in ("invalid", "refusal", "network"):
             # The request or the server is at fault, so another credential would not help.
             self._open = [o for o in self._open if o is option or o.model.ref != option.model.ref]
         if (wait := _wait_before_retry(error, option.failures)) is None:

@@ -1,8 +1,6 @@
 """The gateway's `models.list`."""
 
-from __future__ import annotations
-
-from typing import Literal
+from typing import Literal, Self
 
 from openclaw import MethodCall, ModelInfo, Value
 from openclaw_models.contract import MODELS
@@ -21,7 +19,7 @@ class ModelChoice(Value):
     input: tuple[Literal["text", "image"], ...]
 
     @classmethod
-    def of(cls, model: ModelInfo) -> ModelChoice:
+    def of(cls, model: ModelInfo) -> Self:
         return cls(
             id=model.id,
             name=model.name,

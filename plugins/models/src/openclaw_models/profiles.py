@@ -37,6 +37,12 @@ class AuthProfile(Value):
     def for_server(cls, server: ModelServer, now: int, **fields: Any) -> Self:
         return cls(provider=server.id, origin=server.origin, added_at=now, **fields)
 
+    def how_to_replace(self, name: str) -> str:
+        command = {"oauth": "login", "token": "add --token", "api_key": "add"}[self.type]
+        label = name.partition(":")[2]
+        option = "" if label == "default" else f" --name {label}"
+        return f"Run `claw auth {command} {self.provider}{option}`."
+
 
 class _File(Value):
     version: Literal[1]

@@ -23,13 +23,12 @@ class _File(Settings):
 class ModelRegistry(WatchedFile[Mapping[str, ProviderEntry]]):
     """The providers in an agent's `claw-models.json`, which no other agent may use."""
 
+    _PROBLEM = "{file} cannot be used: {error}"
+
     def __init__(self, host: Host, folder: Path) -> None:
         super().__init__(host, folder / FILE_NAME)
         self.servers: Mapping[str, ModelServer] = {}
         """Replaced by another object whenever the content changes."""
-
-    def _describe(self, error: ClawError) -> str:
-        return f"{self.file} cannot be used: {error}"
 
     def _apply(self, entries: Mapping[str, ProviderEntry]) -> None:
         servers = find_servers(self._host, entries)

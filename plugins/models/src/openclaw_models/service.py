@@ -1,7 +1,5 @@
 """The `MODELS` service."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
@@ -33,14 +31,6 @@ from openclaw_models.servers import ModelServer
 from openclaw_models.settings import ModelSettings
 
 log = logging.getLogger(__name__)
-
-
-@asynccontextmanager
-async def open_models(host: Host) -> AsyncIterator[ModelService]:
-    service = ModelService(host)
-    await service.find_defaults()
-    async with aclosing(service.agents):
-        yield service
 
 
 class ModelService:
@@ -203,6 +193,14 @@ class ModelService:
             for agent_id in self.agents.homes
             for server in choose(self.catalogue_of(agent_id))
         )
+
+
+@asynccontextmanager
+async def open_models(host: Host) -> AsyncIterator[ModelService]:
+    service = ModelService(host)
+    await service.find_defaults()
+    async with aclosing(service.agents):
+        yield service
 
 
 def _has_credential(server: ModelServer, credentials: AgentCredentials | None) -> bool:

@@ -5,13 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal
 
 from openclaw import Host, Value
-from openclaw_models.credentials import (
-    AgentCredentials,
-    Credential,
-    CredentialKind,
-    credential_of,
-    how_to_replace,
-)
+from openclaw_models.credentials import AgentCredentials, Credential, CredentialKind
 from openclaw_models.servers import ModelServer
 
 
@@ -39,7 +33,7 @@ def credential_statuses(
             id=name, provider=profile.provider, type=profile.type, expires_at=profile.expires_at
         )
         if server and server.origin == profile.origin:
-            yield _status(base, credentials, server, credential_of(name, profile), now)
+            yield _status(base, credentials, server, Credential.of(name, profile), now)
         else:
             yield base.replace(
                 state="unused",
@@ -64,7 +58,7 @@ def _status(
     if unusable := credential.why_unusable(server):
         return base.replace(state="unusable", detail=unusable.reason, fix=unusable.fix)
     if profile and not profile.refresh and (end := base.expires_at) and end <= now:
-        fix = how_to_replace(credential.id, profile)
+        fix = profile.how_to_replace(credential.id)
         return base.replace(state="expired", detail=f"since {_local_time(end)}", fix=fix)
     if credential not in credentials.candidates(server):
         return base.replace(
@@ -79,7 +73,7 @@ def _status(
         fix = f"Add credit to the account with {server.label}, or use another key."
     elif cooldown.reason == "auth":
         source = base.detail.removeprefix("from ")
-        fix = how_to_replace(credential.id, profile) if profile else f"Put a new key in {source}."
+        fix = profile.how_to_replace(credential.id) if profile else f"Put a new key in {source}."
     scope = f" on {cooldown.model}" if cooldown.model else ""
     return base.replace(
         state="cooling",

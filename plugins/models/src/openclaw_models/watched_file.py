@@ -16,6 +16,8 @@ T = TypeVar("T")
 class WatchedFile(ABC, Generic[T]):
     """A file that `sync` reloads if it has changed. An invalid one leaves the last good content."""
 
+    _PROBLEM = "{error}"
+
     def __init__(self, host: Host, file: Path) -> None:
         self.file = file
         self.problem: str | None = None
@@ -33,7 +35,7 @@ class WatchedFile(ABC, Generic[T]):
                 self._apply(await asyncio.to_thread(self._read))
                 self.problem = None
             except ClawError as error:
-                self.problem = self._describe(error)
+                self.problem = self._PROBLEM.format(file=self.file, error=error)
                 log.error("%s", self.problem)
             self._version = version
 
@@ -44,9 +46,6 @@ class WatchedFile(ABC, Generic[T]):
     @abstractmethod
     def _apply(self, content: T) -> None:
         """Put the content into use, or raise `ClawError`."""
-
-    def _describe(self, error: ClawError) -> str:
-        return str(error)
 
     def _current_version(self) -> object:
         try:

@@ -56,9 +56,7 @@ def build_request(model: ModelInfo, request: ModelRequest, *, replay: bool) -> J
     body["messages"] = messages
     caches_history = retention is not None or "claude" in model.id
     if retention != "none":
-        marker = (
-            {"type": "ephemeral", "ttl": "1h"} if retention == "long" else {"type": "ephemeral"}
-        )
+        marker = {"type": "ephemeral"} | ({"ttl": "1h"} if retention == "long" else {})
         prefix = body.get("system") or body.get("tools")
         for blocks in filter(None, [prefix, *(_cache_points(messages) if caches_history else ())]):
             blocks[-1]["cache_control"] = marker

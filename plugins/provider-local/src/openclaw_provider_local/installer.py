@@ -16,12 +16,7 @@ from openclaw_commons.workers import run_worker
 from openclaw_provider_local import files
 from openclaw_provider_local.choices import DESCRIPTION, GB, HubModel
 from openclaw_provider_local.files import ModelFile
-from openclaw_provider_local.huggingface import (
-    DownloadInterrupted,
-    DownloadRefused,
-    HubClient,
-    HubFile,
-)
+from openclaw_provider_local.huggingface import DownloadInterrupted, DownloadRefused, HubClient
 from openclaw_provider_local.settings import BuiltinModel, LocalSettings
 
 log = logging.getLogger(__name__)
@@ -130,12 +125,13 @@ class ModelInstaller:
         folder, is_gguf = gguf.with_suffix(""), len(choice.files) == 1
         wanted = [await hub.describe(choice.repository, name) for name in choice.files]
         total = sum(each.size for each in wanted)
-        await asyncio.to_thread(
-            _require_space, folder, total * (1 if is_gguf else 1 + CONVERTED_SHARE)
-        )
+        space = total * (1 if is_gguf else 1 + CONVERTED_SHARE)
+        await asyncio.to_thread(_require_space, folder, space)
         self._announce(f"Downloading the built-in model, {choice.name} ({_size(total)}).", total)
-        for position, each in enumerate(wanted):
-            await hub.fetch(each, folder, partial(self._advance, wanted[:position]))
+        finished = 0
+        for each in wanted:
+            await hub.fetch(each, folder, partial(self._advance, finished))
+            finished += each.size
         if is_gguf:
             await asyncio.to_thread((folder / wanted[0].name).replace, gguf)
         else:
@@ -154,9 +150,9 @@ class ModelInstaller:
         self._activity = Activity(id="model", text=text, total=total)
         self._publish(self._activity)
 
-    def _advance(self, finished: Sequence[HubFile], done: int) -> None:
+    def _advance(self, finished: int, done: int) -> None:
         assert self._activity
-        self._activity = self._activity.replace(done=sum(each.size for each in finished) + done)
+        self._activity = self._activity.replace(done=finished + done)
 
     async def _publish_progress(self) -> None:
         while True:

@@ -18,15 +18,13 @@ SMALL_PARAMETERS = 5e9
 async def chat_models(transport: HttpPool, endpoint: Endpoint) -> list[ModelInfo]:
     """List the chat models, best default first: local ones, and of those the ones with tools."""
     remote = await transport.fetch(target_for(endpoint, "/api/tags"), _is_remote_by_name)
-    slots = asyncio.Semaphore(MAX_CONCURRENT)
+    target, slots = target_for(endpoint, "/api/show"), asyncio.Semaphore(MAX_CONCURRENT)
 
     async def show(name: str) -> ModelInfo | None:
         parse = partial(_model, name, remote[name])
         async with slots:
             try:
-                return await transport.fetch(
-                    target_for(endpoint, "/api/show"), parse, {"model": name}
-                )
+                return await transport.fetch(target, parse, {"model": name})
             except ModelError:  # One damaged model must not hide the others.
                 return None
 
@@ -44,9 +42,8 @@ def _model(name: str, is_remote: bool, shown: Any) -> ModelInfo | None:
     if "completion" not in capabilities:
         return None
     facts = shown.get("model_info") or {}
-    trained = int(
-        facts.get(f"{facts.get('general.architecture')}.context_length") or DEFAULT_WINDOW
-    )
+    family = facts.get("general.architecture")
+    trained = int(facts.get(f"{family}.context_length") or DEFAULT_WINDOW)
     chosen = re.search(r"^num_ctx\s+(\d+)", shown.get("parameters") or "", re.MULTILINE)
     wanted = int(chosen[1]) if chosen else trained if is_remote else DEFAULT_WINDOW
     return ModelInfo(

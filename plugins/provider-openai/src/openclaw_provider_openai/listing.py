@@ -30,15 +30,14 @@ def _model(entry: dict[str, Any]) -> ModelInfo:
         _inner(entry, "meta", "n_ctx"),  # llama-server
     )
     inputs = _inner(entry, "architecture", "input_modalities")
+    vision = _inner(entry, "capabilities", "vision")
     return ModelInfo(
         id=entry["id"].removeprefix("models/"),  # Gemini
         name=entry.get("name") or entry.get("display_name") or "",
         context_window=next((each for each in windows if isinstance(each, int) and each > 0), None),
         reasoning="reasoning" in (entry.get("supported_parameters") or ())
         or _inner(entry, "capabilities", "reasoning") is True,
-        images="image" in inputs
-        if inputs
-        else _inner(entry, "capabilities", "vision") is not False,
+        images="image" in inputs if inputs else vision is not False,
         prices=_prices(entry.get("pricing")),
     )
 

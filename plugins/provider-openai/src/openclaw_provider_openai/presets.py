@@ -5,14 +5,12 @@ from openclaw import ModelInfo, Preset, Prices
 API = "openai-completions"
 RESPONSES_API = "openai-responses"
 
-
-def _gpt(name: str, prices: Prices) -> ModelInfo:
-    # Above this many tokens the whole request is billed at a higher rate.
-    return ModelInfo(name, context_window=272_000, reasoning=True, prices=prices)
+_GPT_WINDOW = 272_000  # Above this many tokens the whole request is billed at a higher rate.
+_GEMINI_WINDOW = 1_048_576
 
 
-def _gemini(name: str, prices: Prices | None = None) -> ModelInfo:
-    return ModelInfo(name, context_window=1_048_576, reasoning=True, prices=prices)
+def _reasoner(name: str, window: int, prices: Prices | None = None) -> ModelInfo:
+    return ModelInfo(name, context_window=window, reasoning=True, prices=prices)
 
 
 OPENAI = Preset(
@@ -22,13 +20,13 @@ OPENAI = Preset(
     ("OPENAI_API_KEY",),
     models=(
         # The default can call tools through a proxy that has only Chat Completions.
-        _gpt("gpt-6-sol", Prices(2, 10, 0.2, 2.5)),
-        _gpt("gpt-6.2-sol", Prices(2, 10, 0.1, 2.5)),
-        _gpt("gpt-6.3-astra", Prices(8, 40, 0.4, 10)),
-        _gpt("gpt-6-astra", Prices(10, 50, 1, 12.5)),
-        _gpt("gpt-6.1-terra", Prices(1, 5, 0.05, 1.25)),
-        _gpt("gpt-6-luna", Prices(0.1, 0.5, 0.01, 0.125)),
-        _gpt("gpt-5.4-mini", Prices(0.75, 4.5, 0.075, 0.75)),
+        _reasoner("gpt-6-sol", _GPT_WINDOW, Prices(2, 10, 0.2, 2.5)),
+        _reasoner("gpt-6.2-sol", _GPT_WINDOW, Prices(2, 10, 0.1, 2.5)),
+        _reasoner("gpt-6.3-astra", _GPT_WINDOW, Prices(8, 40, 0.4, 10)),
+        _reasoner("gpt-6-astra", _GPT_WINDOW, Prices(10, 50, 1, 12.5)),
+        _reasoner("gpt-6.1-terra", _GPT_WINDOW, Prices(1, 5, 0.05, 1.25)),
+        _reasoner("gpt-6-luna", _GPT_WINDOW, Prices(0.1, 0.5, 0.01, 0.125)),
+        _reasoner("gpt-5.4-mini", _GPT_WINDOW, Prices(0.75, 4.5, 0.075, 0.75)),
     ),
     compat={"maxTokensField": "max_completion_tokens"},
 )
@@ -40,8 +38,8 @@ PRESETS = (
         "https://openrouter.ai/api/v1",
         ("OPENROUTER_API_KEY",),
         models=(
-            ModelInfo("anthropic/claude-sonnet-5", context_window=1_000_000, reasoning=True),
-            ModelInfo("anthropic/claude-sonnet-5.5", context_window=1_000_000, reasoning=True),
+            _reasoner("anthropic/claude-sonnet-5", 1_000_000),
+            _reasoner("anthropic/claude-sonnet-5.5", 1_000_000),
             ModelInfo("openrouter/auto", context_window=200_000),
         ),
         compat={"thinkingFormat": "openrouter"},
@@ -52,7 +50,7 @@ PRESETS = (
         "https://api.deepseek.com",
         ("DEEPSEEK_API_KEY",),
         models=(
-            ModelInfo("deepseek-flash", context_window=1_000_000, reasoning=True),
+            _reasoner("deepseek-flash", 1_000_000),
             ModelInfo("deepseek-v4-pro", context_window=1_000_000, reasoning=True, images=False),
         ),
         compat={
@@ -67,12 +65,12 @@ PRESETS = (
         "https://generativelanguage.googleapis.com/v1beta/openai",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         models=(
-            _gemini("gemini-3.7-flash"),
-            _gemini("gemini-3.8-flash"),
-            _gemini("gemini-4-hydrogen", Prices(1.5, 7.5, 0.075, 1.5)),
-            _gemini("gemini-4-neon", Prices(3, 15, 0.15, 3)),
-            _gemini("gemini-3.1-pro-preview"),
-            _gemini("gemini-3.5-flash-lite", Prices(0.3, 2.5, 0.03, 0.3)),
+            _reasoner("gemini-3.7-flash", _GEMINI_WINDOW),
+            _reasoner("gemini-3.8-flash", _GEMINI_WINDOW),
+            _reasoner("gemini-4-hydrogen", _GEMINI_WINDOW, Prices(1.5, 7.5, 0.075, 1.5)),
+            _reasoner("gemini-4-neon", _GEMINI_WINDOW, Prices(3, 15, 0.15, 3)),
+            _reasoner("gemini-3.1-pro-preview", _GEMINI_WINDOW),
+            _reasoner("gemini-3.5-flash-lite", _GEMINI_WINDOW, Prices(0.3, 2.5, 0.03, 0.3)),
         ),
         compat={
             "supportedReasoningEfforts": ("low", "medium", "high"),
@@ -94,18 +92,8 @@ PRESETS = (
                 prices=Prices(0.7, 2.1, 0.07, 0.7),
                 compat={"supportedReasoningEfforts": ("low", "medium", "high")},
             ),
-            ModelInfo(
-                "mistral-medium-3-5",
-                context_window=262_144,
-                reasoning=True,
-                prices=Prices(1.5, 7.5, 0.15, 1.5),
-            ),
-            ModelInfo(
-                "mistral-small-latest",
-                context_window=262_144,
-                reasoning=True,
-                prices=Prices(0.15, 0.6, 0.015, 0.15),
-            ),
+            _reasoner("mistral-medium-3-5", 262_144, Prices(1.5, 7.5, 0.15, 1.5)),
+            _reasoner("mistral-small-latest", 262_144, Prices(0.15, 0.6, 0.015, 0.15)),
         ),
         compat={
             "supportedReasoningEfforts": ("none", "high"),

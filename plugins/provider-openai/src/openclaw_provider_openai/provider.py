@@ -63,9 +63,8 @@ class OpenAIProvider(HttpProvider):
             raise with_successor(error, model.id, SUCCESSORS) from None
 
     async def list_models(self, endpoint: Endpoint) -> Sequence[ModelInfo]:
-        return await self.transport.fetch(
-            Target(endpoint, "/models", bearer(endpoint)), chat_models
-        )
+        target = Target(endpoint, "/models", bearer(endpoint))
+        return await self.transport.fetch(target, chat_models)
 
     def _send(
         self, endpoint: Endpoint, model: ModelInfo, request: ModelRequest, compat: OpenAICompat
@@ -93,9 +92,8 @@ class ResponsesProvider(OpenAIProvider):
         is_moved = model.provider == OPENAI.id and ".openai.com/" not in f"{url}/"
         if not (is_moved and url in self._chat_only):
             try:
-                async with aclosing(
-                    self._send_responses(endpoint, model, request, compat)
-                ) as items:
+                items = self._send_responses(endpoint, model, request, compat)
+                async with aclosing(items):
                     async for item in items:
                         yield item
                 return

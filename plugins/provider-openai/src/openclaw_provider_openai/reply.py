@@ -135,12 +135,10 @@ def _starts_new_call(call: CallDraft, arguments: str) -> bool:
 
 
 def _usage(usage: dict[str, Any]) -> Usage:
-    details = usage.get("prompt_tokens_details") or {}
-    prompt = usage.get("prompt_tokens") or 0
+    prompt, details = usage.get("prompt_tokens") or 0, usage.get("prompt_tokens_details") or {}
     read = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0
     written = details.get("cache_write_tokens") or 0
     # Gemini bills thinking as output, but counts it only in the total.
     output = max(usage.get("completion_tokens") or 0, (usage.get("total_tokens") or 0) - prompt)
-    return Usage(
-        input=max(0, prompt - read - written), output=output, cache_read=read, cache_write=written
-    )
+    uncached = max(0, prompt - read - written)
+    return Usage(input=uncached, output=output, cache_read=read, cache_write=written)

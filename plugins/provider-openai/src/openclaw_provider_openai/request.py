@@ -6,8 +6,7 @@ from openclaw import AssistantMessage, ModelInfo, ModelRequest, ThinkingLevel, T
 from openclaw_commons.model_api.codec import encode
 from openclaw_commons.model_api.history import CallIds, Input, call_name, flatten, written_by
 from openclaw_commons.model_api.options import with_params
-from openclaw_provider_openai.compat import OpenAICompat
-from openclaw_provider_openai.families import is_reasoning_model
+from openclaw_provider_openai.compat import OpenAICompat, is_reasoning_model
 from openclaw_provider_openai.presets import API
 from openclaw_provider_openai.schemas import for_gemini
 
@@ -86,11 +85,8 @@ def _messages(model: ModelInfo, request: ModelRequest, compat: OpenAICompat) -> 
 def _filler(last: str, role: str, compat: OpenAICompat) -> Json | None:
     """Return a message to put between two that the server will not take side by side."""
     strict = compat.requires_alternating_roles
-    if (
-        role == "user"
-        and last == "tool"
-        and (strict or compat.requires_assistant_after_tool_result)
-    ):
+    answers_results = strict or compat.requires_assistant_after_tool_result
+    if answers_results and (last, role) == ("tool", "user"):
         return {"role": "assistant", "content": "(results noted)"}
     if strict and role == last != "tool":
         return {"role": "assistant" if role == "user" else "user", "content": "(no reply)"}
@@ -117,10 +113,8 @@ def _assistant(
         if block.type == "text":
             texts.append(block.text)
         elif block.type == "toolCall":
-            function = {
-                "name": call_name(block.name),
-                "arguments": encode(block.arguments).decode(),
-            }
+            arguments = encode(block.arguments).decode()
+            function = {"name": call_name(block.name), "arguments": arguments}
             call_id = ids.for_call(block.id, None if same_model else _STRICTEST_IDS)
             call: Json = {"id": call_id, "type": "function", "function": function}
             if same_model and block.replay and "extra_content" in block.replay:

@@ -73,7 +73,9 @@ class ResponsesReader(ReplyReader):
 
     def _item(self, event: Json, kind: str) -> _Item:
         """Find an event's item. llama-server sends no index, and some proxies ever new ids."""
-        key = kind, event.get("output_index", event.get("item_id") or _id(event.get("item", {})))
+        given = event.get("item", {})
+        id_ = event.get("item_id") or given.get("id") or given.get("call_id")
+        key = kind, event.get("output_index", id_)
         if key not in self._by_key:
             if kind == "message" and any(each.type == kind for each in self._items):
                 self.add_text(Prose(), "\n")  # As between the texts of the whole message.
@@ -112,10 +114,6 @@ class ResponsesReader(ReplyReader):
         self._response, self.ended = response, True
 
 
-def _id(item: Json) -> object:
-    return item.get("id") or item.get("call_id")
-
-
 def _block(item: _Item) -> Text | Thinking | CallDraft:
     if item.type == "reasoning":
         return Thinking(thinking=str(item.prose), replay=item.replay)
@@ -125,9 +123,6 @@ def _block(item: _Item) -> Text | Thinking | CallDraft:
 def _usage(usage: Json) -> Usage:
     details = usage.get("input_tokens_details") or {}
     read, written = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
-    return Usage(
-        input=max(0, (usage.get("input_tokens") or 0) - read - written),
-        output=usage.get("output_tokens") or 0,
-        cache_read=read,
-        cache_write=written,
-    )
+    uncached = max(0, (usage.get("input_tokens") or 0) - read - written)
+    output = usage.get("output_tokens") or 0
+    return Usage(input=uncached, output=output, cache_read=read, cache_write=written)

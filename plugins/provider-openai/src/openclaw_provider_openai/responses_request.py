@@ -7,8 +7,7 @@ from openclaw import AssistantMessage, ModelInfo, ModelRequest
 from openclaw_commons.model_api.codec import encode
 from openclaw_commons.model_api.history import CallIds, Input, call_name, flatten, written_by
 from openclaw_commons.model_api.options import with_params
-from openclaw_provider_openai.compat import OpenAICompat
-from openclaw_provider_openai.families import gpt_version, is_reasoning_model
+from openclaw_provider_openai.compat import OpenAICompat, gpt_version, is_reasoning_model
 from openclaw_provider_openai.presets import RESPONSES_API
 
 Json = dict[str, Any]
@@ -37,16 +36,11 @@ def build_request(
                 params |= dict.fromkeys(("temperature", "top_p"))  # Refused beside reasoning.
     if request.tools and compat.supports_tools:
         # Unless told otherwise the API holds calls to `strict`, which makes every field required.
-        body["tools"] = [
-            {
-                "type": "function",
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": tool.parameters,
-                "strict": False,
-            }
+        functions = (
+            {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
             for tool in request.tools
-        ]
+        )
+        body["tools"] = [{"type": "function", **each, "strict": False} for each in functions]
     body["input"] = list(_items(model, request, replay="replay" not in without))
     return with_params(body, params)
 

@@ -1,13 +1,16 @@
-"""The commands that are running on a host, or have lately ended."""
+"""The commands that are running on a host, or have lately ended, and the reports of their ends."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 from functools import partial
 
 from openclaw import (
     RUN_EVENTS,
+    ClawError,
     Host,
+    Inbound,
     Run,
     RunEnded,
     RunEvent,
@@ -17,15 +20,18 @@ from openclaw import (
 )
 from openclaw_commons.environment import dotenv_names
 from openclaw_commons.tasks import cancel_and_wait
+from openclaw_router.api import submit
 from openclaw_tools.job import ExecJob, ExecPlan
 from openclaw_tools.output import SHOWN_CHARS
-from openclaw_tools.reports import deliver_report, save_report
 from openclaw_tools.store import JobReportStore
+
+log = logging.getLogger(__name__)
 
 MAX_RUNNING_IN_SESSION = 16
 MAX_RUNNING = 128
 MAX_FINISHED = 64
 KEEP_SECONDS = 1800.0
+RETRY_SECONDS = (1, 10, 60, 600)
 
 _CUT_OFF = "was cut off when the gateway stopped, so its work may be half done"
 
@@ -68,7 +74,7 @@ class ExecJobs:
 
     async def send_to_background(self, job: ExecJob) -> None:
         job.in_background = job.owes_report = True
-        await save_report(self._reports, job, f"Background {job.title} {_CUT_OFF}.")
+        await self._save_report(job, f"Background {job.title} {_CUT_OFF}.")
 
     async def mark_reported(self, job: ExecJob) -> None:
         """Note that the model has seen the job's end, or no longer cares."""
@@ -86,7 +92,7 @@ class ExecJobs:
         """Deliver the reports of an earlier run of the gateway."""
         for job_id, message in (await self._reports.load()).items():
             if job_id not in self._jobs:
-                delivery = deliver_report(self._host, self._reports, job_id, message)
+                delivery = self._deliver_report(job_id, message)
                 self._host.tasks.spawn(f"report of job {job_id}", delivery)
 
     def begin_stop(self) -> None:
@@ -115,7 +121,7 @@ class ExecJobs:
         await cancel_and_wait(*self._tasks)
         for job in jobs:
             if job.owes_report:
-                await save_report(self._reports, job, _report_text(job))
+                await self._save_report(job, _report_text(job))
         await self._reports.aclose()
 
     async def _run_and_report(self, job: ExecJob, timeout: float) -> None:
@@ -125,7 +131,7 @@ class ExecJobs:
         else:
             del self._jobs[job.id]
         if job.owes_report:
-            message = await save_report(self._reports, job, _report_text(job))
+            message = await self._save_report(job, _report_text(job))
             # A run that is under way may yet poll the job, and a report would have to wait for it.
             for run, over in list(self._runs.values()):
                 if run.session_key == job.run.session_key:
@@ -133,7 +139,7 @@ class ExecJobs:
             if job.owes_report:
                 if not self._stopping:
                     job.owes_report = False
-                    await deliver_report(self._host, self._reports, job.id, message)
+                    await self._deliver_report(job.id, message)
                 return
         if job.in_background:
             await self._reports.delete(job.id)
@@ -144,6 +150,36 @@ class ExecJobs:
         finished = [each for each in self._jobs.values() if each.ended.is_set()]
         for oldest in finished[:-MAX_FINISHED]:
             del self._jobs[oldest.id]
+
+    async def _save_report(self, job: ExecJob, text: str) -> Inbound:
+        """Store the report that the next start sends if the gateway gets no further than this."""
+        message = Inbound(
+            id=f"job:{job.id}",
+            caller=job.run.caller,
+            agent_id=job.run.agent_id,
+            session_key=job.run.session_key,
+            reply_to=job.run.reply_to,
+            from_system=True,
+            is_unattended=job.run.is_unattended,
+            tools=job.run.tools,
+            text=text,
+        )
+        await self._reports.save(job.id, message)
+        return message
+
+    async def _deliver_report(self, job_id: str, message: Inbound) -> None:
+        """Submit a report, with retries. Its id makes a second delivery harmless."""
+        for delay in (0, *RETRY_SECONDS):
+            if delay:
+                await self._host.clock.sleep(delay)
+            try:
+                await submit(self._host, message)
+                break
+            except ClawError as error:
+                log.warning("the result of job %s was not accepted: %s", job_id, error)
+        else:
+            log.error("the result of job %s is given up", job_id)
+        await self._reports.delete(job_id)
 
 
 def _report_text(job: ExecJob) -> str:

@@ -3,18 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from openclaw import (
-    CONVERSATIONS,
-    MASK,
-    Block,
-    Host,
-    Run,
-    Text,
-    ToolCall,
-    ToolContext,
-    ToolError,
-    ToolResult,
-)
+from openclaw import CONVERSATIONS, MASK, Block, Host, Run, ToolCall, ToolContext, ToolError
 from openclaw_commons.confinement import confine
 from openclaw_tools.files import MAX_EDIT_BYTES
 
@@ -51,9 +40,4 @@ def _current_text(call: ToolCall, context: ToolContext) -> str:
 
 async def _was_shown(host: Host, run: Run) -> bool:
     history = await host.services[CONVERSATIONS].history(run.caller, run.session_key, MAX_MESSAGES)
-    return any(
-        isinstance(block, Text) and MASK in block.text
-        for item in history
-        if isinstance(item.message, ToolResult)
-        for block in item.message.content
-    )
+    return any(each.message.role == "toolResult" and MASK in each.message.text for each in history)

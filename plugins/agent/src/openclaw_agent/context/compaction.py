@@ -118,15 +118,13 @@ class Compactor:
         raise ClawError(f"compaction failed, so the history is unchanged: {cause}")
 
     async def _summarise(self, earlier: str, plan: CompactionPlan) -> str:
-        hooks, text = self.host.hooks, render(plan.messages)
-        plan = await hooks.chain("before_compaction", CompactionPlan, plan=plan, run=self.run)
+        hooks, run, text = self.host.hooks, self.run, render(plan.messages)
+        plan = await hooks.chain("before_compaction", CompactionPlan, plan=plan, run=run)
         instructions = plan.instructions
         for attempt in range(1, MAX_ATTEMPTS + 1):
             summary = await summarise(self.models, earlier, text, instructions)
             draft = Compaction(summary=summary, instructions=instructions, attempt=attempt)
-            result = await hooks.chain(
-                "after_compaction", Compaction, compaction=draft, run=self.run
-            )
+            result = await hooks.chain("after_compaction", Compaction, compaction=draft, run=run)
             if not result.retry:
                 break
             instructions = result.instructions

@@ -1,7 +1,5 @@
 """The silent turn that saves lasting notes before older messages are summarised."""
 
-from __future__ import annotations
-
 import asyncio
 import re
 from collections.abc import Sequence
@@ -69,8 +67,5 @@ async def save_notes(
         for message in messages:
             view.add(message)
 
-    async def no_steering() -> None:
-        pass
-
     tools = _NotesOnly(gate, workspace)
-    await run_loop(model=model, tools=tools, record=record, steer=no_steering, emit=lambda _: None)
+    await run_loop(model=model, tools=tools, record=record, emit=lambda _: None)

@@ -1,13 +1,11 @@
 """Tools from a `ToolSource`. A session keeps their descriptions, so its prompt stays the same."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import Any
 
-from openclaw import Host, Tool, ToolError, ToolSource
+from openclaw import Host, Tool, ToolError
 from openclaw_agent.sessions.entries import OfferedTool
 
 log = logging.getLogger(__name__)
@@ -17,18 +15,13 @@ SOURCE_SECONDS = 15
 
 async def sourced_tools(host: Host) -> dict[str, Tool]:
     """Return what the sources have now."""
-
-    async def ask(source: ToolSource) -> dict[str, Tool]:
-        try:
-            async with host.clock.timeout(SOURCE_SECONDS):
-                return {tool.name: tool for tool in await source.list(host)}
-        except Exception:
-            log.exception("the tools of %s are left out", source.name)
-            return {}
-
     found: dict[str, Tool] = {}
     for source in list(host.registry.tool_sources.values()):
-        found = await ask(source) | found
+        try:
+            async with host.clock.timeout(SOURCE_SECONDS):
+                found = {tool.name: tool for tool in await source.list(host)} | found
+        except Exception:
+            log.exception("the tools of %s are left out", source.name)
     return found
 
 

@@ -7,16 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 
-from openclaw import (
-    ClawError,
-    Forward,
-    Host,
-    Inbound,
-    QueueMode,
-    Run,
-    SlashCommand,
-    ToolCall,
-)
+from openclaw import ClawError, Forward, Host, Inbound, QueueMode, Run, SlashCommand, ToolCall
 from openclaw_agent.gate.policy import may_command
 from openclaw_agent.settings import QueueRules
 

@@ -10,7 +10,7 @@ from openclaw import RUN_EVENTS, Host, MessageEnded, Outbound, Outcome, Run, Run
 from openclaw_agent.queueing.backlog import QueuedMessage
 from openclaw_agent.sessions.conversation import Conversation
 from openclaw_agent.sessions.store import AgentStore
-from openclaw_agent.turn.outcome import new_outcome
+from openclaw_agent.turn.state import new_outcome
 from openclaw_commons.database import StorageError
 from openclaw_router.api import RunEventPublisher, guard_reply, has_reply_guards
 

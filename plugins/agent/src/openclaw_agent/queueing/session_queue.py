@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -25,28 +26,24 @@ WIND_DOWN_SECONDS = 1.9
 TurnFactory = Callable[[Conversation, Backlog], Turn]
 
 
+@dataclass(eq=False)
 class SessionQueue:
     """One session's waiting messages, and the worker that gives each its turn."""
 
-    def __init__(
-        self,
-        host: Host,
-        finisher: RunFinisher,
-        new_turn: TurnFactory,
-        stopping: asyncio.Event,
-        conversation: Conversation,
-    ) -> None:
-        self.conversation = conversation
-        self.backlog = Backlog()
-        self.accept_lock = asyncio.Lock()
-        """Held while a message is accepted, which keeps them in order, and during a reset."""
-        self.turn: Turn | None = None
-        self.worker: asyncio.Task[None] | None = None
-        self.side_tasks: set[asyncio.Task[None]] = set()
-        """They end the messages that get no turn: immediate commands, drops and aborts."""
-        self.holders = 0
-        self._host, self._finisher, self._new_turn = host, finisher, new_turn
-        self._stopping, self._aborted = stopping, asyncio.Event()
+    _host: Host
+    _finisher: RunFinisher
+    _new_turn: TurnFactory
+    _stopping: asyncio.Event
+    conversation: Conversation
+    backlog: Backlog = field(default_factory=Backlog)
+    accept_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    """Held while a message is accepted, which keeps them in order, and during a reset."""
+    turn: Turn | None = None
+    worker: asyncio.Task[None] | None = None
+    side_tasks: set[asyncio.Task[None]] = field(default_factory=set)
+    """They end the messages that get no turn: immediate commands, drops and aborts."""
+    holders: int = 0
+    _aborted: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def is_busy(self) -> bool:

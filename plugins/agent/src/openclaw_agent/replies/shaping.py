@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from openclaw import (
     AssistantMessage,
@@ -46,6 +46,7 @@ class DisplayOptions:
         )
 
 
+@dataclass(eq=False)
 class StreamShaper:
     """Publishes the loop's steps with markup and reasoning filtered out of their text.
 
@@ -53,22 +54,17 @@ class StreamShaper:
     With `withhold` no text is published, since `message_sending` has yet to approve it.
     """
 
-    def __init__(
-        self,
-        events: RunEventPublisher,
-        display: DisplayOptions,
-        may_lack_opener: Callable[[], bool],
-        withhold: bool,
-    ) -> None:
-        self.draft: list[str] = []
-        """The visible text of the message that is being written."""
-        self._events, self._display, self._withhold = events, display, withhold
-        self._may_lack_opener = may_lack_opener
-        self._filter = ReplyFilter()
-        self._published = 0
-        """How many pieces of the draft have gone out."""
-        self._has_thinking_deltas = False
-        self._reply_to: str | None = None
+    events: RunEventPublisher
+    display: DisplayOptions
+    may_lack_opener: Callable[[], bool]
+    withhold: bool
+    draft: list[str] = field(default_factory=list)
+    """The visible text of the message that is being written."""
+    _filter: ReplyFilter = field(default_factory=ReplyFilter)
+    _published: int = 0
+    """How many pieces of the draft have gone out."""
+    _has_thinking_deltas: bool = False
+    _reply_to: str | None = None
 
     def __call__(self, step: RunStep) -> None:
         if isinstance(step, TextDelta):
@@ -77,14 +73,13 @@ class StreamShaper:
         elif isinstance(step, ThinkingDelta):
             self._has_thinking_deltas = True
             self._show_thought(step.text)
-        elif isinstance(step, MessageEnded | DraftDropped):
+        else:
             if isinstance(step, MessageEnded):
                 self._take(self._filter.finish, "")
                 self._publish_draft(is_whole=True)
-            self._filter, self.draft, self._published = ReplyFilter(), [], 0
-            self._events.publish(step)
-        else:
-            self._events.publish(step)
+            if isinstance(step, MessageEnded | DraftDropped):
+                self._filter, self.draft, self._published = ReplyFilter(), [], 0
+            self.events.publish(step)
 
     @property
     def visible_draft(self) -> str:
@@ -93,36 +88,35 @@ class StreamShaper:
 
     @property
     def _may_be_reasoning(self) -> bool:
-        return (
-            not (self._has_thinking_deltas or self._filter.has_thought) and self._may_lack_opener()
-        )
+        has_thought = self._has_thinking_deltas or self._filter.has_thought
+        return not has_thought and self.may_lack_opener()
 
     def _take(self, read: Callable[[str], str], chunk: str) -> None:
         lacked_opener = self._filter.lacked_opener
         text = read(chunk)
         if self._filter.lacked_opener and not lacked_opener:
             if self._published:
-                self._events.publish(DraftDropped())
+                self.events.publish(DraftDropped())
             self.draft, self._published = [], 0
         self._show_thought(self._filter.take_thoughts())
         if text:
             self.draft.append(text)
 
     def _publish_draft(self, *, is_whole: bool) -> None:
-        if self._withhold or self._published == len(self.draft):
+        if self.withhold or self._published == len(self.draft):
             return
         # JSON may turn out to be a tool call.
         if not is_whole and (self._may_be_reasoning or self.draft[0].startswith("{")):
             return
-        if self._events.run.reply_to and self._filter.answer.reply_to not in (None, self._reply_to):
+        if self.events.run.reply_to and self._filter.answer.reply_to not in (None, self._reply_to):
             self._reply_to = self._filter.answer.reply_to
-            self._events.publish(Progress(stream="quote", data={"messageId": self._reply_to}))
-        self._events.publish(TextDelta(text="".join(self.draft[self._published :])))
+            self.events.publish(Progress(stream="quote", data={"messageId": self._reply_to}))
+        self.events.publish(TextDelta(text="".join(self.draft[self._published :])))
         self._published = len(self.draft)
 
     def _show_thought(self, text: str) -> None:
-        if text and self._display.reasoning and not self._withhold:
-            self._events.publish(ThinkingDelta(text=text))
+        if text and self.display.reasoning and not self.withhold:
+            self.events.publish(ThinkingDelta(text=text))
 
 
 def reply_texts(messages: Sequence[Message], display: DisplayOptions) -> list[str]:

@@ -40,9 +40,7 @@ def read_calls(opener: str, body: str, *, is_closed: bool) -> list[Call]:
         if not parts:
             raise ValueError("it names no tool")
         cuts = (_FUNCTION_END.split(each) for each in parts[1::2])
-        arguments = [
-            _arguments(cut[0].strip(), is_closed=is_closed or len(cut) > 1) for cut in cuts
-        ]
+        arguments = [_arguments(c[0].strip(), is_closed=is_closed or len(c) > 1) for c in cuts]
         return list(zip(parts[::2], arguments, strict=True))
     if re.match(r"\[?\s*[\w.]+\(", body):
         return _python_calls(body)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,7 @@ from openclaw_agent.sessions.history import read_latest
 from openclaw_agent.sessions.locations import scratch_folder, transcript_path
 from openclaw_agent.sessions.session import SessionRecord
 from openclaw_agent.sessions.store import AgentStore
-from openclaw_agent.sessions.transcript import Transcript
-from openclaw_agent.sessions.writer import TranscriptWriter
+from openclaw_agent.sessions.transcript import Transcript, TranscriptWriter
 from openclaw_agent.storage.cleaning import delete_attachments
 from openclaw_commons.database import StorageError
 from openclaw_commons.text import one_line
@@ -25,23 +25,19 @@ from openclaw_models.api import MODELS
 log = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
 class Conversation:
     """Loads, changes, resets and deletes the session that has one key."""
 
-    def __init__(
-        self,
-        host: Host,
-        store: AgentStore,
-        writer: TranscriptWriter,
-        profiles: AgentProfiles,
-        key: str,
-    ) -> None:
-        self.key = key
-        self.record: SessionRecord | None = None
-        """None for a key that has no session, or until `load` has returned."""
-        self._host, self._store, self._writer, self._profiles = host, store, writer, profiles
-        self._is_loaded = False
-        self._transcript: Transcript | None = None
+    _host: Host
+    _store: AgentStore
+    _writer: TranscriptWriter
+    _profiles: AgentProfiles
+    key: str
+    record: SessionRecord | None = None
+    """None for a key that has no session, or until `load` has returned."""
+    _is_loaded: bool = False
+    _transcript: Transcript | None = None
 
     @property
     def session(self) -> SessionRecord:
@@ -114,7 +110,7 @@ class Conversation:
         transcript = await self._transcript_if_readable()
         ended = self._end(reason)
         self.record = ended.renewed(self._host.clock.now_ms()).replace(**changes)
-        await self._store.renew(self.record, ended.session_id)
+        await self._store.save(self.record, ended.session_id)
         if transcript and transcript.next_seq > 1:
             await self._write_record(transcript, self.record)
 

@@ -3,8 +3,6 @@
 A service that has refused something goes on refusing while that is in the conversation.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 from openclaw import AssistantMessage, Message, ToolResult

@@ -1,7 +1,5 @@
 """The agent's SQLite file: the session index, the inbox and standing approvals."""
 
-from __future__ import annotations
-
 import sqlite3
 from asyncio import Future
 from collections.abc import AsyncIterator, Sequence
@@ -123,11 +121,8 @@ class AgentStore:
         rows = await self._database.query("SELECT record FROM sessions WHERE key = ?", key)
         return SessionRecord.model_validate_json(rows[0][0]) if rows else None
 
-    def save(self, session: SessionRecord) -> Future[None]:
-        return self._database.write(lambda connection: _save(connection, session))
-
-    def renew(self, session: SessionRecord, former_id: str) -> Future[None]:
-        return self._database.write(lambda connection: _save(connection, session, [former_id]))
+    def save(self, session: SessionRecord, *former_ids: str) -> Future[None]:
+        return self._database.write(lambda connection: _save(connection, session, *former_ids))
 
     async def former_ids(self, key: str) -> list[str]:
         """Return the session ids that this key had before its resets."""
@@ -149,7 +144,7 @@ class AgentStore:
 
         def work(connection: sqlite3.Connection) -> None:
             for session, former_ids in found:
-                _save(connection, session, former_ids)
+                _save(connection, session, *former_ids)
             connection.execute("DELETE FROM rebuild_due")
 
         return self._database.write(work)
@@ -169,21 +164,19 @@ class AgentStore:
     def search(
         self, caller: Caller, query: SessionQuery, now: int
     ) -> Future[tuple[list[SessionRecord], int]]:
-        wanted = {
+        wanted: dict[str, object] = {
             "agentId": query.agent_id and query.agent_id.lower(),
             "sessionId": query.session_id,
             "options.label": query.label,
             "spawnedBy": query.spawned_by and query.spawned_by.lower(),
         }
         if caller.is_guest:
-            wanted |= {"userId": caller.user_id, "kind": "direct"}
+            wanted |= {"userId": caller.user_id, "kind": "direct", "isGuest": True}
         tests: dict[str, object] = {
             f"json_extract(record, '$.{field}') = ?": value
             for field, value in wanted.items()
             if value
         }
-        if caller.is_guest:
-            tests["json_extract(record, '$.isGuest') = ?"] = True
         if query.active_minutes:
             tests["updated_at >= ?"] = now - query.active_minutes * 60_000
         if query.search:
@@ -250,9 +243,7 @@ def _receipt(id: str, key: str, at: int, family: str) -> Receipt:
     )
 
 
-def _save(
-    connection: sqlite3.Connection, session: SessionRecord, former_ids: Sequence[str] = ()
-) -> None:
+def _save(connection: sqlite3.Connection, session: SessionRecord, *former_ids: str) -> None:
     for id in former_ids:
         connection.execute("REPLACE INTO former_sessions VALUES (?, ?)", (session.key, id))
     connection.execute(

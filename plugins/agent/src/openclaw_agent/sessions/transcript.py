@@ -28,6 +28,7 @@ from openclaw_agent.sessions.entries import (
 from openclaw_agent.sessions.oversized import abridge_if_oversized
 from openclaw_agent.sessions.refusals import without_refused
 from openclaw_agent.sessions.view import ModelView, has_images, user_message
+from openclaw_commons.batches import BatchThread
 from openclaw_commons.database import StorageError
 from openclaw_commons.private import make_folder
 
@@ -222,3 +223,28 @@ def _append(path: Path, data: bytes, known_size: int | None) -> int:
         return size + written
     finally:
         os.close(file)
+
+
+class TranscriptWriter:
+    """Runs all sessions' writes on one thread: a pool's would each take the GIL from the loop."""
+
+    def __init__(self) -> None:
+        self._thread = BatchThread[Callable[[], None]](lambda batch: [*map(_attempt, batch)])
+        self._is_closed = False
+
+    def __call__(self, write: Callable[[], None]) -> Awaitable[None]:
+        if self._is_closed:
+            raise StorageError("the agent has stopped")
+        return self._thread.hand_in(write)
+
+    async def aclose(self) -> None:
+        self._is_closed = True
+        await self._thread.close()
+
+
+def _attempt(write: Callable[[], None]) -> Exception | None:
+    try:
+        write()
+    except Exception as error:
+        return error
+    return None

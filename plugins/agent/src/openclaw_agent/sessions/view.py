@@ -2,15 +2,7 @@
 
 import json
 
-from openclaw import (
-    AssistantMessage,
-    Image,
-    Message,
-    Text,
-    ToolCall,
-    ToolResult,
-    UserMessage,
-)
+from openclaw import AssistantMessage, Image, Message, Text, ToolCall, ToolResult, UserMessage
 from openclaw_commons.text import estimate_tokens
 
 INTERRUPTED = (

@@ -30,19 +30,18 @@ async def status(host: Host, run: Run, arguments: str) -> str:
         name, window = f"none ({error})", ""
     display = DisplayOptions.of(options, profile.options)
     cost = "cost unknown" if usage.cost is None else f"${usage.cost:.4f}"
-    return "\n".join(
-        (
-            f"- Session: {session.key}, since {profile.local_time(session.started_at):%a %H:%M}",
-            f"- Model: {name}",
-            f"- Context: {session.context_tokens:,}{window} tokens",
-            f"- Used: {usage.total - usage.output:,} in ({usage.cache_read:,} cached), "
-            f"{usage.output:,} out, {cost}",
-            f"- Thinking: {queue.conversation.thinking}; "
-            f"verbose: {display.verbose}; trace: {'on' if display.trace else 'off'}",
-            f"- Queue: {queue.rules(run.caller.source_channel).mode}; "
-            f"{'running' if queue.turn else 'idle'}, {len(queue.backlog.items)} waiting",
-        )
-    )
+    lines = [
+        f"- Session: {session.key}, since {profile.local_time(session.started_at):%a %H:%M}",
+        f"- Model: {name}",
+        f"- Context: {session.context_tokens:,}{window} tokens",
+        f"- Used: {usage.total - usage.output:,} in ({usage.cache_read:,} cached), "
+        f"{usage.output:,} out, {cost}",
+        f"- Thinking: {queue.conversation.thinking}; "
+        f"verbose: {display.verbose}; trace: {'on' if display.trace else 'off'}",
+        f"- Queue: {queue.rules(run.caller.source_channel).mode}; "
+        f"{'running' if queue.turn else 'idle'}, {len(queue.backlog.items)} waiting",
+    ]
+    return "\n".join(lines)
 
 
 async def context(host: Host, run: Run, arguments: str) -> str:

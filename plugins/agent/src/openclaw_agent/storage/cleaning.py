@@ -8,19 +8,14 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
 
-from openclaw import ClawError, Host, ToolResult
+from openclaw import ClawError, Host
 from openclaw_agent.profiles import AgentProfile, AgentProfiles
 from openclaw_agent.sessions.entries import MessageEntry, newest_first
 from openclaw_agent.sessions.locations import guests_folder, transcript_path
 from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.sessions.transcript import strip_pictures
-from openclaw_agent.storage.usage import (
-    OLD_FOLDER_NAME,
-    attachment_folders,
-    measure,
-    megabytes,
-    total,
-)
+from openclaw_agent.settings import StorageRules
+from openclaw_agent.storage import usage
 from openclaw_commons.attachments import folder_prefix
 
 log = logging.getLogger(__name__)
@@ -40,30 +35,25 @@ class StorageCleaner:
 
     async def sweep(self) -> None:
         for profile in self._profiles.all().values():
+            rules = self._profiles.settings.session.storage
             try:
-                await self._bound_attachments(profile)
-                await self._bound_transcripts(profile)
+                await asyncio.to_thread(self._bound_attachments, profile, rules)
+                await self._bound_transcripts(profile, rules)
             except (ClawError, OSError) as error:
                 log.warning("agent %s may exceed session.storage: %s", profile.home.id, error)
 
-    async def _bound_attachments(self, profile: AgentProfile) -> None:
-        rules = self._profiles.settings.session.storage
+    def _bound_attachments(self, profile: AgentProfile, rules: StorageRules) -> None:
+        """The guests have a limit of their own, so that none can push the owner's files out."""
+        _trim(usage.attachment_folders(profile.home.workspace), rules.attachments_mb)
+        guests = guests_folder(self._host.paths, profile.home.id).glob("*")
+        theirs = (folder for each in guests for folder in usage.attachment_folders(each))
+        _trim(theirs, rules.guest_attachments_mb)
 
-        def work() -> None:
-            # Each has a limit of its own, so that no guest can push the owner's files out.
-            _trim(attachment_folders(profile.home.workspace), rules.attachments_mb)
-            guests = guests_folder(self._host.paths, profile.home.id).glob("*")
-            theirs = (folder for each in guests for folder in attachment_folders(each))
-            _trim(theirs, rules.guest_attachments_mb)
-
-        await asyncio.to_thread(work)
-
-    async def _bound_transcripts(self, profile: AgentProfile) -> None:
-        rules = self._profiles.settings.session.storage
+    async def _bound_transcripts(self, profile: AgentProfile, rules: StorageRules) -> None:
         former = await self._store.former_of_agent(profile.home.id)
         paths = [transcript_path(self._host.paths, key, id) for key, id in former]
-        items = await asyncio.to_thread(measure, paths)
-        excess = total(items) - rules.old_transcripts_mb * 2**20
+        items = await asyncio.to_thread(usage.measure, paths)
+        excess = usage.total(items) - rules.old_transcripts_mb * 2**20
         for item in items:
             if excess > 0 and item.path not in self._stripped:
                 async with self.lock:
@@ -76,8 +66,8 @@ class StorageCleaner:
 def delete_attachments(workspace: Path, key: str, transcripts: Iterable[Path]) -> None:
     """Delete what a conversation received, before and after its resets. This blocks."""
     prefix = folder_prefix(key)
-    folders = [each for each in attachment_folders(workspace) if each.name.startswith(prefix)]
-    if unsorted := attachment_folders(workspace, OLD_FOLDER_NAME):
+    folders = [f for f in usage.attachment_folders(workspace) if f.name.startswith(prefix)]
+    if unsorted := usage.attachment_folders(workspace, usage.OLD_FOLDER_NAME):
         names = {name for each in transcripts for name in _old_folder_names(each)}
         folders += (each for each in unsorted if each.name in names)
     try:
@@ -90,18 +80,18 @@ def delete_attachments(workspace: Path, key: str, transcripts: Iterable[Path]) -
 def _old_folder_names(transcript: Path) -> Iterator[str]:
     """Release 0.1.0 named a folder for its message's id, or at random for a node's file."""
     for entry, _ in newest_first(transcript):
-        if isinstance(entry, MessageEntry) and entry.inbound_id:
+        if not isinstance(entry, MessageEntry):
+            continue
+        if entry.inbound_id:
             yield sha256(entry.inbound_id.encode()).hexdigest()[:8]
-        elif isinstance(entry, MessageEntry) and isinstance(result := entry.message, ToolResult):
-            yield from _SAVED_BY_THEM.findall(
-                result.text if result.tool_name in _NODE_TOOLS else ""
-            )
+        elif entry.message.role == "toolResult" and entry.message.tool_name in _NODE_TOOLS:
+            yield from _SAVED_BY_THEM.findall(entry.message.text)
 
 
 def _trim(paths: Iterable[Path], limit_mb: float) -> None:
     """Delete the oldest until the rest is within the limit."""
-    items = measure(paths)
-    excess, freed = total(items) - limit_mb * 2**20, 0
+    items = usage.measure(paths)
+    excess, freed = usage.total(items) - limit_mb * 2**20, 0
     for item in items:
         if freed >= excess:
             break
@@ -111,4 +101,5 @@ def _trim(paths: Iterable[Path], limit_mb: float) -> None:
             item.path.unlink(missing_ok=True)
         freed += item.size
     if freed:
-        log.info("%s of old files were deleted, to stay within session.storage", megabytes(freed))
+        size = usage.megabytes(freed)
+        log.info("%s of old files were deleted, to stay within session.storage", size)

@@ -1,7 +1,5 @@
 """Measures what transcripts and attachments take of the disk. All but `sizes` blocks."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import re

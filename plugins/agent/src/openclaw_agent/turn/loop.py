@@ -35,8 +35,8 @@ async def run_loop(
     model: Callable[[], ModelStream],
     tools: ToolRunner,
     record: Callable[[Sequence[Message]], Awaitable[None]],
-    steer: Callable[[], Awaitable[None]],
     emit: Callable[[RunStep], None],
+    steer: Callable[[], Awaitable[None]] | None = None,
 ) -> None:
     """Ask the model and run its tool calls, until it answers without any.
 
@@ -65,7 +65,8 @@ async def run_loop(
             return
         for batch in _batches(calls, tools):
             await record(await asyncio.gather(*map(run_tool, batch)))
-        await steer()
+        if steer:
+            await steer()
 
 
 def _batches(calls: Sequence[ToolCall], tools: ToolRunner) -> Iterator[Sequence[ToolCall]]:

@@ -15,8 +15,7 @@ from openclaw_agent.sessions.refusals import first_refused
 from openclaw_agent.sessions.transcript import Transcript
 from openclaw_agent.sessions.view import has_images
 from openclaw_agent.turn import attachments
-from openclaw_agent.turn.outcome import is_refusal
-from openclaw_agent.turn.state import RunState
+from openclaw_agent.turn.state import RunState, is_refusal
 from openclaw_commons.text import abridge
 
 ABRIDGED_CHARS = 500

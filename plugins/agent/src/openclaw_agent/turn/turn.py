@@ -34,11 +34,10 @@ from openclaw_agent.sessions.store import AgentStore
 from openclaw_agent.tracing import trace
 from openclaw_agent.turn.attachments import attach_files
 from openclaw_agent.turn.models import RunModels, choose_models
-from openclaw_agent.turn.outcome import outcome_of
 from openclaw_agent.turn.picture_retries import retry_without_pictures
 from openclaw_agent.turn.recorder import RunRecorder
 from openclaw_agent.turn.responder import Responder
-from openclaw_agent.turn.state import RunState
+from openclaw_agent.turn.state import RunState, outcome_of
 from openclaw_commons.tasks import in_background
 from openclaw_router.api import RunEventPublisher, has_reply_guards
 
@@ -145,9 +144,8 @@ class Turn:
         self._recorder = recorder = await self._new_recorder()
         await self._apply_read_hooks(state.inbound)
         if not answers_an_agent(self._rebind()):
-            state.display = DisplayOptions.of(
-                conversation.session.options, conversation.profile.options
-            )
+            chosen, defaults = conversation.session.options, conversation.profile.options
+            state.display = DisplayOptions.of(chosen, defaults)
         if not state.closing_message:
             await self._answer(recorder, action if isinstance(action, ToolCall) else None)
         if named := named_files(state.messages):

@@ -113,11 +113,8 @@ def remove(profile: str, agent: str | None) -> None:
     """Delete a stored credential, such as openai:default."""
     name = profile if ":" in profile else f"{profile}:default"
     with open_context(agent) as cli:
-
-        def drop(profiles: dict[str, AuthProfile]) -> None:
-            if profiles.pop(name, None) is None:
-                hint = did_you_mean(name, profiles) or " `claw auth list` shows where each is from."
-                raise ClawError(f"agent {cli.home.id} has no stored {name!r}.{hint}")
-
-        cli.edit_profiles(drop)
+        if not cli.set_profile(name, None):
+            stored = cli.credentials.store.profiles
+            hint = did_you_mean(name, stored) or " `claw auth list` shows where each is from."
+            raise ClawError(f"agent {cli.home.id} has no stored {name!r}.{hint}")
     echo(f"Removed {name} from agent {cli.home.id}. It is not revoked with the provider.")

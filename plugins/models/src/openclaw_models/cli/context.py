@@ -3,7 +3,7 @@
 import asyncio
 import re
 import sys
-from collections.abc import Callable, Coroutine, Iterator, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -13,7 +13,6 @@ import click
 from openclaw import ClawError, Host
 from openclaw_commons.console import echo, inert
 from openclaw_commons.roster import AgentHome, pick
-from openclaw_models.agents import AgentProviders
 from openclaw_models.catalogue import unknown_provider
 from openclaw_models.credentials import AgentCredentials
 from openclaw_models.profiles import AuthProfile
@@ -38,20 +37,16 @@ class CliContext:
     _runner: asyncio.Runner
 
     @property
-    def agents(self) -> AgentProviders:
-        return self.service.agents
-
-    @property
     def credentials(self) -> AgentCredentials:
-        return self.agents.credentials(self.home.id)
+        return self.service.agents.credentials(self.home.id)
 
     @property
     def servers(self) -> Mapping[str, ModelServer]:
         self.check_registry()
-        return self.agents.servers(self.home.id)
+        return self.service.agents.servers(self.home.id)
 
     def check_registry(self) -> None:
-        if (registry := self.agents.registry(self.home.id)) and registry.problem:
+        if (registry := self.service.agents.registry(self.home.id)) and registry.problem:
             raise ClawError(registry.problem)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
@@ -65,20 +60,21 @@ class CliContext:
             raise ClawError(server.problem)
         return server
 
-    def edit_profiles(self, change: Callable[[dict[str, AuthProfile]], T]) -> T:
-        async def edit() -> T:
+    def set_profile(self, name: str, profile: AuthProfile | None) -> bool:
+        """Store a credential, or with None delete it. Return whether the name was in use."""
+
+        async def edit() -> bool:
             async with self.credentials.store.editing() as profiles:
-                return change(profiles)
+                if profile is None:
+                    return profiles.pop(name, None) is not None
+                existed, profiles[name] = name in profiles, profile
+                return existed
 
         self.host.paths.create()
         return self.run(edit())
 
     def store(self, name: str, profile: AuthProfile, server: ModelServer) -> None:
-        def put(profiles: dict[str, AuthProfile]) -> bool:
-            existed, profiles[name] = name in profiles, profile
-            return existed
-
-        verb = "Replaced" if self.edit_profiles(put) else "Stored"
+        verb = "Replaced" if self.set_profile(name, profile) else "Stored"
         echo(f"{verb} {name} for agent {self.home.id}.")
         if all(each.id != name for each in self.credentials.candidates(server)):
             echo(f"It is not used until you add it to auth.order.{server.id}.", err=True)

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import asdict, replace
 from itertools import count
 from textwrap import shorten
 from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import SecretStr
+from pydantic.alias_generators import to_camel
 
 from openclaw import (
     AssistantMessage,
@@ -119,7 +120,7 @@ class PendingProvider:
 
     def _require_shared(self) -> None:
         """Refuse to change a provider that the agent's own registry defines."""
-        registry = self.cli.agents.registry(self.cli.home.id)
+        registry = self.cli.service.agents.registry(self.cli.home.id)
         if registry and self.server.id in registry.servers:
             raise ClawError(f"{self.server.id} is defined in {registry.file}; change it there.")
 
@@ -166,7 +167,7 @@ class PendingProvider:
         config = self._host.config
         key, own = "agents.defaults.model", own_model_key(config, self.cli.home.id)
         # The other agents may not have this one's key.
-        if own and (len(self.cli.agents.homes) > 1 or config.value(own)):
+        if own and (len(self.cli.service.agents.homes) > 1 or config.value(own)):
             key = own
         return f"{key}.primary" if isinstance(config.value(key), dict) else key
 
@@ -188,12 +189,6 @@ def _entry(model: ModelInfo) -> dict[str, Any]:
         "reasoning": model.reasoning or None,
         "input": None if model.images else ["text"],
         "compat": dict(model.compat) or None,
-        "cost": model.prices
-        and {
-            "input": model.prices.input,
-            "output": model.prices.output,
-            "cacheRead": model.prices.cache_read,
-            "cacheWrite": model.prices.cache_write,
-        },
+        "cost": model.prices and {to_camel(k): v for k, v in asdict(model.prices).items()},
     }
     return {name: value for name, value in entry.items() if value is not None}

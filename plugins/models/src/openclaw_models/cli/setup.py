@@ -181,9 +181,8 @@ def _choose_model(offered: Sequence[ModelInfo], may_ask: bool) -> str:
     _show(shown)
     if len(offered) > len(shown):
         echo(f"     and {len(offered) - len(shown)} more")
-    while (
-        answer := str(click.prompt("Model (a number, or any id)", default="1")).strip()
-    ).isdecimal():
+    question = "Model (a number, or any id)"
+    while (answer := str(click.prompt(question, default="1")).strip()).isdecimal():
         if 1 <= int(answer) <= len(shown):
             return shown[int(answer) - 1]
         echo(f"The numbers go from 1 to {len(shown)}.")
