@@ -9,9 +9,8 @@ from openclaw import Command, hookimpl, lazy_imports
 with lazy_imports():
     from openclaw import Check, Host, Method, Service, Settings
     from openclaw_accounts import settings
-    from openclaw_accounts.checks import check_accounts
     from openclaw_accounts.cli import accounts
-    from openclaw_accounts.service import open_accounts, reload
+    from openclaw_accounts.service import check_accounts, open_accounts, reload
     from openclaw_accounts.store import MIGRATIONS
     from openclaw_commons.versions import version_check
     from openclaw_gateway import api as gateway

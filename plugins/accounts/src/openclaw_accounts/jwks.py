@@ -22,6 +22,7 @@ REFETCH_SECONDS = 10
 FETCH_SECONDS = 5
 MAX_BYTES = 256 * 1024
 MAX_CANDIDATES = 8
+_FETCH_ERRORS = (aiohttp.ClientError, OSError, ValueError, RecursionError, ClawError)
 
 
 class KeySet:
@@ -44,13 +45,7 @@ class KeySet:
                 self._tried_at = now()
                 try:
                     self._keys, self._fetched_at = await self._fetch(), now()
-                except (
-                    aiohttp.ClientError,
-                    OSError,
-                    ValueError,
-                    RecursionError,
-                    ClawError,
-                ) as error:
+                except _FETCH_ERRORS as error:
                     log.warning("cannot fetch the keys at %s: %s", self._uri, describe_error(error))
         keys = self._matching(key_id, algorithm) if now() - self._fetched_at < STALE_SECONDS else []
         if not keys and self._fetched_at < self._tried_at:

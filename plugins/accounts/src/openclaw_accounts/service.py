@@ -1,4 +1,4 @@
-"""The service through which the gateway asks who holds an account."""
+"""The service through which the gateway asks who holds an account, and the doctor's check."""
 
 from __future__ import annotations
 
@@ -6,12 +6,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
-from openclaw import Host, MethodCall, NoParams, lazy_imports, resolve_lazy
+from openclaw import Finding, Host, MethodCall, NoParams, lazy_imports, resolve_lazy
 from openclaw_accounts.settings import AccountSettings
 from openclaw_gateway.api import ACCOUNTS, ACCOUNTS_CHANGED, SignIn
 
 with lazy_imports():
-    from openclaw_accounts.store import Book, open_book
+    from openclaw_accounts.store import Book, has_book, open_book
     from openclaw_accounts.verifier import TokenVerifier
 
 
@@ -62,3 +62,12 @@ async def open_accounts(host: Host) -> AsyncIterator[AccountService]:
 async def reload(call: MethodCall, _: NoParams) -> dict[str, bool]:
     await call.host.services[ACCOUNTS].refresh()
     return {"ok": True}
+
+
+async def check_accounts(host: Host) -> list[Finding]:
+    issuers = host.config.get(AccountSettings).issuers
+    is_in_use = bool(issuers) or await has_book(host.paths)
+    if is_in_use and host.config.value("gateway.auth.mode") == "none":
+        message = "gateway.auth.mode is none, so whoever leaves out their token counts as the owner"
+        return [Finding("warning", message, "claw config set gateway.auth.mode token")]
+    return []

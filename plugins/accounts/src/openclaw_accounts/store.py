@@ -67,15 +67,10 @@ class Book:
             raise ClawError(f"there is an account {values[0]} already. See `claw accounts list`")
 
     async def accounts(self) -> list[Account]:
-        def read(connection: sqlite3.Connection) -> list[Account]:
-            rows = connection.execute("SELECT * FROM accounts ORDER BY user").fetchall()
+        def read(db: sqlite3.Connection) -> list[Account]:
+            rows = db.execute("SELECT * FROM accounts ORDER BY user").fetchall()
             return [
-                Account(
-                    user_id=user,
-                    org_id=org,
-                    added_at_ms=at * 1000,
-                    tokens=_tokens(connection, user),
-                )
+                Account(user_id=user, org_id=org, added_at_ms=at * 1000, tokens=_tokens(db, user))
                 for user, org, at in rows
             ]
 
@@ -85,15 +80,11 @@ class Book:
         """Return a new token for an account."""
         id, now = secrets.token_hex(6), self._now()
 
-        def write(connection: sqlite3.Connection) -> tuple[str, str | None, bytes]:
-            name, org = _account(connection, user)
-            connection.execute(
-                "INSERT INTO tokens VALUES (?, ?, ?, ?)", (id, name, now, now + seconds)
-            )
-            connection.execute(
-                "INSERT OR IGNORE INTO signing_key VALUES (1, ?)", [secrets.token_bytes(32)]
-            )
-            (key,) = connection.execute("SELECT key FROM signing_key").fetchone()
+        def write(db: sqlite3.Connection) -> tuple[str, str | None, bytes]:
+            name, org = _account(db, user)
+            db.execute("INSERT INTO tokens VALUES (?, ?, ?, ?)", (id, name, now, now + seconds))
+            db.execute("INSERT OR IGNORE INTO signing_key VALUES (1, ?)", [secrets.token_bytes(32)])
+            (key,) = db.execute("SELECT key FROM signing_key").fetchone()
             return name, org, key
 
         name, org, key = await self._database.write(write)
@@ -102,10 +93,10 @@ class Book:
     async def revoke(self, user: str, token_id: str | None = None) -> int:
         """Revoke one of a user's tokens, or all, and return how many that was."""
 
-        def write(connection: sqlite3.Connection) -> int:
-            name, _ = _account(connection, user)
+        def write(db: sqlite3.Connection) -> int:
+            name, _ = _account(db, user)
             sql = "DELETE FROM tokens WHERE user = ? AND id = coalesce(?, id)"
-            count = connection.execute(sql, (name, token_id)).rowcount
+            count = db.execute(sql, (name, token_id)).rowcount
             if token_id is not None and not count:
                 raise ClawError(f"{name} has no token {token_id!r}. See `claw accounts list`")
             return count
@@ -113,10 +104,10 @@ class Book:
         return await self._database.write(write)
 
     async def remove(self, user: str) -> None:
-        def write(connection: sqlite3.Connection) -> None:
-            name, _ = _account(connection, user)
-            connection.execute("DELETE FROM tokens WHERE user = ?", [name])
-            connection.execute("DELETE FROM accounts WHERE user = ?", [name])
+        def write(db: sqlite3.Connection) -> None:
+            name, _ = _account(db, user)
+            db.execute("DELETE FROM tokens WHERE user = ?", [name])
+            db.execute("DELETE FROM accounts WHERE user = ?", [name])
 
         await self._database.write(write)
 
@@ -137,16 +128,14 @@ class Book:
     async def standing(self, known: AccountsSnapshot | None = None) -> AccountsSnapshot:
         """Return the data that verifies tokens: `known` itself if nobody else has written since."""
 
-        def read(connection: sqlite3.Connection) -> AccountsSnapshot:
-            (version,) = connection.execute("PRAGMA data_version").fetchone()
+        def read(db: sqlite3.Connection) -> AccountsSnapshot:
+            (version,) = db.execute("PRAGMA data_version").fetchone()
             if known and known.version == version:
                 return known
-            key = connection.execute("SELECT key FROM signing_key").fetchone()
-            tokens = connection.execute(
-                "SELECT id, user, org FROM tokens JOIN accounts USING (user)"
-            )
+            key = db.execute("SELECT key FROM signing_key").fetchone()
+            tokens = db.execute("SELECT id, user, org FROM tokens JOIN accounts USING (user)")
             holders = {id: (user, org) for id, user, org in tokens}
-            cutoffs = dict(connection.execute("SELECT user, issued_until FROM cutoffs").fetchall())
+            cutoffs = dict(db.execute("SELECT user, issued_until FROM cutoffs").fetchall())
             return AccountsSnapshot(version, key[0] if key else None, holders, cutoffs)
 
         return await self._database.read(read)
@@ -155,18 +144,18 @@ class Book:
         return int(self._clock.now())
 
 
-def _account(connection: sqlite3.Connection, user: str) -> tuple[str, str | None]:
+def _account(db: sqlite3.Connection, user: str) -> tuple[str, str | None]:
     name = user.strip().lower()
-    if row := connection.execute("SELECT org FROM accounts WHERE user = ?", [name]).fetchone():
+    if row := db.execute("SELECT org FROM accounts WHERE user = ?", [name]).fetchone():
         return name, row[0]
-    known = [each for (each,) in connection.execute("SELECT user FROM accounts")]
+    known = [each for (each,) in db.execute("SELECT user FROM accounts")]
     hint = did_you_mean(name, known) or " `claw accounts add` makes one"
     raise ClawError(f"there is no account {user!r}.{hint}")
 
 
-def _tokens(connection: sqlite3.Connection, user: str) -> tuple[Token, ...]:
+def _tokens(db: sqlite3.Connection, user: str) -> tuple[Token, ...]:
     sql = "SELECT id, issued_at, expires_at FROM tokens WHERE user = ? ORDER BY rowid"
     return tuple(
         Token(id=id, issued_at_ms=issued * 1000, expires_at_ms=expires * 1000)
-        for id, issued, expires in connection.execute(sql, [user])
+        for id, issued, expires in db.execute(sql, [user])
     )

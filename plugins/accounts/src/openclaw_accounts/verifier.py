@@ -63,8 +63,8 @@ class TokenVerifier:
         _, issuer = self._issuer(unchecked["payload"])
         if (algorithm := unchecked["header"].get("alg")) not in issuer.algorithms:
             raise _invalid(f"its algorithm must be one of {', '.join(issuer.algorithms)}")
-        keys = await self._key_set(issuer).find(unchecked["header"].get("kid"), algorithm)
-        for key in keys:
+        keys = self._key_sets.setdefault(issuer.jwks_uri, KeySet(self._host, issuer.jwks_uri))
+        for key in await keys.find(unchecked["header"].get("kid"), algorithm):
             try:
                 claims = _decode_with_key(token, key, algorithm, issuer.audience)
             except jwt.InvalidSignatureError:
@@ -82,10 +82,8 @@ class TokenVerifier:
         if not isinstance(subject, str) or not subject or not isinstance(group, str | None):
             raise _invalid("its claims for user and organisation must each be one text")
         user = outside_name(subject, name)
-        if (
-            claims["iat"] // 1 <= self.snapshot.cutoffs.get(user, -1)
-            or issuer.audience not in audiences
-        ):
+        is_cut_off = claims["iat"] // 1 <= self.snapshot.cutoffs.get(user, -1)
+        if is_cut_off or issuer.audience not in audiences:
             return None
         return user, (issuer.orgs.get(group) or outside_name(group, name)) if group else issuer.org
 
@@ -94,11 +92,6 @@ class TokenVerifier:
             if issuer.issuer == claims.get("iss"):
                 return name, issuer
         raise _invalid("it comes neither from this gateway nor from an issuer that it trusts")
-
-    def _key_set(self, issuer: Issuer) -> KeySet:
-        if issuer.jwks_uri not in self._key_sets:
-            self._key_sets[issuer.jwks_uri] = KeySet(self._host, issuer.jwks_uri)
-        return self._key_sets[issuer.jwks_uri]
 
 
 def _decode_with_key(

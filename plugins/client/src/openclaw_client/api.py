@@ -66,4 +66,5 @@ with lazy_imports(export=True):
     from openclaw_client.settings import GatewaySettings as GatewaySettings
     from openclaw_client.this_install import NoGateway as NoGateway
     from openclaw_client.this_install import connect as connect
+    from openclaw_client.this_install import with_gateway as with_gateway
     from openclaw_client.websocket import Disconnected as Disconnected

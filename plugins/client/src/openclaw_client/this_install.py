@@ -3,15 +3,15 @@
 import asyncio
 import os
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from filelock import FileLock
 from pydantic import Field, ValidationError
 
-from openclaw import ClawError, Config, ConfigError, Paths, Value, write_atomically
+from openclaw import ClawError, Config, ConfigError, Paths, RpcError, Value, write_atomically
 from openclaw_client import VERSION, local_socket
 from openclaw_client.client import GatewayClient
 from openclaw_client.discovery import find_gateway
@@ -22,6 +22,9 @@ from openclaw_client.protocol.frames import ClientInfo
 from openclaw_client.protocol.scopes import ADMIN
 from openclaw_client.settings import GatewaySettings, RemoteGateway, secret_from
 from openclaw_client.websocket import Disconnected, GatewaySocket
+from openclaw_commons.console import inert
+
+T = TypeVar("T")
 
 _OWN = "local"
 _MAX_GATEWAYS = 32
@@ -56,6 +59,21 @@ def connect(
         url="", identity=None, scopes=tuple(scopes), caps=tuple(caps), client=client
     )
     return _InstallClient(options, env, reconnect, own)
+
+
+def with_gateway(work: Callable[[GatewayClient], Awaitable[T]], **options: Any) -> T:
+    """Run a command's `work` inside `connect(**options)`. Its errors are safe to print."""
+
+    async def run() -> T:
+        async with connect(**options) as client:
+            return await work(client)
+
+    try:
+        return asyncio.run(run())
+    except ClawError as error:
+        hint = isinstance(error, RpcError) and error.details.get("remediationHint")
+        kind = NoGateway if isinstance(error, NoGateway) else ClawError
+        raise kind(inert(f"{error}\n{hint}" if hint else str(error))) from None
 
 
 class _InstallClient(GatewayClient):

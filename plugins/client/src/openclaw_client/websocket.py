@@ -134,13 +134,7 @@ class GatewaySocket:
             caps=options.caps,
             commands=options.commands,
             node=options.node,
-            auth=frames.Credentials(
-                token=options.token,
-                password=options.password,
-                device_token=options.device_token,
-                jwt=options.jwt,
-                bootstrap_token=options.code,
-            ),
+            auth=frames.Credentials(**vars(options), bootstrap_token=options.code),
         )
         if options.identity:
             # The gateway's own time, so that a device with a wrong clock still gets in.
@@ -238,11 +232,8 @@ async def _dial(http: aiohttp.ClientSession, options: ClientOptions) -> _WebSock
 
 
 def _is_interim(payload: Any) -> bool:
-    return (
-        isinstance(payload, dict)
-        and payload.get("status") == "accepted"
-        and not payload.get("duplicate")
-    )
+    is_accepted = isinstance(payload, dict) and payload.get("status") == "accepted"
+    return is_accepted and not payload.get("duplicate")
 
 
 def _failure(response: ResponseFrame) -> RpcError:

@@ -64,9 +64,8 @@ class AgentCommands:
         self._aborted |= dict.fromkeys(f"{errand.conversation}:{id}" for id in errand.in_transit)
         while len(self._aborted) > MAX_ABORTED_IDS:
             del self._aborted[next(iter(self._aborted))]
-        await self._conversations.abort(
-            caller, key, errand.run_id and _local_id(errand, errand.run_id)
-        )
+        run_id = errand.run_id and _local_id(errand, errand.run_id)
+        await self._conversations.abort(caller, key, run_id)
 
     async def _run(self, request_id: str, errand: Errand, caller: Caller, key: str) -> RunResult:
         run_id, conversations = _local_id(errand, errand.run_id or ""), self._conversations
@@ -119,20 +118,9 @@ class AgentCommands:
 def to_inbound(
     sent: RemoteMessage, id: str, caller: Caller, key: str, attachments: tuple[Attachment, ...]
 ) -> Inbound:
-    return Inbound(
-        id=id,
-        caller=caller,
-        session_key=key,
-        text=sent.text,
-        context=sent.context,
-        attachments=attachments,
-        from_system=sent.from_system,
-        is_unattended=sent.is_unattended,
-        model=sent.model,
-        thinking=sent.thinking,
-        # A guest does not get more time than the owner allows a run.
-        timeout_seconds=None if caller.is_remote_session else sent.timeout_seconds,
-    )
+    message = Inbound(**vars(sent), id=id, caller=caller, session_key=key, attachments=attachments)
+    # A guest does not get more time than the owner allows a run.
+    return message.replace(timeout_seconds=None) if caller.is_remote_session else message
 
 
 def _local_id(errand: Errand, run_id: str) -> str:

@@ -2,13 +2,13 @@
 
 import asyncio
 import shlex
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
 from openclaw import Caller, ClawError, Host
 from openclaw_approvals.api import APPROVALS, Allowlist, ApprovalRequest, NotAllowlisted
 from openclaw_commons.roster import Roster
+from openclaw_gateway.api import GatewayClient
 from openclaw_node_host.command import checked
 from openclaw_node_host.commands import programs, system
 from openclaw_node_host.settings import NodeExecSettings
@@ -26,10 +26,7 @@ def resolve(host: Host, errand: Errand) -> None:
 
 
 async def authorize_run(
-    host: Host,
-    request: InvokeRequest,
-    given: dict[str, Any],
-    send_update: Callable[[RunNews], Awaitable[object]],
+    host: Host, client: GatewayClient, request: InvokeRequest, given: dict[str, Any]
 ) -> dict[str, Any]:
     """Return the params of a `system.run` once it may run, or raise why it may not."""
     params, policy = checked(SYSTEM_RUN, system.RunParams, given), host.config.get(NodeExecSettings)
@@ -60,11 +57,12 @@ async def authorize_run(
     approvals, update = host.services[APPROVALS], RunNews(id=request.id, cursor=Cursor())
     approval = approvals.open(question, seconds=APPROVAL_SECONDS)
     try:
-        await send_update(update.replace(asked=(approval,)))
+        await client.call("chat.event", update.replace(asked=(approval,)).to_json())
         decision = await approvals.decision(approval.id)
     finally:
         approvals.withdraw(approval.id)
-    await send_update(update.replace(answers={approval.id: decision} if decision else {}))
+    answers = {approval.id: decision} if decision else {}
+    await client.call("chat.event", update.replace(answers=answers).to_json())
     if decision != "allow-once":
         raise ClawError(f"it was not run: {'it was denied' if decision else 'nobody approved it'}")
     return given

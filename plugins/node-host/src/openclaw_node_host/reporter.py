@@ -105,9 +105,8 @@ class RunReporter:
         if isinstance(step, RunEnded):
             self._buffers.end(run.id)
             return
-        self._buffers.of(run.id).add(
-            self._for_a_guest(step) if run.caller.is_remote_session else step
-        )
+        shown = self._for_a_guest(step) if run.caller.is_remote_session else step
+        self._buffers.of(run.id).add(shown)
         if isinstance(step, RunStarted) and not re.match(r"[0-9a-f]{32}:", run.id):
             self._host.tasks.spawn("announce run", self._announce(run))
 

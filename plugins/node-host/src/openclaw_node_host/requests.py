@@ -19,7 +19,7 @@ from openclaw_node_host.agent_commands import AgentCommands
 from openclaw_node_host.command import NodeCommand
 from openclaw_node_host.settings import NodeExecSettings, NodeHostSettings
 from openclaw_node_host.terminal import log_status
-from openclaw_nodes.api import AGENT, SYSTEM_RUN, Errand, InvokeRequest, RunNews
+from openclaw_nodes.api import AGENT, SYSTEM_RUN, Errand, InvokeRequest
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +102,8 @@ class InvokeHandler:
         log_status(self._host, f"{command.name} {_for_the_log(params)}")
         async with self._host.clock.timeout((request.timeout_ms or 0) / 1000 or DEFAULT_SECONDS):
             if command.name == SYSTEM_RUN:
-                params = await approvals.authorize_run(
-                    self._host, request, params, self._send_update
-                )
+                params = await approvals.authorize_run(self._host, self._client, request, params)
             return await command.run(self._host, params)
-
-    async def _send_update(self, update: RunNews) -> None:
-        await self._client.call("chat.event", update.to_json())
 
     def _error_payload(self, request: InvokeRequest, error: Exception) -> dict[str, str]:
         if isinstance(error, TimeoutError):

@@ -103,9 +103,8 @@ class NodeTerminal:
         self._show(f"Approval {resolved.id}: {resolved.decision or 'no answer, so not run'}")
 
     def _answer(self, line: str) -> None:
-        if not (words := line.lower().split()) or not (
-            approvals := self._host.services.get(APPROVALS)
-        ):
+        words, approvals = line.lower().split(), self._host.services.get(APPROVALS)
+        if not (words and approvals):
             return
         ids = words[1:2] or [each.id for each in approvals.pending()]
         is_unsettled = self._host.clock.monotonic() - self._withdrawn_at < SETTLE_SECONDS

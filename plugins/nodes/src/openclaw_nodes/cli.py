@@ -98,15 +98,9 @@ def invoke(
         given = json.loads(params)
     except ValueError as error:
         raise click.BadParameter(f"it is not JSON: {error}", param_hint="--params") from None
-    limits = {"timeoutMs": timeout and int(timeout * 1000), "idempotencyKey": (key := str(uuid4()))}
-    answer = _call(
-        "node.invoke",
-        partial(_approve, key, yes),
-        nodeId=node,
-        command=command,
-        params=given,
-        **limits,
-    )
+    key, timeout_ms = str(uuid4()), timeout and int(timeout * 1000)
+    request = {"nodeId": node, "command": command, "params": given, "timeoutMs": timeout_ms}
+    answer = _call("node.invoke", partial(_approve, key, yes), **request, idempotencyKey=key)
     payload = answer.get("payload")
     if output and not (isinstance(payload, dict) and "base64" in payload):
         echo_json(answer if as_json else payload)

@@ -199,9 +199,8 @@ class NodeStore:
             )
             find = "SELECT record FROM placements WHERE conversation = ?"
             if reported and (row := db.execute(find, (record.errand.conversation,)).fetchone()):
-                _save_placement(
-                    db, Placement.model_validate_json(row[0]).as_reported(reported, now)
-                )
+                placement = Placement.model_validate_json(row[0])
+                _save_placement(db, placement.as_reported(reported, now))
 
         await self._update(work)
 

@@ -32,10 +32,9 @@ def list_(as_json: bool) -> None:
 @json_option
 def allow(id: str, always: bool, as_json: bool) -> None:
     """Let a waiting call run."""
-    result = call(
-        "exec.approval.resolve", id=id, decision=f"allow-{'always' if always else 'once'}"
-    )
-    echo_result(result, f"Allowed {id} {'always' if always else 'once'}.", as_json)
+    how = "always" if always else "once"
+    result = call("exec.approval.resolve", id=id, decision=f"allow-{how}")
+    echo_result(result, f"Allowed {id} {how}.", as_json)
 
 
 @approvals.command()

@@ -14,10 +14,9 @@ from typing import Any, get_args
 import click
 
 from openclaw import ClawError, Routing, RpcError, ThinkingLevel, lazy_imports, resolve_lazy
-from openclaw_client.api import AgentFinal, Disconnected, GatewayClient
+from openclaw_client.api import TOOL_EVENTS, AgentFinal, Disconnected, GatewayClient, with_gateway
 from openclaw_commons.console import agent_option, echo, echo_json, json_option
-from openclaw_terminal import attachments, consent, history
-from openclaw_terminal.console import with_gateway
+from openclaw_terminal import attachments, consent
 from openclaw_terminal.destination import Destination
 from openclaw_terminal.turns import EXITS, ask, reporting_waits
 
@@ -118,7 +117,7 @@ def chat(agent: str | None, session: str, node: str | None) -> None:
     async def run_chat(client: GatewayClient) -> None:
         await InteractiveChat(client, await _full_key(client, session, agent), node).run()
 
-    _until_interrupted(run_chat, tools=True)
+    _until_interrupted(run_chat, TOOL_EVENTS)
 
 
 async def _chat_by_line(
@@ -174,11 +173,9 @@ def _print_reply(final: AgentFinal, routing: Routing | None, *, as_json: bool = 
         raise RpcError("the run was stopped before it finished")
 
 
-def _until_interrupted(
-    work: Callable[[GatewayClient], Awaitable[None]], *, tools: bool = False
-) -> None:
+def _until_interrupted(work: Callable[[GatewayClient], Awaitable[None]], *caps: str) -> None:
     try:
-        with_gateway(work, tools=tools)
+        with_gateway(work, caps=caps, reconnect=True)
     except KeyboardInterrupt:
         sys.exit(INTERRUPTED)
 
@@ -190,7 +187,8 @@ async def _full_key(client: GatewayClient, session: str, agent: str | None) -> s
     described = await client.call("sessions.describe", {"key": session, "agentId": agent})
     if row := described.get("session"):
         return str(row["key"])
-    return (await history.fetch(client, session, 1, agent)).session_key
+    params = {"sessionKey": session, "agentId": agent, "limit": 1}
+    return str((await client.call("chat.history", params))["sessionKey"])
 
 
 def _decoded(data: bytes) -> str:

@@ -43,16 +43,13 @@ class ConsentChoices:
 
     def _describe(self, there: str, always: str, mine: str) -> str:
         owner = inert_line(self.node["userId"], 80)
-        home = "the gateway" if self.mine and self.mine["nodeId"] == GATEWAY else None
-        return "\n".join(
-            [
-                f"Not sent. It matches {name_of(self.node)}, whose owner, {owner}, could read it.",
-                f"  To send there: {there}",
-                f"  Always when it matches: {always}",
-                f"  To use mine ({home or name_of(self.mine)}): {mine}"
-                if self.mine
-                else "  To use mine: start it first; none is online",
-            ]
+        fallback = ": start it first; none is online"
+        if self.mine:
+            home = "the gateway" if self.mine["nodeId"] == GATEWAY else name_of(self.mine)
+            fallback = f" ({home}): {mine}"
+        return (
+            f"Not sent. It matches {name_of(self.node)}, whose owner, {owner}, could read it.\n"
+            f"  To send there: {there}\n  Always when it matches: {always}\n  To use mine{fallback}"
         )
 
 

@@ -1,32 +1,15 @@
-"""What the commands share: the connection to the gateway, and safe output."""
+"""What the commands share: a call to the gateway, and safe output."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
-from openclaw import ClawError, RpcError
-from openclaw_client.api import TOOL_EVENTS, GatewayClient, connect
+from openclaw_client.api import with_gateway
 from openclaw_commons.console import echo, echo_json, inert
 from openclaw_commons.text import one_line
 
-T = TypeVar("T")
-
-
-def with_gateway(work: Callable[[GatewayClient], Awaitable[T]], *, tools: bool = False) -> T:
-    async def run() -> T:
-        async with connect(caps=[TOOL_EVENTS] if tools else [], reconnect=True) as client:
-            return await work(client)
-
-    try:
-        return asyncio.run(run())
-    except ClawError as error:
-        hint = isinstance(error, RpcError) and error.details.get("remediationHint")
-        raise ClawError(inert(f"{error}\n{hint}" if hint else str(error))) from None
-
 
 def call(method: str, **params: object) -> Any:
-    return with_gateway(lambda client: client.call(method, params))
+    return with_gateway(lambda client: client.call(method, params), reconnect=True)
 
 
 def echo_result(result: object, text: str, as_json: bool) -> None:

@@ -62,9 +62,7 @@ class Destination:
 
     async def _listing(self) -> str:
         self._require_nodes()
-        nodes = [
-            each for each in await online_nodes(self._client) if "agent" in each.get("caps", ())
-        ]
+        nodes = [n for n in await online_nodes(self._client) if "agent" in n.get("caps", ())]
         lines = [
             f"{each['nodeId'][:12]}  {self._label(each)}  "
             + inert_line(each.get("description", ""), 100)

@@ -4,17 +4,9 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from openclaw_client.api import ChatHistory, GatewayClient
 from openclaw_terminal.console import inert_line
 
 Message = Mapping[str, Any]
-
-
-async def fetch(
-    client: GatewayClient, session: str, limit: int, agent: str | None = None
-) -> ChatHistory:
-    params = {"sessionKey": session, "agentId": agent, "limit": limit}
-    return ChatHistory.model_validate(await client.call("chat.history", params))
 
 
 def text_of(message: Message) -> str:

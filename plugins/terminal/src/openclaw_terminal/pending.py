@@ -47,18 +47,11 @@ class WaitingApproval(Value):
 
     def describe(self) -> str:
         """Describe it, with the commands that answer it."""
-        allows_always = "allow-always" in self.request.allowed_decisions
-        session = self.request.session_key
-        return "\n".join(
-            [
-                f"Approval {self.id} is waiting{self.place}"
-                + (f" in {inert_line(session, 200)}" if session else ""),
-                barred(self.request.command),
-                *self.details,
-                f"  claw approvals allow {self.id}" + (" [--always]" if allows_always else ""),
-                f"  claw approvals deny {self.id}",
-            ]
-        )
+        always = " [--always]" if "allow-always" in self.request.allowed_decisions else ""
+        session = f" in {inert_line(key, 200)}" if (key := self.request.session_key) else ""
+        heading = f"Approval {self.id} is waiting{self.place}{session}"
+        answers = f"  claw approvals allow {self.id}{always}\n  claw approvals deny {self.id}"
+        return "\n".join([heading, barred(self.request.command), *self.details, answers])
 
     async def concerns(self, client: GatewayClient, session: str) -> bool:
         """Whether it comes from the session or one of its sub-agents."""

@@ -8,10 +8,10 @@ from contextlib import suppress
 import click
 
 from openclaw import ClawError, RpcError
-from openclaw_client.api import ChatHistory, GatewayClient, SessionList, SessionRow
+from openclaw_client.api import ChatHistory, GatewayClient, SessionList, SessionRow, with_gateway
 from openclaw_commons.console import agent_option, echo, echo_json, echo_table, json_option
 from openclaw_terminal import destination, history
-from openclaw_terminal.console import call, echo_result, inert_line, local_time, with_gateway
+from openclaw_terminal.console import call, echo_result, inert_line, local_time
 
 
 @click.group(invoke_without_command=True)
@@ -38,7 +38,7 @@ def list_(agent: str | None, limit: int, as_json: bool) -> None:
                 nodes = await destination.online_nodes(client)
         return found, {node["nodeId"]: destination.name_of(node) for node in nodes}
 
-    found, names = with_gateway(read)
+    found, names = with_gateway(read, reconnect=True)
     if as_json:
         echo_json(found.to_json())
         return
@@ -69,9 +69,9 @@ def history_(session: str, agent: str | None, limit: int, as_json: bool) -> None
     """Print a conversation's latest messages."""
 
     async def read(client: GatewayClient) -> ChatHistory:
-        return await history.fetch(client, await _existing(client, session, agent), limit)
+        return await client.chat_history(await _existing(client, session, agent), limit)
 
-    found = with_gateway(read)
+    found = with_gateway(read, reconnect=True)
     if as_json:
         echo_json(found.to_json())
     else:
@@ -89,7 +89,7 @@ def reset(session: str, agent: str | None, as_json: bool) -> None:
         key = await _existing(client, session, agent)
         return dict(await client.call("sessions.reset", {"key": key}))
 
-    result = with_gateway(reset_session)
+    result = with_gateway(reset_session, reconnect=True)
     echo_result(result, f"Reset {result['key']}.", as_json)
 
 

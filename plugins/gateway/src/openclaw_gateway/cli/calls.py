@@ -2,40 +2,17 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 import re
 import sys
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import click
 
-from openclaw import ClawError, RpcError, did_you_mean
-from openclaw_client.api import (
-    GatewayClient,
-    NoGateway,
-    Status,
-    connect,
-    devices,
-    is_on_this_machine,
-)
+from openclaw import ClawError, did_you_mean
+from openclaw_client.api import GatewayClient, NoGateway, Status, is_on_this_machine, with_gateway
+from openclaw_client.api import devices as wire
 from openclaw_commons.console import echo_json, inert, json_option
 from openclaw_gateway.cli.display import duration, sign_in_link, summary
-
-T = TypeVar("T")
-
-
-def with_gateway(work: Callable[[GatewayClient], Awaitable[T]]) -> T:
-    async def run() -> T:
-        async with connect() as client:
-            return await work(client)
-
-    try:
-        return asyncio.run(run())
-    except RpcError as error:
-        hint = error.details.get("remediationHint")
-        raise ClawError(inert(f"{error}\n{hint}" if hint else str(error))) from None
 
 
 @click.command()
@@ -79,7 +56,7 @@ def dashboard(url: str | None) -> None:
         base = url or client.options.url
         if base.startswith(("http:", "ws:")) and not is_on_this_machine(base):
             raise ClawError(f"a browser signs in to another machine only over https, unlike {base}")
-        code = devices.SignInCode.model_validate(await client.call("device.code.issue"))
+        code = wire.SignInCode.model_validate(await client.call("device.code.issue"))
         if not code.has_page:
             raise ClawError(
                 "this gateway serves no page; `claw plugins list` shows webchat's state"

@@ -10,10 +10,9 @@ from typing import Any
 import click
 
 from openclaw import ClawError
-from openclaw_client.api import DeviceDetails, DeviceList, GatewayClient, system
+from openclaw_client.api import DeviceDetails, DeviceList, GatewayClient, system, with_gateway
 from openclaw_client.api import devices as wire
 from openclaw_commons.console import echo_json, echo_table, inert, json_option
-from openclaw_gateway.cli.calls import with_gateway
 from openclaw_gateway.cli.display import duration, external_url, join_command
 
 _SHORT_ID = 12
@@ -142,13 +141,11 @@ def rotate(
     device: str, role: str | None, user: str | None, scopes: tuple[str, ...], as_json: bool
 ) -> None:
     """Replace a device's token. It gets the new one when it next brings the shared secret."""
-    narrowed = {"scopes": scopes} if scopes else {}
-    _change(
-        "device.token.rotate",
-        lambda known: _token(known, device, role, user) | narrowed,
-        "Rotated the token of",
-        as_json,
-    )
+
+    def params(known: DeviceList) -> dict[str, Any]:
+        return _token(known, device, role, user) | ({"scopes": scopes} if scopes else {})
+
+    _change("device.token.rotate", params, "Rotated the token of", as_json)
 
 
 @devices.command()

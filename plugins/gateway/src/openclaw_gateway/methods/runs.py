@@ -86,14 +86,9 @@ async def wait_for_success(call: MethodCall, receipt: Receipt) -> Outcome:
 async def send_chat(
     call: MethodCall, params: wire.ChatSendParams | sessions.SessionSendParams, key: str
 ) -> ChatStarted:
+    id, seconds = params.idempotency_key or str(uuid4()), (params.timeout_ms or 0) / 1000 or None
     receipt = await submit_message(
-        call,
-        params,
-        "chat",
-        params.idempotency_key or str(uuid4()),
-        agent_id=params.agent_id,
-        session_key=key,
-        timeout_seconds=(params.timeout_ms or 0) / 1000 or None,
+        call, params, "chat", id, agent_id=params.agent_id, session_key=key, timeout_seconds=seconds
     )
     sent = ChatStarted(run_id=receipt.run_id, status="started", routing=receipt.routing)
     if receipt.is_duplicate:
@@ -123,13 +118,9 @@ async def agent(call: MethodCall, params: wire.AgentParams) -> AgentAccepted | A
     )
     if receipt.outcome is None:
         accepted = AgentAccepted(
-            run_id=receipt.run_id,
+            **vars(receipt),
             status="in_flight" if receipt.is_duplicate and call.protocol >= 4 else "accepted",
-            accepted_at=receipt.accepted_at,
-            agent_id=receipt.agent_id,
-            session_key=receipt.session_key,
             duplicate=receipt.is_duplicate or None,
-            routing=receipt.routing,
         )
         if receipt.is_duplicate:
             return accepted

@@ -1,6 +1,7 @@
 """Decide on a `connect` request: protocol, origin, device, credential, then pairing."""
 
 import logging
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from openclaw import Caller, Host, RpcError
@@ -54,23 +55,20 @@ class _Access(NamedTuple):
     sign_in: SignIn | None  # None is the owner.
 
 
+@dataclass
 class ClientAdmission:
     """Turns a `connect` request into a connection with its `Caller`, or refuses it."""
 
-    def __init__(
-        self,
-        host: Host,
-        auth: Authenticator,
-        devices: DeviceRegistry,
-        connections: ConnectionRegistry,
-    ) -> None:
-        self._host, self._auth, self._devices, self._connections = host, auth, devices, connections
+    host: Host
+    auth: Authenticator
+    devices: DeviceRegistry
+    connections: ConnectionRegistry
 
     async def admit(
         self, source: RequestSource, params: ConnectParams, nonce: str, socket: ClientSocket
     ) -> ClientConnection:
         """Return the connection, which must be registered before the next `await`."""
-        host, settings, now = self._host, self._auth.settings, self._host.clock.now_ms()
+        host, settings, now = self.host, self.auth.settings, self.host.clock.now_ms()
         protocol = _agree_on_protocol(params)
         is_web = params.client.id in _WEB_CLIENTS or params.client.mode == "webchat"
         if source.is_foreign_page or (is_web and source.origin is None):
@@ -100,7 +98,7 @@ class ClientAdmission:
                 details={"code": "DEVICE_IDENTITY_REQUIRED"},
             )
 
-        if self._auth.settings != settings or self._connections.is_stopping:
+        if self.auth.settings != settings or self.connections.is_stopping:
             raise RpcError("the gateway changed meanwhile", code="UNAVAILABLE", retry_after_ms=500)
         if sign_in and (error := sign_in_error(host, sign_in, role)):
             raise error
@@ -125,7 +123,7 @@ class ClientAdmission:
             ),
             sign_in=sign_in,
             auth_method=method,
-            came_through_proxy=self._auth.check_proxy(source),
+            came_through_proxy=self.auth.check_proxy(source),
             device_id=device_id,
             address=source.remote_ip,
             connected_at=now,
@@ -136,12 +134,12 @@ class ClientAdmission:
         self, source: RequestSource, given: frames.Credentials, device_id: str | None, role: Role
     ) -> tuple[str, SignIn | None]:
         """Return the method and the account. An account's credential wins over the owner's."""
-        devices, auth, token = self._devices, self._auth, given.device_token or given.token
+        devices, auth, token = self.devices, self.auth, given.device_token or given.token
         of_accounts = (g for g in devices.grants(device_id) if g.sign_in and g.role == role)
         held = next((each for each in of_accounts if is_same(token, devices.token(each))), None)
         if given.jwt or held:
             auth.check_proxy(source)
-            return await check_account(self._host, given.jwt, held)
+            return await check_account(self.host, given.jwt, held)
         if code := given.bootstrap_token:
             auth.check_proxy(source)
             if device_id and auth.codes.redeem(code, role):
@@ -156,7 +154,7 @@ class ClientAdmission:
         self, device: DeviceDetails, access: _Access, jwt: str | None, *, silently: bool
     ) -> None:
         """Return with the device paired, or raise `RpcError`."""
-        devices, id, (role, scopes, method, sign_in) = self._devices, device.device_id, access
+        devices, id, (role, scopes, method, sign_in) = self.devices, device.device_id, access
         user = sign_in.user_id if sign_in else None
         reason = devices.why_unpaired(device, role, scopes, user)
         if method == "bootstrap-token":
@@ -176,13 +174,13 @@ class ClientAdmission:
 
     def _request_approval(self, device: DeviceDetails, access: _Access, reason: str) -> RpcError:
         role, scopes, _, sign_in = access
-        request, is_new = self._devices.request_pairing(device, role, scopes, sign_in)
+        request, is_new = self.devices.request_pairing(device, role, scopes, sign_in)
         command = f"claw devices approve {request.request_id}"
         if is_new:
             name = device.display_name or device.client_id
             wanted = f"{role} for {request.user_id}" if request.user_id else role
             log.warning("device %r asks to pair as %s. To let it in: %s", name, wanted, command)
-            self._connections.broadcast("device.pair.requested", request, PAIRING)
+            self.connections.broadcast("device.pair.requested", request, PAIRING)
         details: dict[str, object] = {
             "code": "PAIRING_REQUIRED",
             "reason": reason,
@@ -193,7 +191,7 @@ class ClientAdmission:
             "requestedScopes": scopes,
         }
         if reason != "not-paired":
-            grants = self._devices.grants(device.device_id)
+            grants = self.devices.grants(device.device_id)
             own = [grant for grant in grants if grant.user_id == request.user_id]
             details["approvedRoles"] = [grant.role for grant in own]
             details["approvedScopes"] = sorted({scope for grant in own for scope in grant.scopes})
@@ -224,9 +222,8 @@ def _identify(
     try:
         key = identity.read_public_key(proof.public_key)
     except ValueError:
-        raise refusal(
-            "PUBLIC_KEY_INVALID", "device-public-key", "device public key invalid"
-        ) from None
+        message = "device public key invalid"
+        raise refusal("PUBLIC_KEY_INVALID", "device-public-key", message) from None
     if identity.device_id(key) != proof.id:
         raise refusal("DEVICE_ID_MISMATCH", "device-id-mismatch", "device identity mismatch")
     if abs(now - proof.signed_at) > SIGNATURE_SKEW_MS:
@@ -240,11 +237,9 @@ def _identify(
         raise refusal("SIGNATURE_INVALID", "device-signature", "device signature invalid")
     client = params.client
     return DeviceDetails(
+        **vars(client),
         device_id=proof.id,
         public_key=identity.encode(key),
-        display_name=client.display_name,
-        platform=client.platform,
-        device_family=client.device_family,
         client_id=client.id,
         client_mode=client.mode,
         remote_ip=source.remote_ip,

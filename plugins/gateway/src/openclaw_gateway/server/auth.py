@@ -224,9 +224,8 @@ class Authenticator:
         except (ClawError, ValueError, LookupError, TypeError) as error:
             log.warning("tailscale whois gave no user for %s: %s", address, error)
             self._count_failure(source)
-            raise unauthorized(
-                "AUTH_TAILSCALE_WHOIS_FAILED", "tailscale whois failed", step
-            ) from None
+            message = "tailscale whois failed"
+            raise unauthorized("AUTH_TAILSCALE_WHOIS_FAILED", message, step) from None
         if actual.lower() != login.lower():
             self._count_failure(source)
             message = "Tailscale knows this address as another user"

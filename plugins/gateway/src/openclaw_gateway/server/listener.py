@@ -64,9 +64,7 @@ class PortListener:
 
     async def urls(self) -> tuple[str, ...]:
         """Look up the URLs anew, since a machine's addresses come and go."""
-        found: list[str] = []
-        for address, _ in self._addresses:
-            found += await _addresses_behind(address)
+        found = [each for bound, _ in self._addresses for each in await _addresses_behind(bound)]
         return tuple(map(self._url, found)) or (self.local_url,)
 
     @asynccontextmanager

@@ -74,13 +74,8 @@ class RunBroadcaster:
                 sender.reply.before_tool = sender.reply.sent
                 sender.thinking.before_tool = sender.thinking.sent
             case ToolEnded(result=result):
-                sender.send_tool(
-                    "result",
-                    result.tool_name,
-                    result.tool_call_id,
-                    isError=result.is_error,
-                    result={"content": result.content},
-                )
+                details = {"isError": result.is_error, "result": {"content": result.content}}
+                sender.send_tool("result", result.tool_name, result.tool_call_id, **details)
             case Progress():
                 sender.flush()
                 sender.send_agent(step.stream, step.data)
@@ -180,8 +175,7 @@ class _RunSender:
             self.send_agent("thinking", thought, droppable=True)
         if data := self.reply.take_delta():
             self.send_agent("assistant", data, droppable=True)
-            is_rewrite = "replace" in data
-            rewrite = {"deltaText": data["text"], "replace": True} if is_rewrite else {}
+            rewrite = {"deltaText": data["text"], "replace": True} if "replace" in data else {}
             self._send_chat("delta", {"deltaText": data["delta"], **self._message(), **rewrite})
         return bool(thought or data)
 

@@ -38,7 +38,7 @@ class Cameras:
 
     def __init__(self) -> None:
         self._lock = asyncio.Lock()
-        self._last_probe: tuple[float, bool] | None = None
+        self._probed_at, self._works = float("-inf"), False
 
     def commands(self) -> list[NodeCommand]:
         return [
@@ -50,13 +50,10 @@ class Cameras:
     async def _is_available(self, host: Host) -> bool:
         """Probe for a camera, once for all three commands."""
         async with self._lock:
-            if (
-                not self._last_probe
-                or host.clock.monotonic() - self._last_probe[0] > PROBE_CACHE_SECONDS
-            ):
-                works = await _has_camera(host)
-                self._last_probe = host.clock.monotonic(), works
-            return self._last_probe[1]
+            if host.clock.monotonic() - self._probed_at > PROBE_CACHE_SECONDS:
+                self._works = await _has_camera(host)
+                self._probed_at = host.clock.monotonic()
+            return self._works
 
     async def _list(self, host: Host, params: NoParams) -> dict[str, Any]:
         rows = [

@@ -89,9 +89,8 @@ def _linux_cameras() -> list[CaptureDevice]:
         path = str(DEV / entry.name)
         with suppress(OSError):  # It was unplugged meanwhile.
             # A camera's further entries carry metadata, not pictures.
-            if (entry / "index").read_bytes().strip() == b"0" and os.access(
-                path, os.R_OK | os.W_OK
-            ):
+            is_first = (entry / "index").read_bytes().strip() == b"0"
+            if is_first and os.access(path, os.R_OK | os.W_OK):
                 name = (entry / "name").read_text("utf-8", "replace").strip()
                 found.append(_device("camera", path, name, "v4l2", path))
     return found

@@ -51,15 +51,10 @@ async def run(
     env: Mapping[str, str] | None = None,
 ) -> ProgramResult:
     """With `seconds` of 0 or None there is no deadline. Raises `RpcError` if it cannot start."""
-    variables = {**await asyncio.to_thread(inherited_env, host), **(env or {})}
+    env = {**await asyncio.to_thread(inherited_env, host), **(env or {})}
     try:
         done = await run_process(
-            host.clock,
-            argv,
-            env=variables,
-            cwd=cwd,
-            seconds=seconds or None,
-            max_output=_KEPT_BYTES,
+            host.clock, argv, env=env, cwd=cwd, seconds=seconds or None, max_output=_KEPT_BYTES
         )
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error

@@ -1,6 +1,7 @@
 """`system.run`, `system.run.prepare` and `system.which`."""
 
 import asyncio
+import os
 import re
 import shlex
 import subprocess
@@ -47,19 +48,11 @@ async def prepare(host: Host, params: RunParams) -> dict[str, Any]:
 
 async def run(host: Host, params: RunParams) -> dict[str, Any]:
     folder, seconds = await _checked(host, params), params.timeout_ms / 1000
+    error = None
     try:
         done = await programs.run(host, params.command, seconds, cwd=folder, env=params.env)
-    except RpcError as error:
-        return _payload(programs.ProgramResult(None, "", "", False), str(error))
-    return _payload(done, None)
-
-
-async def which(host: Host, params: WhichParams) -> dict[str, Any]:
-    names = (name for name in params.bins if not re.search(r"[/\\\0]", name))
-    return {"bins": {name: path for name in names if (path := await programs.find(host, name))}}
-
-
-def _payload(done: programs.ProgramResult, error: str | None) -> dict[str, Any]:
+    except RpcError as failure:
+        done, error = programs.ProgramResult(None, "", "", False), str(failure)
     return {
         "exitCode": done.code,
         "timedOut": done.code is None and not error,
@@ -71,6 +64,11 @@ def _payload(done: programs.ProgramResult, error: str | None) -> dict[str, Any]:
     }
 
 
+async def which(host: Host, params: WhichParams) -> dict[str, Any]:
+    names = (name for name in params.bins if not re.search(r"[/\\\0]", name))
+    return {"bins": {name: path for name in names if (path := await programs.find(host, name))}}
+
+
 async def _checked(host: Host, params: RunParams) -> Path:
     """Return the folder to run in."""
     if reserved := next(filter(_RESERVED.fullmatch, params.env), None):
@@ -80,10 +78,6 @@ async def _checked(host: Host, params: RunParams) -> Path:
     if programs.SYSTEM == "win32" and suffix in (".bat", ".cmd"):
         raise RpcError('a batch file needs a shell; begin the command with "cmd.exe", "/c"')
     folder = host.paths.home / re.sub(r"^~([/\\]+|$)", "", params.cwd)
-    try:
-        is_folder = await asyncio.to_thread(folder.is_dir)
-    except OSError:
-        is_folder = False
-    if not is_folder:
+    if not await asyncio.to_thread(os.path.isdir, folder):  # `Path.is_dir` may raise.
         raise RpcError(f"cwd {params.cwd[:200]!r} is not a folder on this node")
     return folder

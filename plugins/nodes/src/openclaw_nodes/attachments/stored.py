@@ -146,15 +146,13 @@ async def attachments_for_node(
 ) -> tuple[Parcel, ...]:
     """Put inline attachments in the gateway's store, from where the node fetches each."""
     await _check_attachments(message, files)
-    ids = []
+    parcels = []
     for each in message.attachments:
-        if each.blob_id:
-            ids.append(each.blob_id)
-            continue
-        data = await asyncio.to_thread(base64.b64decode, each.data)
-        parcel = await nodes.hoist(message.caller, file_name(each.name), each.mime_type, data)
-        ids.append(parcel.blob_id)
-    return tuple(Parcel(blob_id=id) for id in ids)
+        if not (id := each.blob_id):
+            name, data = file_name(each.name), await asyncio.to_thread(base64.b64decode, each.data)
+            id = (await nodes.hoist(message.caller, name, each.mime_type, data)).blob_id
+        parcels.append(Parcel(blob_id=id))
+    return tuple(parcels)
 
 
 async def with_uploads_inlined(message: Inbound, files: StoredFiles) -> Inbound:

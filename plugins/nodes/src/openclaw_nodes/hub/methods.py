@@ -110,7 +110,7 @@ async def peer_invoke(call: MethodCall, params: PeerInvokeParams) -> Any:
 async def peer_ask(call: MethodCall, params: PeerAskParams) -> Any:
     """No run is kept here: after a lost link or a restart the asking node asks again."""
     sender, services, errand = _sender(call), call.host.services, params.errand
-    guard, spending = services[REPLY_GUARD], services[SPENDING]
+    nodes, guard, spending = services[HUB_NODES], services[REPLY_GUARD], services[SPENDING]
 
     def relay(update: RunNews) -> None:
         steps = tuple(filter(guard.may_stream, update.steps))
@@ -121,13 +121,8 @@ async def peer_ask(call: MethodCall, params: PeerAskParams) -> Any:
     node = target.node
     if errand.message:
         await spending.permit(caller, node)
-    payload = await services[HUB_NODES].ask(
-        caller,
-        params.node,
-        errand,
-        hear=relay if errand.task == "run" else None,
-        uploader=sender.node.user_id,
-    )
+    hear, uploader = relay if errand.task == "run" else None, sender.node.user_id
+    payload = await nodes.ask(caller, params.node, errand, hear=hear, uploader=uploader)
     conversation = conversation_key(caller, node, errand)
     if isinstance(payload, RunResult):
         spending.report_once(caller, node, payload.outcome)

@@ -99,9 +99,8 @@ class HubNodes:
             return answer
         result = screened_result(node, answer)
         files = await self._files.with_urls(node.user_id, result.files, skip_missing=True)
-        await self._store.add_blob_uses(
-            conversation, node.user_id, (each.blob_id for each in files)
-        )
+        ids = (each.blob_id for each in files)
+        await self._store.add_blob_uses(conversation, node.user_id, ids)
         return result.replace(files=files)
 
     async def hoist(self, caller: Caller, name: str, mime_type: str, data: bytes) -> Parcel:

@@ -58,9 +58,8 @@ class RemoteConversations:
         return None
 
     async def abort(self, caller: Caller, key: str, run_id: str | None) -> Sequence[str]:
-        return await self._runs.abort(
-            caller, key, run_id, await self._store.placement(caller.account, key)
-        )
+        placement = await self._store.placement(caller.account, key)
+        return await self._runs.abort(caller, key, run_id, placement)
 
     async def history(
         self, caller: Caller, key: str, limit: int, before: int | None
@@ -128,10 +127,9 @@ class RemoteConversations:
             deliver_later(self._host, self._nodes, caller, placement.node.node_id, errand)
 
     def _with_active_run(self, caller: Caller, session: SessionInfo) -> SessionInfo:
-        runs = [
-            each for each in self._runs.in_session(caller, session.key) if not each.record.is_quiet
-        ]
-        return session.replace(active_run_id=runs[0].record.run.id) if runs else session
+        runs = (each.record for each in self._runs.in_session(caller, session.key))
+        active = next((each.run.id for each in runs if not each.is_quiet), None)
+        return session.replace(active_run_id=active) if active else session
 
     async def _change(self, caller: Caller, placement: Placement, errand: Errand) -> SessionInfo:
         assert placement.node
@@ -151,7 +149,6 @@ class RemoteConversations:
             raise ClawError(f"{node.name} gave an answer that cannot be read") from None
         except RpcError as error:
             if error.details.get("code") == "NOT_CONNECTED":
-                raise not_connected(
-                    f"this conversation is on {node.name}, which is offline"
-                ) from None
+                why = f"this conversation is on {node.name}, which is offline"
+                raise not_connected(why) from None
             raise

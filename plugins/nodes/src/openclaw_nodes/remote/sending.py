@@ -134,15 +134,9 @@ class RemoteSender:
             options = placement.session.options
             placement = placement.with_session(options=options.replace(model=None))
         reader = None if _RESET.fullmatch(message.text) else node.user_id
-        return (
-            placement.replace(caller=message.caller, known_reader=reader)
-            .moved_to(node)
-            .with_session(
-                is_claimed=True,
-                title=placement.session.title or one_line(message.text, 80),
-                updated_at=now,
-            )
-        )
+        title = placement.session.title or one_line(message.text, 80)
+        moved = placement.replace(caller=message.caller, known_reader=reader).moved_to(node)
+        return moved.with_session(is_claimed=True, title=title, updated_at=now)
 
     async def _send_to_node(
         self, message: Inbound, placement: Placement, routing: Routing

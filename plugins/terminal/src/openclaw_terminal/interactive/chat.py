@@ -1,9 +1,8 @@
 """A session on the screen: the gateway's events come in, and typed lines go out."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable
 from contextlib import suppress
-from typing import Any
 from uuid import uuid4
 
 from openclaw import ACTIVITIES, Activity, ClawError, RpcError
@@ -59,7 +58,7 @@ class InteractiveChat:
 
     async def _fetch_history(self) -> list[history.Message] | None:
         try:
-            return [*(await history.fetch(self._client, self._session, HISTORY_READ)).messages]
+            return [*(await self._client.chat_history(self._session, HISTORY_READ)).messages]
         except RpcError as error:  # Its node may be offline. The chat can wait, or go elsewhere.
             self._screen.note(f"The history cannot be read: {error}", "yellow")
             return None
@@ -166,11 +165,7 @@ class InteractiveChat:
             self._runs.own[run_id].set()
             self._spawn(self._destination.announce(receipt.routing))
 
-        fields: Mapping[str, Any] = {
-            "session_key": self._session,
-            "target_node_id": node,
-            "on_accepted": on_accepted,
-        }
+        fields = {"session_key": self._session, "target_node_id": node, "on_accepted": on_accepted}
         try:
             final = await run_to_end(self._client, line, run_id, None, **fields)
             self._runs.end(run_id, final.text, None, final.result.meta.aborted, final.merged_into)
