@@ -134,7 +134,13 @@ class GatewaySocket:
             caps=options.caps,
             commands=options.commands,
             node=options.node,
-            auth=frames.Credentials(**vars(options), bootstrap_token=options.code),
+            auth=frames.Credentials(
+                token=options.token,
+                password=options.password,
+                device_token=options.device_token,
+                jwt=options.jwt,
+                bootstrap_token=options.code,
+            ),
         )
         if options.identity:
             # The gateway's own time, so that a device with a wrong clock still gets in.

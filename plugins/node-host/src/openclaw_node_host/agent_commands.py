@@ -118,9 +118,20 @@ class AgentCommands:
 def to_inbound(
     sent: RemoteMessage, id: str, caller: Caller, key: str, attachments: tuple[Attachment, ...]
 ) -> Inbound:
-    message = Inbound(**vars(sent), id=id, caller=caller, session_key=key, attachments=attachments)
-    # A guest does not get more time than the owner allows a run.
-    return message.replace(timeout_seconds=None) if caller.is_remote_session else message
+    return Inbound(
+        id=id,
+        caller=caller,
+        session_key=key,
+        text=sent.text,
+        context=sent.context,
+        attachments=attachments,
+        from_system=sent.from_system,
+        is_unattended=sent.is_unattended,
+        model=sent.model,
+        thinking=sent.thinking,
+        # A guest does not get more time than the owner allows a run.
+        timeout_seconds=None if caller.is_remote_session else sent.timeout_seconds,
+    )
 
 
 def _local_id(errand: Errand, run_id: str) -> str:

@@ -200,7 +200,16 @@ class InvokeResult(Value):
 
 def to_remote_message(message: Inbound, files: tuple[Parcel, ...]) -> RemoteMessage:
     """Return what a node gets of a message. A test lists the fields that stay behind, and why."""
-    return RemoteMessage(**vars(message), files=files)
+    return RemoteMessage(
+        text=message.text,
+        context=message.context,
+        files=files,
+        from_system=message.from_system,
+        is_unattended=message.is_unattended,
+        model=message.model,
+        thinking=message.thinking,
+        timeout_seconds=message.timeout_seconds,
+    )
 
 
 def not_connected(message: str) -> RpcError:

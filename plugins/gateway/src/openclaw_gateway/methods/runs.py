@@ -118,9 +118,13 @@ async def agent(call: MethodCall, params: wire.AgentParams) -> AgentAccepted | A
     )
     if receipt.outcome is None:
         accepted = AgentAccepted(
-            **vars(receipt),
+            run_id=receipt.run_id,
             status="in_flight" if receipt.is_duplicate and call.protocol >= 4 else "accepted",
+            accepted_at=receipt.accepted_at,
+            agent_id=receipt.agent_id,
+            session_key=receipt.session_key,
             duplicate=receipt.is_duplicate or None,
+            routing=receipt.routing,
         )
         if receipt.is_duplicate:
             return accepted

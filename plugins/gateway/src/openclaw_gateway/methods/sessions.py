@@ -1,7 +1,7 @@
 """The `sessions.*` methods that list and manage conversations."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 from uuid import uuid4
 
 from openclaw import AgentInfo, ClawError, MethodCall, SessionInfo, SessionOptions, SessionQuery
@@ -164,19 +164,29 @@ def _row(call: MethodCall, session: SessionInfo, agents: Sequence[AgentInfo]) ->
     reference = session.options.model or used or usual or ""
     provider, model = reference.split("/", 1) if "/" in reference else ("", reference)
     usage = session.usage
-    window = agent.context_window if agent and reference == usual else None
-    replaced: dict[str, Any] = {"model": model or None, "context_tokens": window}
     return wire.SessionRow(
-        **{**vars(session), **vars(session.options), **replaced},
+        **{**vars(session.options), "model": model or None},
         model_provider=provider or None,
         model_override=session.options.model,
+        key=session.key,
+        kind=session.kind,
+        session_id=session.session_id,
+        agent_id=session.agent_id,
         channel=session.source_channel,
+        source_channel=session.source_channel,
+        is_local_initiated=session.is_local_initiated,
+        target_node_id=session.target_node_id,
         origin_kind=_origin(call, session),
         derived_title=session.title or None,
+        spawned_by=session.spawned_by,
+        started_at=session.started_at,
+        updated_at=session.updated_at,
         status="running" if session.active_run_id else "done",
         has_active_run=session.active_run_id is not None,
+        active_run_id=session.active_run_id,
         input_tokens=usage.total - usage.output,
         output_tokens=usage.output,
         total_tokens=session.context_tokens,
+        context_tokens=agent.context_window if agent and reference == usual else None,
         estimated_cost_usd=usage.cost,
     )

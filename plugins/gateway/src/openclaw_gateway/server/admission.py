@@ -237,9 +237,11 @@ def _identify(
         raise refusal("SIGNATURE_INVALID", "device-signature", "device signature invalid")
     client = params.client
     return DeviceDetails(
-        **vars(client),
         device_id=proof.id,
         public_key=identity.encode(key),
+        display_name=client.display_name,
+        platform=client.platform,
+        device_family=client.device_family,
         client_id=client.id,
         client_mode=client.mode,
         remote_ip=source.remote_ip,

@@ -137,13 +137,17 @@ def _entry(connection: ClientConnection, reason: str, ts: int) -> PresenceEntry:
     client = connection.client
     name = client.display_name or client.id
     return PresenceEntry(
-        **vars(client),
         ts=ts,
         host=name,
         ip=connection.address,
+        version=client.version,
+        platform=client.platform,
+        device_family=client.device_family,
+        mode=client.mode,
         reason=reason,
         text=f"{connection.role.capitalize()}: {name}",
         device_id=connection.device_id,
+        instance_id=client.instance_id,
         roles=(connection.role,),
         scopes=tuple(sorted(connection.scopes)),
     )
