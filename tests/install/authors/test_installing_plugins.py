@@ -103,7 +103,7 @@ def test_our_names_are_never_taken_from_an_index(run, index, tiny):
 
 def test_our_own_packages_come_from_their_wheels(run, tiny, wheels, offline):
     wheel = tiny.wheel("talker", plugin="talker", needs=["openclaw-admin[gateway]"])
-    assert "openclaw-gateway" in run("install", wheel, fails=True)
+    assert "openclaw-client is part of this project" in run("install", wheel, fails=True)
     assert f"openclaw-gateway {OURS}" in run("install", wheel, "-f", wheels, "-f", offline[-1])
     assert "installed already" in run("install", "gateway")
     run("uninstall", "talker")

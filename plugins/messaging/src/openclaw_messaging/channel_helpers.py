@@ -95,4 +95,9 @@ async def read_state(path: Path, version: int = 1) -> dict[str, Any] | None:
 async def write_state(path: Path, state: Mapping[str, Any], version: int = 1) -> None:
     """Save a little of an account's state as JSON, atomically and with its format's version."""
     data = json.dumps({"version": version, **state}).encode()
-    await asyncio.to_thread(write_atomically, path, data)
+    writing = asyncio.get_running_loop().run_in_executor(None, write_atomically, path, data)
+    try:
+        await asyncio.shield(writing)
+    except asyncio.CancelledError:  # No write may outlive its transport.
+        await asyncio.wait([writing])
+        raise

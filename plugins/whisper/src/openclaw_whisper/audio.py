@@ -36,17 +36,17 @@ def decode(data: bytes) -> Samples:
     return np.concatenate(parts)
 
 
-def pieces(samples: Samples) -> Iterator[Samples]:
-    """Yield pieces of up to 30 seconds, each cut at the quietest moment of its last ten.
+def pieces(samples: Samples, seconds: int = 30) -> Iterator[Samples]:
+    """Yield pieces of up to `seconds`, each cut at the quietest moment of its last third.
 
     Silent pieces are left out, since Whisper makes up words for them.
     """
-    step = RATE // 5
+    step, earliest, latest = RATE // 5, seconds * 2 // 3 * RATE, seconds * RATE
     while len(samples):
         end = len(samples)
-        if end > 30 * RATE:
-            loudness = np.square(samples[20 * RATE : 30 * RATE]).reshape(-1, step).sum(axis=1)
-            end = 20 * RATE + int(loudness.argmin()) * step + step // 2
+        if end > latest:
+            loudness = np.square(samples[earliest:latest]).reshape(-1, step).sum(axis=1)
+            end = earliest + int(loudness.argmin()) * step + step // 2
         piece, samples = samples[:end], samples[end:]
         if np.abs(piece).max() > SILENCE:
             yield piece

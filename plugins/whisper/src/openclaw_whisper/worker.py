@@ -5,7 +5,10 @@ import onnxruntime  # type: ignore[import-untyped]
 
 from openclaw import ClawError, describe_error
 from openclaw_commons.workers import serve
-from openclaw_whisper.audio import decode, pieces
+from openclaw_whisper.audio import RATE, Samples, decode, pieces
+
+MAX_CHARS_A_SECOND = 35
+"""Nobody speaks faster. More text means that the model is stuck, repeating a phrase."""
 
 
 def transcribe(data: bytes, name: str, folder: str | None, language: str | None) -> str:
@@ -25,8 +28,15 @@ def transcribe(data: bytes, name: str, folder: str | None, language: str | None)
         )
     except Exception as error:
         raise ClawError(f"the model cannot be loaded: {describe_error(error)}") from None
+
+    def recognize(sound: Samples) -> str:
+        text, seconds = model.recognize(sound, language=language), len(sound) // RATE
+        if seconds < 6 or len(text) <= MAX_CHARS_A_SECOND * seconds:
+            return text
+        return " ".join(map(recognize, pieces(sound, seconds // 2)))
+
     try:
-        return " ".join(model.recognize(each, language=language) for each in sounds)
+        return " ".join(map(recognize, sounds))
     except KeyError:
         raise ClawError(f"the language {language!r} is unknown; use a code such as en") from None
 
