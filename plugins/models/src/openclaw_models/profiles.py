@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from filelock import AsyncFileLock, Timeout
+import filelock  # It loads its async locks, 28 modules, only once they are named.
 from pydantic import Field, ValidationError
 
 from openclaw import ClawError, Host, Value, explain_invalid, write_atomically
@@ -62,7 +62,9 @@ class ProfileStore(WatchedFile[dict[str, AuthProfile]]):
         """Yield the file's content under a lock, and write back any changes."""
         try:
             await asyncio.to_thread(make_folder, self.file.parent)
-            async with AsyncFileLock(self.file.with_suffix(".lock"), LOCK_SECONDS, mode=0o600):
+            async with filelock.AsyncFileLock(
+                self.file.with_suffix(".lock"), LOCK_SECONDS, mode=0o600
+            ):
                 before = await asyncio.to_thread(self._read)
                 profiles = dict(before)
                 yield profiles
@@ -72,7 +74,7 @@ class ProfileStore(WatchedFile[dict[str, AuthProfile]]):
                     if profiles != before:
                         text = json.dumps(_File(version=1, profiles=profiles).to_json(), indent=2)
                         await asyncio.to_thread(write_atomically, self.file, text.encode())
-        except Timeout:
+        except filelock.Timeout:
             raise ClawError(f"{self.file} is in use by another process; try again") from None
         except OSError as error:
             raise ClawError(f"{self.file} cannot be written: {error.strerror}") from None
