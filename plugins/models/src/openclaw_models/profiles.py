@@ -62,9 +62,8 @@ class ProfileStore(WatchedFile[dict[str, AuthProfile]]):
         """Yield the file's content under a lock, and write back any changes."""
         try:
             await asyncio.to_thread(make_folder, self.file.parent)
-            async with filelock.AsyncFileLock(
-                self.file.with_suffix(".lock"), LOCK_SECONDS, mode=0o600
-            ):
+            lock = self.file.with_suffix(".lock")
+            async with filelock.AsyncFileLock(lock, LOCK_SECONDS, mode=0o600):
                 before = await asyncio.to_thread(self._read)
                 profiles = dict(before)
                 yield profiles
